@@ -1,0 +1,108 @@
+// Work for the benchmarks. Prints the host time of its loop, in seconds, without start-up.
+//
+//   workloads halo STEPS WORK    8 KiB to both neighbours on a ring, between bursts of WORK units
+//   workloads pingpong STEPS     8 bytes back and forth
+//   workloads allreduce STEPS    8 bytes
+//   workloads unit               the units of work in a millisecond on this host
+#include <mpi.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <cstdio>
+#include <ctime>
+#include <string>
+#include <vector>
+
+namespace {
+
+// Straight from the kernel, where no tool can substitute a virtual time.
+double host_seconds() {
+    timespec now{};
+    syscall(SYS_clock_gettime, CLOCK_MONOTONIC, &now);
+    return static_cast<double>(now.tv_sec) + static_cast<double>(now.tv_nsec) * 1e-9;
+}
+
+// A fixed amount of work, so that whatever slows it shows.
+void compute(long units) {
+    static volatile double result = 1;
+    double value = result;
+    for (long unit = 0; unit < units; ++unit) {
+        value = value * 0.999999 + 1e-6;
+    }
+    result = value;
+}
+
+long units_per_millisecond() {
+    constexpr long units = 2'000'000;
+    double fastest = 1e9;
+    for (int trial = 0; trial < 20; ++trial) {
+        const double start = host_seconds();
+        compute(units);
+        fastest = std::min(fastest, host_seconds() - start);
+    }
+    return static_cast<long>(units * 1e-3 / fastest);
+}
+
+void halo_step(int rank, int ranks, long work) {
+    constexpr int bytes = 8192;
+    static std::array<std::array<char, bytes>, 4> halos;
+    const int left = (rank + ranks - 1) % ranks;
+    const int right = (rank + 1) % ranks;
+    compute(work);
+    std::array<MPI_Request, 4> requests{};
+    MPI_Irecv(halos[0].data(), bytes, MPI_BYTE, left, 0, MPI_COMM_WORLD, requests.data());
+    MPI_Irecv(halos[1].data(), bytes, MPI_BYTE, right, 1, MPI_COMM_WORLD, &requests[1]);
+    MPI_Isend(halos[2].data(), bytes, MPI_BYTE, right, 0, MPI_COMM_WORLD, &requests[2]);
+    MPI_Isend(halos[3].data(), bytes, MPI_BYTE, left, 1, MPI_COMM_WORLD, &requests[3]);
+    MPI_Waitall(4, requests.data(), MPI_STATUSES_IGNORE);
+}
+
+void pingpong_step(int rank) {
+    double ball = 0;
+    for (int turn = 0; turn < 2; ++turn) {
+        if (turn == rank) {
+            MPI_Send(&ball, 1, MPI_DOUBLE, 1 - rank, 0, MPI_COMM_WORLD);
+        } else {
+            MPI_Recv(&ball, 1, MPI_DOUBLE, 1 - rank, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+        }
+    }
+}
+
+} // namespace
+
+int main(int argc, char** argv) {
+    const std::vector<std::string> words(argv + 1, argv + argc);
+    if (words.at(0) == "unit") {
+        std::printf("%ld\n", units_per_millisecond());
+        return 0;
+    }
+    MPI_Init(&argc, &argv);
+    int rank = 0;
+    int ranks = 0;
+    MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+    MPI_Comm_size(MPI_COMM_WORLD, &ranks);
+    const long steps = std::stol(words.at(1));
+    const bool halo = words[0] == "halo";
+    const bool pingpong = words[0] == "pingpong";
+    const long work = halo ? std::stol(words.at(2)) : 0;
+
+    MPI_Barrier(MPI_COMM_WORLD);
+    const double start = host_seconds();
+    for (long step = 0; step < steps; ++step) {
+        if (halo) {
+            halo_step(rank, ranks, work);
+        } else if (pingpong) {
+            pingpong_step(rank);
+        } else {
+            double sum = 0;
+            MPI_Allreduce(MPI_IN_PLACE, &sum, 1, MPI_DOUBLE, MPI_SUM, MPI_COMM_WORLD);
+        }
+    }
+    MPI_Barrier(MPI_COMM_WORLD);
+    if (rank == 0) {
+        std::printf("%.6f\n", host_seconds() - start);
+    }
+    MPI_Finalize();
+}

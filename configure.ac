@@ -1,0 +1,31 @@
+AC_PREREQ([2.69])
+m4_define([vtime_major], [0])
+m4_define([vtime_minor], [1])
+m4_define([vtime_release], [0])
+AC_INIT([vtime], [vtime_major.vtime_minor.vtime_release])
+AC_CONFIG_SRCDIR([mca_component/component.cpp])
+AC_CONFIG_AUX_DIR([build-aux])
+AC_CONFIG_MACRO_DIRS([m4])
+AM_INIT_AUTOMAKE([1.14 foreign subdir-objects tar-ustar -Wall -Werror])
+AM_SILENT_RULES([yes])
+AC_CONFIG_HEADERS([vtime_config.h])
+AC_DEFINE([VTIME_MAJOR_VERSION], [vtime_major], [First part of the version.])
+AC_DEFINE([VTIME_MINOR_VERSION], [vtime_minor], [Second part of the version.])
+AC_DEFINE([VTIME_RELEASE_VERSION], [vtime_release], [Third part of the version.])
+
+AC_PROG_CXX
+AM_PROG_AR
+LT_INIT([disable-static pic-only])
+AC_LANG([C++])
+
+VTIME_CHECK_CXX20
+VTIME_CHECK_LINUX
+VTIME_CHECK_OPEN_MPI
+VTIME_CHECK_LIBRARIES
+VTIME_CHECK_TEST_TOOLS
+
+AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [make compiler warnings errors])])
+AS_IF([test "$enable_werror" = yes], [AC_SUBST([WERROR], [-Werror])])
+
+AC_CONFIG_FILES([Makefile])
+AC_OUTPUT

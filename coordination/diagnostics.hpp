@@ -1,0 +1,24 @@
+// What the plugin says on standard error. Safe from any thread.
+#pragma once
+
+#include <atomic>
+#include <string_view>
+
+namespace vtime {
+
+// In one write, so that other ranks' output does not cut into it.
+void print_diagnostic(std::string_view text);
+
+void warn(std::string_view message);
+
+// Prints the cause and exits, which makes mpirun end the other ranks.
+[[noreturn]] void end_job(std::string_view cause);
+
+// For a fault that every rank may meet before they share memory: all but rank 0 first wait to be
+// ended by it, so that the cause is told once.
+[[noreturn]] void end_job_at_start(bool is_rank_zero, std::string_view cause);
+
+// From now on only the first caller of end_job, among all who share `flag`, prints.
+void share_failure_flag(std::atomic<bool>* flag);
+
+} // namespace vtime

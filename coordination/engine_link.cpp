@@ -1,0 +1,160 @@
+#include "coordination/engine_link.hpp"
+
+#include "coordination/engine_host.hpp"
+
+namespace vtime {
+namespace {
+
+using namespace std::chrono_literals;
+
+// With a core of its own a rank spins this long, as long as rank 0 drives the engine.
+constexpr HostDuration longest_spin = 2ms;
+// If rank 0 is away longer than this, it is computing, and the helper needs our core.
+constexpr HostDuration owner_absence = 3us;
+
+constexpr HostDuration nap_with_transfers = 1ms;
+// A peer that needs us rings, so this is only a safety net.
+constexpr HostDuration nap_without_transfers = 100ms;
+
+// Spins or yields at first. Then naps, each a small part of the time already waited.
+class Backoff {
+public:
+    Backoff(Doorbell& bell, bool yields) : bell_{bell}, yields_{yields} {}
+
+    void restart() { since_ = {}; }
+
+    void pause() {
+        const HostTime now = HostClock::now();
+        since_ = since_ == HostTime{} ? now : since_;
+        if (const HostDuration waited = now - since_; waited > longest_spin) {
+            if (bell_.sleep(std::min(waited / 32, nap_with_transfers))) {
+                restart();
+            }
+        } else if (yields_) {
+            sched_yield();
+        } else {
+            relax();
+        }
+    }
+
+private:
+    Doorbell& bell_;
+    bool yields_;
+    HostTime since_; // zero until the first pause, which saves a clock read
+};
+
+} // namespace
+
+EngineLink::EngineLink(const Segment& segment, Rank rank, EngineHost* host, LinkListener& listener)
+    : segment_{segment}, job_{segment.job()}, slot_{segment.slot(rank)}, host_{host},
+      listener_{listener}, crowded_{segment.crowded()} {}
+
+void EngineLink::post(const Post& post) {
+    for (Backoff backoff{slot_.bell, true}; !slot_.posts.try_push(post);) {
+        if (!call_driver()) {
+            backoff.pause();
+        }
+    }
+}
+
+bool EngineLink::call_driver() {
+    if (host_ != nullptr && host_->drive()) {
+        return true;
+    }
+    job_.helper_bell.ring();
+    return false;
+}
+
+void EngineLink::receive() {
+    for (Notice notice; slot_.notices.try_pop(notice);) {
+        if (const auto* matched = std::get_if<notice::Matched>(&notice)) {
+            listener_.on_matched(*matched);
+        } else if (const auto* completed = std::get_if<notice::Completed>(&notice)) {
+            listener_.on_completed(*completed);
+        } else {
+            release_ = std::get<notice::Released>(notice);
+        }
+    }
+    if (slot_.notices_overflow.load(std::memory_order_relaxed)) {
+        call_driver();
+    }
+}
+
+notice::Released EngineLink::block(const Post& post) {
+    this->post(post);
+    if (crowded_) {
+        wait_in_crowd();
+    } else {
+        wait_on_own_core();
+    }
+    return *std::exchange(release_, std::nullopt);
+}
+
+bool EngineLink::poll_engine() {
+    const bool moved = host_ != nullptr && host_->drive();
+    receive();
+    return moved;
+}
+
+void EngineLink::wait_on_own_core() {
+    if (host_ != nullptr) {
+        job_.owner_drives.store(true, std::memory_order_relaxed);
+        Backoff backoff{slot_.bell, false};
+        for (bool moved = poll_engine(); !release_; moved = poll_engine()) {
+            listener_.move_bytes();
+            moved ? backoff.restart() : backoff.pause();
+        }
+        job_.owner_drives.store(false);
+        if (job_.sleepers.load() > 0) {
+            job_.helper_bell.ring();
+        }
+        return;
+    }
+    const HostTime start = HostClock::now();
+    HostTime owner_seen = start;
+    for (receive(); !release_; receive()) {
+        listener_.move_bytes();
+        const HostTime now = HostClock::now();
+        if (now - owner_seen > owner_absence / 2 &&
+            job_.owner_drives.load(std::memory_order_relaxed)) {
+            owner_seen = now;
+        }
+        if (now - owner_seen > owner_absence || now - start > longest_spin) {
+            sleep_until_released();
+        }
+    }
+}
+
+void EngineLink::wait_in_crowd() {
+    poll_engine();
+    sleep_until_released();
+    // The cores are about to run out of work, so the engine should release more.
+    if (job_.queued.fetch_sub(1) == 1 && job_.sleepers.load() > 0) {
+        job_.helper_bell.ring();
+    }
+}
+
+void EngineLink::sleep_until_released() {
+    if (release_) {
+        return;
+    }
+    job_.sleepers.fetch_add(1);
+    if (!job_.owner_drives.load() && job_.queued.load() == 0) {
+        job_.helper_bell.ring();
+    }
+    for (receive(); !release_; receive()) {
+        slot_.bell.sleep(listener_.move_bytes() ? nap_with_transfers : nap_without_transfers);
+    }
+    job_.sleepers.fetch_sub(1);
+}
+
+void EngineLink::wait_for_peer(Rank peer, const std::function<bool()>& done) {
+    Backoff backoff{slot_.bell, crowded_};
+    for (listener_.move_bytes(); !done(); listener_.move_bytes()) {
+        segment_.slot(peer).bell.ring();
+        backoff.pause();
+        receive();
+    }
+}
+
+} // namespace vtime

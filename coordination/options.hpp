@@ -1,0 +1,57 @@
+// What the user chooses for a run, as MCA parameters or as options of the vtime command.
+#pragma once
+
+#include "coordination/segment.hpp"
+
+#include <array>
+#include <filesystem>
+#include <string>
+
+namespace vtime {
+
+// As typed. Empty means the default.
+struct Options {
+    std::string platform;
+    std::string set;
+    std::string compute;
+    std::string summary;
+    std::string real_pml;
+};
+
+struct OptionInfo {
+    const char* name; // pml_vtime_NAME, or --NAME with dashes
+    const char* value_name;
+    const char* help;
+    std::string Options::*value;
+};
+
+inline constexpr auto option_table = std::to_array<OptionInfo>({
+    {"platform", "FILE", "The modelled machine: a TOML file, or the built-in \"default\"",
+     &Options::platform},
+    {"set", "KEY=VALUE,...",
+     "Overrides of platform keys, such as network.bandwidth=400Gbps,node.cpu_speedup=2",
+     &Options::set},
+    {"compute", "MODEL",
+     "What time outside MPI costs: \"time\" (measured; the default) or \"off\" (nothing)",
+     &Options::compute},
+    {"summary", "FILE", "Also write the summary to this file, as JSON", &Options::summary},
+    {"real_pml", "NAME", "The PML that moves the bytes (default: what Open MPI would pick)",
+     &Options::real_pml},
+});
+
+// The options, checked and resolved.
+struct RunPlan {
+    Platform platform;
+    std::string overrides;
+    ComputeModel compute = ComputeModel::time;
+    // Absolute, since the application may change folder. Empty if there is none.
+    std::filesystem::path platform_file;
+    std::filesystem::path summary_file;
+};
+
+// Throws InputError.
+RunPlan plan_run(const Options& options);
+
+std::string_view name_of(ComputeModel model);
+
+} // namespace vtime

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <cstdint>
+#include <type_traits>
+
+namespace vtime {
+
+inline constexpr std::size_t cache_line = 64;
+
+// A bounded queue from one producer to one consumer, which may be in different processes.
+// Each cell carries its own stamp, so that passing an item moves one cache line.
+template <class Item, std::size_t capacity> class Ring {
+    static_assert(std::is_trivially_copyable_v<Item>);
+
+public:
+    [[nodiscard]] bool try_push(const Item& item) {
+        if (pushed_ - known_popped_ == capacity) {
+            known_popped_ = popped_.load(std::memory_order_acquire);
+            if (pushed_ - known_popped_ == capacity) {
+                return false;
+            }
+        }
+        Cell& cell = cells_[pushed_ % capacity];
+        cell.item = item;
+        cell.stamp.store(++pushed_, std::memory_order_release);
+        return true;
+    }
+
+    [[nodiscard]] bool try_pop(Item& item) {
+        const std::uint64_t popped = popped_.load(std::memory_order_relaxed);
+        const Cell& cell = cells_[popped % capacity];
+        if (cell.stamp.load(std::memory_order_acquire) != popped + 1) {
+            return false;
+        }
+        item = cell.item;
+        popped_.store(popped + 1, std::memory_order_release);
+        return true;
+    }
+
+private:
+    struct alignas(cache_line) Cell {
+        std::atomic<std::uint64_t> stamp{0};
+        Item item;
+    };
+
+    alignas(cache_line) std::uint64_t pushed_ = 0;
+    std::uint64_t known_popped_ = 0;
+    alignas(cache_line) std::atomic<std::uint64_t> popped_{0};
+    std::array<Cell, capacity> cells_;
+};
+
+} // namespace vtime

@@ -1,0 +1,98 @@
+#include "coordination/run_report.hpp"
+
+#include "coordination/diagnostics.hpp"
+#include "timewarp/summary.hpp"
+
+#include <fmt/core.h>
+
+#include <cerrno>
+#include <fstream>
+#include <system_error>
+
+namespace vtime {
+namespace {
+
+MeterReport combined_report(const Segment& segment) {
+    MeterReport all;
+    for (const RankSlot& slot : segment.slots()) {
+        all.perf_errno = std::max(all.perf_errno, slot.meter.perf_errno);
+        all.sees_run_queue &= slot.meter.sees_run_queue;
+        all.changed_thread |= slot.meter.changed_thread;
+        all.on_cpu += slot.meter.on_cpu;
+        all.queued += slot.meter.queued;
+    }
+    return all;
+}
+
+std::vector<std::string> measurement_caveats(const Segment& segment, const MeterReport& report) {
+    constexpr std::string_view inflation =
+        "Waiting for a core is not counted, but shared caches inflate compute time, most of all "
+        "for short bursts.";
+    constexpr HostDuration noticeable = std::chrono::milliseconds{20};
+    const std::size_t ranks = segment.slots().size();
+    const std::size_t cores = segment.cpus().cores();
+    std::vector<std::string> caveats;
+    if (ranks > cores) {
+        caveats.push_back(fmt::format("{} ranks shared {} core{}. {}", ranks, cores,
+                                      cores == 1 ? "" : "s", inflation));
+    } else if (report.queued > std::max(report.on_cpu / 10, noticeable)) {
+        caveats.push_back(fmt::format("Ranks shared their cores with other work. {}", inflation));
+    }
+    if (report.perf_errno != 0) {
+        caveats.push_back(describe_missing_perf(report.perf_errno));
+    }
+    if (!report.sees_run_queue) {
+        caveats.emplace_back(missing_schedstat);
+    }
+    if (report.changed_thread) {
+        caveats.emplace_back("Several threads of a rank called MPI. From one thread's call to "
+                             "another's, elapsed host time counts as compute.");
+    }
+    return caveats;
+}
+
+void write_file(const std::filesystem::path& path, const std::string& text) {
+    std::ofstream file{path};
+    if (!(file << text << std::flush)) {
+        throw std::system_error{errno, std::generic_category(),
+                                fmt::format("cannot write the summary to {}", path.string())};
+    }
+}
+
+} // namespace
+
+std::string describe_missing_perf(int error) {
+    return fmt::format("perf events are not available ({}), so the slower proc meter is used. Set "
+                       "kernel.perf_event_paranoid to 2 or less, or let the container call "
+                       "perf_event_open.",
+                       std::generic_category().message(error));
+}
+
+void report_run(const RunPlan& plan, const Segment& segment, HostDuration host_time,
+                std::size_t undelivered_messages) {
+    Summary summary{.platform = plan.platform,
+                    .overrides = plan.overrides,
+                    .compute = std::string{name_of(plan.compute)},
+                    .meter = "none",
+                    .host_seconds = std::chrono::duration<double>{host_time}.count(),
+                    .ranks = {},
+                    .caveats = {}};
+    for (const RankSlot& slot : segment.slots()) {
+        summary.ranks.push_back(slot.account);
+    }
+    if (plan.compute == ComputeModel::time) {
+        const MeterReport report = combined_report(segment);
+        summary.meter = report.perf_errno == 0 ? "perf" : "proc";
+        summary.caveats = measurement_caveats(segment, report);
+    }
+    if (undelivered_messages > 0) {
+        summary.caveats.push_back(
+            fmt::format("Messages that were sent and never received: {}.", undelivered_messages));
+    }
+    print_diagnostic(summary_text(summary));
+    if (!plan.summary_file.empty()) {
+        write_file(plan.summary_file, summary_json(summary));
+    }
+}
+
+} // namespace vtime

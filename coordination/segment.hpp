@@ -1,0 +1,106 @@
+// The memory that the ranks of one host share. It has no name in any file system, so nothing is
+// left behind however the job ends.
+#pragma once
+
+#include "coordination/doorbell.hpp"
+#include "coordination/live_clock.hpp"
+#include "coordination/ring.hpp"
+#include "hwcounters/file_descriptor.hpp"
+#include "hwcounters/host_cores.hpp"
+#include "hwcounters/thread_files.hpp"
+#include "timewarp/protocol.hpp"
+#include "timewarp/timeline.hpp"
+
+#include <span>
+
+namespace vtime {
+
+enum class ComputeModel : std::uint8_t { time, off };
+
+// What a rank must know of the platform and the options.
+struct RankSettings {
+    MpiSpec mpi;
+    double cpu_speedup = 1;
+    ComputeModel compute = ComputeModel::time;
+};
+
+// How well a rank's bursts could be measured.
+struct MeterReport {
+    int perf_errno = 0;
+    bool sees_run_queue = true;
+    bool changed_thread = false;
+    HostDuration on_cpu{};
+    HostDuration queued{};
+};
+
+// NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): lines are kept apart on purpose
+struct RankSlot {
+    static constexpr std::size_t ring_size = 512;
+
+    Ring<Post, ring_size> posts;
+    Ring<Notice, ring_size> notices;
+    alignas(cache_line) LiveClock clock;
+    alignas(cache_line) Doorbell bell;
+    alignas(cache_line) std::atomic<bool> notices_overflow{false}; // the driver holds more
+
+    // For messages about a job that is stuck.
+    alignas(cache_line) std::atomic<std::uint64_t> failed_polls{0};
+    std::array<char, 40> collective{};
+
+    // Written before the engine starts.
+    alignas(cache_line) ThreadId thread;
+    CpuSet cpus;
+
+    // Written before the rank posts Finish.
+    RankAccount account;
+    MeterReport meter;
+};
+
+// NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): lines are kept apart on purpose
+struct JobState {
+    RankSettings settings;
+    std::atomic<bool> failed{false};
+
+    alignas(cache_line) Doorbell helper_bell;
+    // Rank 0 is waiting, and drives the engine meanwhile.
+    alignas(cache_line) std::atomic<bool> owner_drives{false};
+    // Ranks that sleep until they are released.
+    alignas(cache_line) std::atomic<int> sleepers{0};
+    // If cores are short: ranks that are released but have not had a core since.
+    std::atomic<int> queued{0};
+};
+
+class Segment {
+public:
+    // How another process of the same user finds it, while its creator lives.
+    struct Address {
+        pid_t process;
+        int descriptor;
+    };
+
+    // Both throw std::system_error.
+    Segment(std::size_t ranks, const RankSettings& settings);
+    Segment(std::size_t ranks, Address address);
+    Segment(const Segment&) = delete;
+    Segment& operator=(const Segment&) = delete;
+    ~Segment();
+
+    [[nodiscard]] Address address() const { return {getpid(), file_.get()}; }
+
+    [[nodiscard]] JobState& job() const { return *job_; }
+    [[nodiscard]] std::span<RankSlot> slots() const { return slots_; }
+    [[nodiscard]] RankSlot& slot(Rank rank) const { return slots_[index_of(rank)]; }
+
+    // Where any rank may run. Valid once all have written their slots.
+    [[nodiscard]] CpuSet cpus() const;
+    [[nodiscard]] bool crowded() const { return slots_.size() > cpus().cpus(); }
+
+private:
+    void map(std::size_t ranks);
+
+    FileDescriptor file_;
+    JobState* job_ = nullptr;
+    std::span<RankSlot> slots_;
+};
+
+} // namespace vtime

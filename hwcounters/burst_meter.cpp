@@ -1,0 +1,85 @@
+#include "hwcounters/burst_meter.hpp"
+
+#include <sys/resource.h>
+
+#include <algorithm>
+
+namespace vtime {
+namespace {
+
+using namespace std::chrono_literals;
+
+// Wall time includes interrupts and a hypervisor's steal, so it stands in only this long.
+constexpr HostDuration trusted_with_ring = 200us;
+constexpr HostDuration trusted_without_ring = 10us;
+
+// A snapshot that seems to have taken longer was preempted.
+constexpr HostDuration longest_snapshot = 10us;
+
+long voluntary_switches() {
+    rusage usage{};
+    getrusage(RUSAGE_THREAD, &usage);
+    return usage.ru_nvcsw;
+}
+
+} // namespace
+
+BurstMeter::BurstMeter() : ring_{0}, schedstat_{ThreadId::current()} {
+    snapshot_.switches = ring_.head() - 1;
+    take_snapshot();
+}
+
+bool BurstMeter::surely_on_cpu(HostTime since, std::uint64_t switches_then, Mark now) const {
+    return now.switches == switches_then &&
+           now.wall - since < (ring_.is_open() ? trusted_with_ring : trusted_without_ring);
+}
+
+ThreadTimes BurstMeter::start(Mark now) {
+    if (!surely_on_cpu(snapshot_.times.wall, snapshot_.switches, now)) {
+        take_snapshot();
+        now = mark();
+    }
+    start_ = std::max(now.wall, snapshot_.times.wall);
+    const ThreadTimes& times = snapshot_.times;
+    return {start_, times.on_cpu + (start_ - times.wall), times.queued};
+}
+
+BurstUsage BurstMeter::usage_until(Mark end) {
+    if (surely_on_cpu(start_, snapshot_.switches, end)) {
+        return {.on_cpu = end.wall - start_};
+    }
+    const Snapshot before = snapshot_;
+    take_snapshot();
+    const HostDuration elapsed = snapshot_.times.wall - before.times.wall;
+    const HostDuration on_cpu = snapshot_.times.on_cpu - before.times.on_cpu;
+    const HostDuration queued = snapshot_.times.queued - before.times.queued;
+    const HostDuration outside_burst =
+        (start_ - before.times.wall) + std::min(snapshot_.times.wall - end.wall, longest_snapshot);
+    const bool slept = snapshot_.sleeps != before.sleeps;
+    return {.on_cpu = std::max(on_cpu - outside_burst, 0ns),
+            .asleep = slept ? std::max(elapsed - on_cpu - queued, 0ns) : 0ns,
+            .queued = queued};
+}
+
+void BurstMeter::take_snapshot() {
+    // The sources agree only if no switch falls between the readings.
+    for (bool consistent = false; !consistent;) {
+        std::optional<SchedulerStatistics> statistics;
+        if (!ring_.is_open() || ring_.head() != snapshot_.switches) {
+            snapshot_.switches = ring_.head();
+            statistics = schedstat_.read();
+            snapshot_.times.queued = statistics ? statistics->queued : 0ns;
+            snapshot_.sleeps = voluntary_switches();
+        }
+        snapshot_.times.on_cpu = read_clock(CLOCK_THREAD_CPUTIME_ID);
+        snapshot_.times.wall = HostClock::now();
+        if (ring_.is_open()) {
+            consistent = ring_.head() == snapshot_.switches;
+        } else {
+            consistent =
+                !statistics || schedstat_.read().value_or(*statistics).slices == statistics->slices;
+        }
+    }
+}
+
+} // namespace vtime

@@ -1,0 +1,53 @@
+// A thread measures its own bursts.
+//
+// The exact source is a snapshot of the CPU clock, schedstat and getrusage, which takes several
+// microseconds: too slow for every MPI call. But a short stretch with no context switch is all
+// on-CPU time, so there the wall clock is enough. The switch ring tells whether there was a switch.
+// Without it, only a stretch too short to hide one is taken on trust.
+#pragma once
+
+#include "hwcounters/switch_ring.hpp"
+#include "hwcounters/thread_files.hpp"
+
+namespace vtime {
+
+// To be used only by the thread that made it.
+class BurstMeter {
+public:
+    BurstMeter();
+
+    struct Mark {
+        HostTime wall;
+        std::uint64_t switches = 0;
+    };
+
+    // As cheap as a clock read. A burst ends at a mark; what is slow can then follow.
+    [[nodiscard]] Mark mark() const { return {HostClock::now(), ring_.head()}; }
+
+    // Begins a burst at `now`, or a little later if that takes a snapshot.
+    ThreadTimes start(Mark now);
+
+    BurstUsage usage_until(Mark end);
+
+    // Why there is no switch ring, or zero.
+    [[nodiscard]] int perf_errno() const { return ring_.open_errno(); }
+    // If not, the wait for a core after a sleep counts as sleep.
+    [[nodiscard]] bool sees_run_queue() const { return schedstat_.read().has_value(); }
+
+private:
+    struct Snapshot {
+        ThreadTimes times;
+        std::uint64_t switches = 0;
+        long sleeps = 0;
+    };
+
+    [[nodiscard]] bool surely_on_cpu(HostTime since, std::uint64_t switches_then, Mark now) const;
+    void take_snapshot();
+
+    SwitchRing ring_;
+    SchedstatFile schedstat_;
+    Snapshot snapshot_;
+    HostTime start_;
+};
+
+} // namespace vtime

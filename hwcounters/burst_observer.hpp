@@ -1,0 +1,28 @@
+// Watches another process's burst from outside, without disturbing it.
+#pragma once
+
+#include "hwcounters/switch_ring.hpp"
+#include "hwcounters/thread_files.hpp"
+
+namespace vtime {
+
+class BurstObserver {
+public:
+    // `usual` is the thread that makes most MPI calls. Its bursts must start after this.
+    explicit BurstObserver(ThreadId usual) : usual_{usual}, ring_{usual.thread} {}
+
+    // At least this much has been used by the burst that `thread` began at `start`, if it is
+    // still going on. Exact to microseconds with a switch ring, and to a scheduler tick without.
+    BurstUsage usage_so_far(pid_t thread, const ThreadTimes& start);
+
+private:
+    void ask_scheduler(ThreadId thread, const ThreadTimes& start);
+
+    ThreadId usual_;
+    SwitchRing ring_;
+    HostTime burst_; // the start of the burst that `seen_` is about
+    BurstUsage seen_;
+    HostTime last_asked_;
+};
+
+} // namespace vtime

@@ -1,0 +1,38 @@
+#include "hwcounters/host_cores.hpp"
+
+#include <fmt/core.h>
+
+#include <fstream>
+#include <set>
+#include <string>
+
+namespace vtime {
+
+CpuSet CpuSet::allowed() {
+    CpuSet allowed;
+    sched_getaffinity(0, sizeof allowed.set_, &allowed.set_);
+    return allowed;
+}
+
+CpuSet CpuSet::without(const CpuSet& other) const {
+    CpuSet rest;
+    CPU_XOR(&rest.set_, &set_, &other.set_);
+    CPU_AND(&rest.set_, &rest.set_, &set_);
+    return rest;
+}
+
+std::size_t CpuSet::cores() const {
+    std::set<std::string> cores;
+    for (int cpu = 0; cpu < CPU_SETSIZE; ++cpu) {
+        if (CPU_ISSET(cpu, &set_)) {
+            std::string siblings = std::to_string(cpu);
+            std::ifstream{
+                fmt::format("/sys/devices/system/cpu/cpu{}/topology/thread_siblings_list", cpu)} >>
+                siblings;
+            cores.insert(siblings);
+        }
+    }
+    return cores.size();
+}
+
+} // namespace vtime

@@ -1,0 +1,39 @@
+// What /proc tells about a thread, ours or another process's.
+#pragma once
+
+#include "hwcounters/burst.hpp"
+#include "hwcounters/file_descriptor.hpp"
+
+#include <cstdint>
+#include <optional>
+
+namespace vtime {
+
+struct ThreadId {
+    pid_t process = 0;
+    pid_t thread = 0;
+
+    static ThreadId current() { return {getpid(), gettid()}; }
+};
+
+struct SchedulerStatistics {
+    HostDuration on_cpu; // up to a tick old while the thread runs
+    HostDuration queued; // a wait counts only once it has ended
+    std::uint64_t slices;
+};
+
+class SchedstatFile {
+public:
+    explicit SchedstatFile(ThreadId thread);
+
+    // Nothing if the thread has ended, or if the kernel keeps no such statistics.
+    [[nodiscard]] std::optional<SchedulerStatistics> read() const;
+
+private:
+    FileDescriptor file_;
+};
+
+// Whether the thread is in a sleep or an I/O wait at this moment.
+bool is_asleep(ThreadId thread);
+
+} // namespace vtime

@@ -1,0 +1,42 @@
+# VTIME_MISSING(WHAT, DEBIAN-PACKAGE)
+AC_DEFUN([VTIME_MISSING], [AC_MSG_ERROR([$1 not found. On Debian: apt-get install $2])])
+
+AC_DEFUN([VTIME_CHECK_CXX20], [
+  CXX="$CXX -std=c++20"
+  AC_MSG_CHECKING([for C++20])
+  AC_COMPILE_IFELSE(
+    [AC_LANG_PROGRAM([[#include <charconv>
+                       #include <span>]],
+                     [[double d; std::span<const char> s{"1"};
+                       std::from_chars(s.data(), s.data() + 1, d);]])],
+    [AC_MSG_RESULT([yes])],
+    [AC_MSG_RESULT([no])
+     VTIME_MISSING([a C++20 compiler (GCC 11 or later)], [g++])])
+])
+
+AC_DEFUN([VTIME_CHECK_LINUX], [
+  AC_CHECK_HEADER([linux/perf_event.h], [], [VTIME_MISSING([Linux's headers], [linux-libc-dev])])
+])
+
+AC_DEFUN([VTIME_CHECK_LIBRARIES], [
+  m4_ifndef([PKG_PROG_PKG_CONFIG],
+    [m4_fatal([pkg-config's macros not found. On Debian: apt-get install pkg-config])])
+  PKG_PROG_PKG_CONFIG
+  AS_IF([test -z "$PKG_CONFIG"], [VTIME_MISSING([pkg-config], [pkg-config])])
+  PKG_CHECK_MODULES([FMT], [fmt >= 9], [], [VTIME_MISSING([fmt 9 or later], [libfmt-dev])])
+  PKG_CHECK_MODULES([TOML], [tomlplusplus >= 3], [],
+    [VTIME_MISSING([toml++ 3 or later], [libtomlplusplus-dev])])
+  PKG_CHECK_MODULES([JSON], [nlohmann_json >= 3.9], [],
+    [VTIME_MISSING([nlohmann-json 3.9 or later], [nlohmann-json3-dev])])
+  PKG_CHECK_MODULES([CLI11], [CLI11 >= 2], [], [VTIME_MISSING([CLI11 2 or later], [libcli11-dev])])
+])
+
+# Only "make check" needs these, and it says so if they are missing.
+AC_DEFUN([VTIME_CHECK_TEST_TOOLS], [
+  PKG_CHECK_MODULES([GTEST], [gtest_main], [],
+    [missing_test_packages="$missing_test_packages libgtest-dev"])
+  AC_PATH_PROG([BATS], [bats])
+  AS_IF([test -z "$BATS"], [missing_test_packages="$missing_test_packages bats"])
+  AC_SUBST([MISSING_TEST_PACKAGES], [$missing_test_packages])
+  AM_CONDITIONAL([HAVE_TEST_TOOLS], [test -z "$missing_test_packages"])
+])

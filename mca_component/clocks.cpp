@@ -1,0 +1,44 @@
+#include "mca_component/clocks.hpp"
+
+#include "mca_component/guarded.hpp"
+#include "mca_component/ompi.hpp"
+
+namespace vtime {
+namespace {
+
+std::atomic<RankClock*> rank_clock{nullptr};
+Instant stopped_at;
+HostTime stopped_on_host;
+
+double wtime() {
+    if (RankClock* const clock = rank_clock.load(std::memory_order_acquire)) {
+        return to_seconds(clock->read());
+    }
+    return to_seconds(stopped_at) +
+           std::chrono::duration<double>{HostClock::now() - stopped_on_host}.count();
+}
+
+double wtick() {
+    return 1e-9;
+}
+
+} // namespace
+
+void start_virtual_clocks(RankClock& clock) {
+    rank_clock.store(&clock);
+    // The MPI_ names are aliases of these, unless a profiling tool has its own.
+    replace_function("PMPI_Wtime", guarded<wtime>);
+    replace_function("PMPI_Wtick", wtick);
+    // A forked child shares the rank's memory with the engine, and must not move its clock.
+    pthread_atfork(nullptr, nullptr, stop_virtual_clocks);
+}
+
+void stop_virtual_clocks() {
+    if (RankClock* const clock = rank_clock.load()) {
+        stopped_at = clock->timeline().now();
+        stopped_on_host = HostClock::now();
+        rank_clock.store(nullptr);
+    }
+}
+
+} // namespace vtime

@@ -1,0 +1,178 @@
+#include "mca_component/collectives.hpp"
+
+#include "mca_component/waiting.hpp"
+
+#include <algorithm>
+#include <tuple>
+
+namespace vtime {
+namespace {
+
+using Table = mca_coll_base_comm_coll_t;
+using Label = decltype(RankSlot::collective);
+
+struct BracketModule {
+    mca_coll_base_module_t super;
+    Table below; // the communicator's list of modules keeps these alive
+};
+OBJ_CLASS_INSTANCE(BracketModule, mca_coll_base_module_t, nullptr, nullptr);
+
+// "bcast" gives "MPI_Bcast".
+constexpr Label label_of(std::string_view operation) {
+    Label label{'M', 'P', 'I', '_'};
+    std::copy(operation.begin(), operation.end(), label.begin() + 4);
+    label[4] += 'A' - 'a';
+    return label;
+}
+
+// The modules below may call each other through the communicator; only the outermost call counts.
+class Bracket {
+public:
+    Bracket(Session& session, const Label& label)
+        : session_{session}, time_{session, true},
+          outermost_{session.slot().collective[0] == '\0' && !session.in_progress()} {
+        if (outermost_) {
+            session.slot().collective = label;
+            session.timeline().count_collective_call();
+        }
+    }
+    Bracket(const Bracket&) = delete;
+    Bracket& operator=(const Bracket&) = delete;
+    ~Bracket() {
+        if (outermost_) {
+            session_.slot().collective[0] = '\0';
+        }
+    }
+
+private:
+    Session& session_;
+    CollectiveTime time_;
+    bool outermost_;
+};
+
+template <class Start>
+int start_nonblocking(const Label& label, std::span<ompi_request_t*> requests, Start start) {
+    Session* const session = Session::active();
+    if (session == nullptr) {
+        return start();
+    }
+    const Bracket bracket{*session, label};
+    session->begin_state_machine();
+    const int error = start();
+    session->end_state_machine();
+    if (error == OMPI_SUCCESS) {
+        std::for_each(requests.begin(), requests.end(), note_completion_time_of);
+    }
+    return error;
+}
+
+ompi_request_start_fn_t libnbc_start = nullptr;
+
+int start_persistent(std::size_t count, ompi_request_t** requests) {
+    return start_nonblocking(label_of("start"), {requests, count},
+                             [&] { return libnbc_start(count, requests); });
+}
+
+enum class Style { blocking, nonblocking, persistent };
+
+template <Style style, auto function, auto module, Label label, class... Arguments>
+int bracketed(Arguments... given) {
+    std::tuple arguments{given...};
+    const Table& table = *std::get<ompi_communicator_t*>(arguments)->c_coll;
+    const Table& below = reinterpret_cast<const BracketModule*>(table.*module)->below;
+    std::get<mca_coll_base_module_t*>(arguments) = below.*module;
+    const auto call = [&] { return std::apply(below.*function, arguments); };
+    if constexpr (style == Style::nonblocking) {
+        return start_nonblocking(label, {std::get<ompi_request_t**>(arguments), 1}, call);
+    } else if constexpr (style == Style::persistent) {
+        const int error = call();
+        ompi_request_t* const request = *std::get<ompi_request_t**>(arguments);
+        if (error == OMPI_SUCCESS && request->req_type == OMPI_REQUEST_COLL) {
+            libnbc_start = std::exchange(request->req_start, start_persistent);
+        }
+        return error;
+    } else {
+        if (Session::active() == nullptr) {
+            return call();
+        }
+        const Bracket bracket{*Session::active(), label};
+        return call();
+    }
+}
+
+template <Style style, auto function, auto module, Label label, class... Arguments>
+void wrap(const Table& below, int (*&entry)(Arguments...)) {
+    if (below.*function != nullptr) {
+        entry = bracketed<style, function, module, label, Arguments...>;
+    }
+}
+
+#define VTIME_WRAP_ONE(style, name)                                                                \
+    wrap<Style::style, &Table::coll_##name, &Table::coll_##name##_module, label_of(#name)>(        \
+        below, module->coll_##name)
+#define VTIME_WRAP(name)                                                                           \
+    VTIME_WRAP_ONE(blocking, name);                                                                \
+    VTIME_WRAP_ONE(nonblocking, i##name);                                                          \
+    VTIME_WRAP_ONE(persistent, name##_init)
+
+// Modules are enabled in order of priority, so the communicator's table now holds all the others.
+int enable_module(mca_coll_base_module_t* module, ompi_communicator_t* comm) {
+    const Table& below = reinterpret_cast<BracketModule*>(module)->below = *comm->c_coll;
+    VTIME_WRAP(allgather);
+    VTIME_WRAP(allgatherv);
+    VTIME_WRAP(allreduce);
+    VTIME_WRAP(alltoall);
+    VTIME_WRAP(alltoallv);
+    VTIME_WRAP(alltoallw);
+    VTIME_WRAP(barrier);
+    VTIME_WRAP(bcast);
+    VTIME_WRAP(exscan);
+    VTIME_WRAP(gather);
+    VTIME_WRAP(gatherv);
+    VTIME_WRAP(reduce);
+    VTIME_WRAP(reduce_scatter);
+    VTIME_WRAP(reduce_scatter_block);
+    VTIME_WRAP(scan);
+    VTIME_WRAP(scatter);
+    VTIME_WRAP(scatterv);
+    VTIME_WRAP(neighbor_allgather);
+    VTIME_WRAP(neighbor_allgatherv);
+    VTIME_WRAP(neighbor_alltoall);
+    VTIME_WRAP(neighbor_alltoallv);
+    VTIME_WRAP(neighbor_alltoallw);
+    if (Session* const session = Session::active()) {
+        session->note_activity();
+    }
+    return OMPI_SUCCESS;
+}
+
+mca_coll_base_module_t* query_communicator(ompi_communicator_t* /*comm*/, int* priority) {
+    auto* const module = OBJ_NEW(BracketModule);
+    module->super.coll_module_enable = enable_module;
+    // The highest there is. In a tie we still come last, as the last in the framework's list.
+    *priority = 100;
+    return &module->super;
+}
+
+} // namespace
+
+void install_collectives() {
+    close_components(ompi_coll_base_framework, [](std::string_view name) {
+        constexpr auto kept =
+            std::to_array<std::string_view>({"basic", "tuned", "libnbc", "self", "inter", "sync"});
+        return std::find(kept.begin(), kept.end(), name) == kept.end();
+    });
+    static mca_coll_base_component_t component{};
+    component.collm_version = coll_interface();
+    name_component(component.collm_version);
+    component.collm_init_query = [](bool, bool) -> int { return OMPI_SUCCESS; };
+    component.collm_comm_query = query_communicator;
+    append_component(ompi_coll_base_framework, component.collm_version);
+
+    // treematch would reorder ranks to suit the host.
+    mca_topo_base_lazy_init();
+    close_components(ompi_topo_base_framework,
+                     [](std::string_view name) { return name == "treematch"; });
+}
+
+} // namespace vtime

@@ -1,0 +1,58 @@
+// Real bytes, moved by the real PML.
+//
+// They travel on one private duplicate of the world, tagged with the sender's sequence number. On
+// the application's communicator a transfer in flight would keep a freed context id alive, and how
+// many messages the next MPI_Comm_dup sends would then depend on the host.
+#pragma once
+
+#include "mca_component/buffer.hpp"
+
+#include <list>
+#include <memory>
+#include <optional>
+#include <vector>
+
+namespace vtime {
+
+class DataPlane {
+public:
+    DataPlane(const mca_pml_base_module_t& real, ompi_communicator_t* world)
+        : real_{real}, world_{world} {}
+
+    // The buffer is free again at once.
+    void send_copy(const Buffer& buffer, Rank destination, std::uint64_t sequence);
+
+    // Both set `in_flight`, and clear it when the buffer is no longer in use.
+    void send(const Buffer& buffer, Rank destination, std::uint64_t sequence, bool& in_flight);
+    void receive(const Buffer& buffer, const Envelope& envelope, bool& in_flight);
+
+    // Deals with the transfers that opal_progress has finished.
+    void collect();
+
+    [[nodiscard]] bool busy() const { return !transfers_.empty(); }
+
+private:
+    struct Transfer {
+        DataPlane* plane = nullptr;
+        std::list<Transfer>::iterator place;
+        ompi_request_t* request = nullptr;
+        bool* in_flight = nullptr;
+        std::unique_ptr<std::byte[]> staging; // NOLINT(*-avoid-c-arrays): not zeroed
+        std::optional<Buffer> truncated_into;
+    };
+
+    Transfer& add_transfer(bool* in_flight);
+    static Buffer stage(Transfer& transfer, ByteCount bytes);
+    void start_send(Transfer& transfer, const Buffer& buffer, Rank destination,
+                    std::uint64_t sequence);
+    void track(Transfer& transfer, int start_status);
+    void finish(Transfer& transfer);
+    [[nodiscard]] int tag_of(std::uint64_t sequence) const;
+
+    mca_pml_base_module_t real_;
+    ompi_communicator_t* world_;
+    std::list<Transfer> transfers_;
+    std::vector<Transfer*> finished_;
+};
+
+} // namespace vtime

@@ -1,0 +1,135 @@
+#include "mca_component/job.hpp"
+
+#include "coordination/engine_host.hpp"
+#include "coordination/run_report.hpp"
+#include "mca_component/clocks.hpp"
+#include "mca_component/guarded.hpp"
+#include "mca_component/point_to_point.hpp"
+#include "mca_component/refusals.hpp"
+#include "mca_component/waiting.hpp"
+
+namespace vtime {
+namespace {
+
+struct Job {
+    std::optional<RunPlan> plan;    // on rank 0
+    std::optional<Segment> segment;
+    std::optional<EngineHost> host; // on rank 0
+    std::optional<Session> session;
+    HostTime started;
+
+    // As they were before, and will be after.
+    mca_pml_base_module_t real_pml = mca_pml;
+    ompi_request_fns_t request_functions = ompi_request_functions;
+    bool yielded_when_idle = false;
+};
+
+// Never destroyed: the real PML may use its copies of sends to the end, and an exit() without
+// MPI_Finalize must not wait for the helper thread.
+Job* job = nullptr;
+
+void share_segment(MPI_Comm world) {
+    const auto ranks = static_cast<std::size_t>(ompi_comm_size(world));
+    Segment::Address address{};
+    if (job->plan) {
+        const Platform& platform = job->plan->platform;
+        job->segment.emplace(
+            ranks, RankSettings{platform.mpi, platform.node.cpu_speedup, job->plan->compute});
+        address = job->segment->address();
+    }
+    PMPI_Bcast(&address, sizeof address, MPI_BYTE, 0, world);
+    if (!job->segment) {
+        job->segment.emplace(ranks, address);
+    }
+    share_failure_flag(&job->segment->job().failed);
+    RankSlot& slot = job->segment->slot(own_rank());
+    slot.thread = ThreadId::current();
+    slot.cpus = CpuSet::allowed();
+    PMPI_Barrier(world);
+}
+
+void finish_job() {
+    job->session->finish();
+    stop_virtual_clocks();
+    opal_progress_set_yield_when_idle(job->yielded_when_idle);
+    mca_pml = job->real_pml;
+    ompi_request_functions = job->request_functions;
+    if (job->host) {
+        const std::size_t undelivered = job->host->undelivered_messages();
+        job->host.reset();
+        report_run(*job->plan, *job->segment, HostClock::now() - job->started, undelivered);
+    }
+}
+
+int on_progress() {
+    Session* const session = Session::active();
+    if (session == nullptr || session->in_progress() || !session->clock().in_burst()) {
+        return 0;
+    }
+    if (ompi_mpi_state >= OMPI_MPI_STATE_FINALIZE_PAST_COMM_SELF_DESTRUCT) {
+        // One of the application's attribute callbacks failed, so ours was skipped.
+        finish_job();
+    } else {
+        session->serve_outside_wait();
+    }
+    return 0;
+}
+
+int on_self_attribute_deleted(MPI_Comm /*comm*/, int /*key*/, void* /*value*/, void* /*extra*/) {
+    finish_job();
+    return MPI_SUCCESS;
+}
+
+// MPI_Finalize first deletes MPI_COMM_SELF's attributes, newest first. The application's callbacks
+// there may communicate, so ours, the oldest, marks the end.
+void finish_in_finalize() {
+    int key = MPI_KEYVAL_INVALID;
+    PMPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, guarded<on_self_attribute_deleted>, &key,
+                            nullptr);
+    PMPI_Comm_set_attr(MPI_COMM_SELF, key, nullptr);
+    PMPI_Comm_free_keyval(&key);
+}
+
+int delete_communicator(ompi_communicator_t* comm) {
+    Session::active()->note_activity();
+    return job->real_pml.pml_del_comm(comm);
+}
+
+void take_over() {
+    install_sends_and_receives(mca_pml);
+    install_probes(mca_pml);
+    mca_pml.pml_del_comm = delete_communicator;
+    ompi_request_functions = virtual_request_functions(job->request_functions);
+    replace_function("PMPI_Request_get_status", guarded<get_request_status>);
+    // vtime does the waiting, and knows better when to give up the core.
+    job->yielded_when_idle = opal_progress_set_yield_when_idle(false);
+}
+
+} // namespace
+
+void start_job(const Options& options) {
+    refuse_unsupported_job();
+    refuse_unsupported_calls();
+    job = new Job;
+    if (own_rank() == Rank{0}) {
+        job->plan = plan_run(options);
+    }
+    // Before any communicator is made, so that this runs ahead of Open MPI's state machines.
+    opal_progress_register(guarded<on_progress>);
+    MPI_Comm world = MPI_COMM_NULL;
+    PMPI_Comm_dup(MPI_COMM_WORLD, &world);
+    share_segment(world);
+    if (job->plan) {
+        job->host.emplace(job->plan->platform, *job->segment);
+    }
+    job->session.emplace(*job->segment, job->host ? &*job->host : nullptr,
+                         DataPlane{job->real_pml, world});
+    finish_in_finalize();
+    start_virtual_clocks(job->session->clock());
+    PMPI_Barrier(world);
+    take_over();
+    job->started = HostClock::now();
+    job->session->begin();
+}
+
+} // namespace vtime

@@ -1,0 +1,11 @@
+// The timed part of a run: from the end of MPI_Init to MPI_Finalize.
+#pragma once
+
+#include "coordination/options.hpp"
+
+namespace vtime {
+
+// Collective over the world. Only rank 0's options count, so the platform is read once.
+void start_job(const Options& options);
+
+} // namespace vtime

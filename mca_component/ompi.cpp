@@ -1,0 +1,132 @@
+#include "mca_component/ompi.hpp"
+
+extern "C" {
+#include <opal/mca/base/mca_base_vari.h>
+#include <opal/mca/patcher/base/base.h>
+#include <opal/mca/pmix/pmix.h>
+}
+
+#include <fmt/core.h>
+
+#include <sstream>
+#include <stdexcept>
+
+namespace vtime {
+namespace {
+
+constexpr std::string_view announcement_key = "pml.vtime.selected";
+
+mca_base_component_t interface(std::string_view type, int major, int minor) {
+    mca_base_component_t header{};
+    header.mca_major_version = MCA_BASE_VERSION_MAJOR;
+    header.mca_minor_version = MCA_BASE_VERSION_MINOR;
+    header.mca_release_version = MCA_BASE_VERSION_RELEASE;
+    std::string_view{"ompi"}.copy(header.mca_project_name, MCA_BASE_MAX_PROJECT_NAME_LEN);
+    header.mca_project_major_version = OMPI_MAJOR_VERSION;
+    header.mca_project_minor_version = OMPI_MINOR_VERSION;
+    header.mca_project_release_version = OMPI_RELEASE_VERSION;
+    type.copy(header.mca_type_name, MCA_BASE_MAX_TYPE_NAME_LEN);
+    header.mca_type_major_version = major;
+    header.mca_type_minor_version = minor;
+    return header;
+}
+
+} // namespace
+
+mca_base_component_t pml_interface() {
+    return interface("pml", 2, 0);
+}
+
+mca_base_component_t coll_interface() {
+    return interface("coll", 2, 0);
+}
+
+Rank own_rank() {
+    return id_at<Rank>(OMPI_PROC_MY_NAME->vpid);
+}
+
+std::size_t ranks_on_this_host() {
+    return static_cast<std::size_t>(ompi_process_info.num_local_peers) + 1;
+}
+
+void announce_vtime() {
+    std::string key{announcement_key};
+    std::uint32_t selected = 1;
+    int status = OPAL_SUCCESS;
+    OPAL_MODEX_SEND_VALUE(status, OPAL_PMIX_GLOBAL, key.data(), &selected, OPAL_UINT32);
+    if (status != OPAL_SUCCESS) {
+        throw std::runtime_error{"cannot publish through PMIx"};
+    }
+}
+
+bool has_announced_vtime(Rank rank) {
+    opal_process_name_t name{OMPI_PROC_MY_NAME->jobid, static_cast<opal_vpid_t>(rank)};
+    std::uint32_t selected = 0;
+    std::uint32_t* place = &selected;
+    int status = OPAL_SUCCESS;
+    OPAL_MODEX_RECV_VALUE_IMMEDIATE(status, announcement_key.data(), &name, &place, OPAL_UINT32);
+    return status == OPAL_SUCCESS;
+}
+
+std::string value_in_parameter_files(const std::string& name) {
+    const char* const* files = nullptr;
+    mca_base_var_get_value(mca_base_var_find("opal", "mca", "base", "param_files"), &files, nullptr,
+                           nullptr);
+    std::istringstream paths{files != nullptr && *files != nullptr ? *files : ""};
+    std::string value;
+    // The first file that sets it wins.
+    for (std::string path; value.empty() && std::getline(paths, path, ',');) {
+        opal_list_t settings;
+        OBJ_CONSTRUCT(&settings, opal_list_t);
+        mca_base_parse_paramfile(path.c_str(), &settings);
+        mca_base_var_file_value_t* setting = nullptr;
+        OPAL_LIST_FOREACH(setting, &settings, mca_base_var_file_value_t) {
+            if (setting->mbvfv_var == name && setting->mbvfv_value != nullptr) {
+                value = setting->mbvfv_value;
+            }
+        }
+        OPAL_LIST_DESTRUCT(&settings);
+    }
+    return value;
+}
+
+void replace_function(const char* symbol, std::uintptr_t replacement) {
+    // The framework stays open, because closing it undoes the patches.
+    static const bool have_patcher =
+        mca_base_framework_open(&opal_patcher_base_framework, MCA_BASE_OPEN_DEFAULT) ==
+            OPAL_SUCCESS &&
+        (opal_patcher->patch_symbol != nullptr || opal_patcher_base_select() == OPAL_SUCCESS);
+    if (!have_patcher || opal_patcher->patch_symbol(symbol, replacement, nullptr) != OPAL_SUCCESS) {
+        throw std::runtime_error{
+            fmt::format("cannot replace {}: Open MPI's patcher framework is missing or disabled",
+                        symbol)};
+    }
+}
+
+void close_components(mca_base_framework_t& framework,
+                      const std::function<bool(std::string_view name)>& unwanted) {
+    for_each_component(framework, [&](mca_base_component_list_item_t& entry) {
+        if (unwanted(entry.cli_component->mca_component_name)) {
+            opal_list_item_t* item = &entry.super;
+            opal_list_remove_item(&framework.framework_components, item);
+            mca_base_component_close(entry.cli_component, framework.framework_output);
+            OBJ_RELEASE(item);
+        }
+    });
+}
+
+void append_component(mca_base_framework_t& framework, const mca_base_component_t& component) {
+    auto* const entry = OBJ_NEW(mca_base_component_list_item_t);
+    entry->cli_component = &component;
+    opal_list_append(&framework.framework_components, &entry->super);
+}
+
+void name_component(mca_base_component_t& component, std::string_view name) {
+    component.mca_component_name[name.copy(component.mca_component_name,
+                                           MCA_BASE_MAX_COMPONENT_NAME_LEN)] = '\0';
+    component.mca_component_major_version = VTIME_MAJOR_VERSION;
+    component.mca_component_minor_version = VTIME_MINOR_VERSION;
+    component.mca_component_release_version = VTIME_RELEASE_VERSION;
+}
+
+} // namespace vtime

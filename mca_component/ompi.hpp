@@ -1,0 +1,103 @@
+// Open MPI's internal headers, made fit for C++. Every difference between its versions lives here
+// and in ompi.cpp.
+#pragma once
+
+// clang-format off
+#include "vtime_config.h" // first: Open MPI's own undefines the PACKAGE_ macros
+#include <ompi_config.h>
+#include <mpi.h>
+
+extern "C" {
+// These lack an extern "C" of their own, and the rest include them.
+#include <opal/mca/base/mca_base_framework.h>
+#include <opal/mca/base/mca_base_var.h>
+#include <opal/threads/thread_usage.h>
+#include <opal/util/proc.h>
+}
+
+// The original does not convert its first argument, which C++ requires.
+#undef OPAL_ATOMIC_COMPARE_EXCHANGE_STRONG_PTR
+#define OPAL_ATOMIC_COMPARE_EXCHANGE_STRONG_PTR(place, expected, value) \
+    __atomic_compare_exchange_n((void**)(place), (void**)(expected), (void*)(value), false, \
+                                __ATOMIC_SEQ_CST, __ATOMIC_SEQ_CST)
+
+#include <ompi/communicator/communicator.h>
+#include <ompi/datatype/ompi_datatype.h>
+#include <ompi/errhandler/errhandler.h>
+#include <ompi/mca/coll/base/base.h>
+#include <ompi/mca/coll/coll.h>
+#include <ompi/mca/hook/base/base.h>
+#include <ompi/mca/pml/base/base.h>
+#include <ompi/mca/pml/base/pml_base_bsend.h>
+#include <ompi/mca/pml/pml.h>
+#include <ompi/mca/topo/base/base.h>
+#include <ompi/message/message.h>
+#include <ompi/request/grequest.h>
+#include <ompi/request/request.h>
+#include <ompi/runtime/mpiruntime.h>
+#include <opal/datatype/opal_convertor.h>
+#include <opal/runtime/opal_progress.h>
+// clang-format on
+
+#include "timewarp/protocol.hpp"
+
+#include <functional>
+#include <string>
+#include <string_view>
+
+namespace vtime {
+
+// These two work from the opening of components on.
+Rank own_rank();
+std::size_t ranks_on_this_host();
+
+inline ContextId context_of(ompi_communicator_t* comm) {
+    return id_at<ContextId>(ompi_comm_get_cid(comm));
+}
+
+// `peer` is a rank in the communicator's remote group.
+inline Rank world_rank_of(ompi_communicator_t* comm, int peer) {
+    return id_at<Rank>(ompi_group_get_proc_name(comm->c_remote_group, peer).vpid);
+}
+
+// Counts those still being created too.
+inline int communicator_count() {
+    return ompi_comm_f_to_c_table.size - ompi_comm_f_to_c_table.number_free;
+}
+
+// Tells the other ranks, through MPI_Init's own exchange, that this one runs vtime.
+void announce_vtime();
+bool has_announced_vtime(Rank rank);
+
+// What Open MPI's parameter files say about `name`, or nothing.
+std::string value_in_parameter_files(const std::string& name);
+
+// Every call of the function, from any language, goes to `replacement` from now on.
+void replace_function(const char* symbol, std::uintptr_t replacement);
+
+template <class Function> void replace_function(const char* symbol, Function* replacement) {
+    replace_function(symbol, reinterpret_cast<std::uintptr_t>(replacement));
+}
+
+// The entries of a framework's list of open components.
+template <class Visitor> void for_each_component(mca_base_framework_t& framework, Visitor visit) {
+    opal_list_t* const list = &framework.framework_components;
+    for (opal_list_item_t* item = opal_list_get_first(list); item != opal_list_get_end(list);) {
+        auto* const entry = reinterpret_cast<mca_base_component_list_item_t*>(item);
+        item = opal_list_get_next(item); // the visitor may remove the entry
+        visit(*entry);
+    }
+}
+
+void close_components(mca_base_framework_t& framework,
+                      const std::function<bool(std::string_view name)>& unwanted);
+void append_component(mca_base_framework_t& framework, const mca_base_component_t& component);
+
+// A component's header, with the versions of the interface that we were compiled against.
+mca_base_component_t pml_interface();
+mca_base_component_t coll_interface();
+
+// Fills in the name and the version that all of vtime's components share.
+void name_component(mca_base_component_t& component, std::string_view name = "vtime");
+
+} // namespace vtime

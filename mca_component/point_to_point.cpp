@@ -1,0 +1,222 @@
+#include "mca_component/point_to_point.hpp"
+
+#include "mca_component/guarded.hpp"
+#include "mca_component/waiting.hpp"
+
+namespace vtime {
+namespace {
+
+using Kind = Request::Kind;
+using Mode = mca_pml_base_send_mode_t;
+
+// Tells the engine, and hands the bytes to the real PML.
+void post_send(Session& session, Request& request, const Buffer& buffer) {
+    ompi_communicator_t* const comm = request.comm();
+    session.start(request);
+    Request::Run& run = request.run;
+    run.real_peer = world_rank_of(comm, request.peer);
+    run.envelope = {.context = context_of(comm),
+                    .source = own_rank(),
+                    .source_in_context = ompi_comm_rank(comm),
+                    .tag = Tag{request.tag},
+                    .bytes = buffer.bytes(),
+                    .sequence = session.timeline().start_send(buffer.bytes())};
+    const Envelope& envelope = run.envelope;
+    const bool synchronous = request.mode == MCA_PML_BASE_SEND_SYNCHRONOUS;
+    session.post(post::Send{.request = request.id,
+                            .destination = run.real_peer,
+                            .context = envelope.context,
+                            .source_in_context = envelope.source_in_context,
+                            .tag = envelope.tag,
+                            .synchronous = synchronous,
+                            .bytes = envelope.bytes,
+                            .sequence = envelope.sequence});
+    if (!session.mpi().is_eager(envelope.bytes)) {
+        session.data_plane().send(buffer, run.real_peer, envelope.sequence, run.bytes_in_flight);
+        return;
+    }
+    // The target would not wait for the receiver here, so the host must not either.
+    session.data_plane().send_copy(buffer, run.real_peer, envelope.sequence);
+    if (!synchronous) {
+        session.complete_at_once(request);
+    }
+}
+
+// A large buffered send is complete at once. A request of our own sends the copy in the attached
+// buffer, and holds that space for as long as the modelled transfer takes.
+int post_buffered_send(Session& session, Request& request) {
+    const ByteCount bytes = request.buffer.bytes();
+    void* space = mca_pml_base_bsend_request_alloc_buf(bytes);
+    if (space == nullptr) {
+        session.settle();
+        space = mca_pml_base_bsend_request_alloc_buf(bytes);
+    }
+    if (space == nullptr) {
+        return OMPI_ERR_BUFFER;
+    }
+    request.buffer.pack_into(static_cast<std::byte*>(space));
+    const Buffer copy{space, bytes};
+    Request& carrier =
+        create_request(session, Kind::send, copy, request.peer, request.tag, request.comm());
+    post_send(session, carrier, copy);
+    carrier.run.attached_space = space;
+    session.start(request);
+    request.run.envelope = carrier.run.envelope;
+    session.complete_at_once(request);
+    session.free(carrier);
+    return OMPI_SUCCESS;
+}
+
+int start_request(Session& session, Request& request) {
+    if (request.kind == Kind::receive) {
+        session.start(request);
+        session.post(post::Receive{request.id, request.pattern()});
+    } else if (request.mode == MCA_PML_BASE_SEND_BUFFERED &&
+               !session.mpi().is_eager(request.buffer.bytes())) {
+        return post_buffered_send(session, request);
+    } else {
+        post_send(session, request, request.buffer);
+    }
+    return OMPI_SUCCESS;
+}
+
+int start_all(std::size_t count, ompi_request_t** handles) {
+    const Session::Entry session;
+    for (ompi_request_t* const handle : std::span{handles, count}) {
+        Request* const request = Request::from(handle);
+        if (request == nullptr) {
+            continue;
+        }
+        if (!request->applied()) {
+            throw std::runtime_error{"MPI_Start was called on a request that is still active"};
+        }
+        if (const int error = start_request(*session, *request); error != OMPI_SUCCESS) {
+            return error;
+        }
+    }
+    return OMPI_SUCCESS;
+}
+
+// As in Open MPI's own PMLs, a send is never cancelled.
+int cancel_request(ompi_request_t* handle, int /*complete*/) {
+    const Session::Entry session;
+    const Request& request = *Request::from(handle);
+    if (request.kind == Kind::receive && !request.applied()) {
+        session->post(post::Cancel{request.id});
+    }
+    return OMPI_SUCCESS;
+}
+
+int free_request(ompi_request_t** handle) {
+    Request& request = *Request::from(std::exchange(*handle, MPI_REQUEST_NULL));
+    if (Session::active() != nullptr) {
+        Session::Entry{}->free(request);
+    }
+    return OMPI_SUCCESS;
+}
+
+Request& create_send(Session& session, const void* address, std::size_t count,
+                     ompi_datatype_t* type, int destination, int tag, Mode mode,
+                     ompi_communicator_t* comm) {
+    // NOLINTNEXTLINE(cppcoreguidelines-pro-type-const-cast): a send only reads it
+    const Buffer buffer{const_cast<void*>(address), count, type};
+    Request& request = create_request(session, Kind::send, buffer, destination, tag, comm);
+    request.mode = mode;
+    return request;
+}
+
+int start_new(Session& session, Request& request, ompi_request_t** handle) {
+    const int error = start_request(session, request);
+    if (error == OMPI_SUCCESS) {
+        *handle = &request.ompi;
+    } else {
+        session.free(request);
+    }
+    return error;
+}
+
+int keep_persistent(Request& request, ompi_request_t** handle) {
+    request.ompi.req_persistent = true;
+    *handle = &request.ompi;
+    return OMPI_SUCCESS;
+}
+
+int isend(const void* address, std::size_t count, ompi_datatype_t* type, int destination, int tag,
+          Mode mode, ompi_communicator_t* comm, ompi_request_t** handle) {
+    const Session::Entry session;
+    return start_new(*session,
+                     create_send(*session, address, count, type, destination, tag, mode, comm),
+                     handle);
+}
+
+int isend_init(const void* address, std::size_t count, ompi_datatype_t* type, int destination,
+               int tag, Mode mode, ompi_communicator_t* comm, ompi_request_t** handle) {
+    const Session::Entry session;
+    return keep_persistent(
+        create_send(*session, address, count, type, destination, tag, mode, comm), handle);
+}
+
+int send(const void* address, std::size_t count, ompi_datatype_t* type, int destination, int tag,
+         Mode mode, ompi_communicator_t* comm) {
+    const Session::Entry session;
+    ompi_request_t* handle = nullptr;
+    const int error = isend(address, count, type, destination, tag, mode, comm, &handle);
+    return error != OMPI_SUCCESS ? error : wait_and_free(*session, *Request::from(handle), nullptr);
+}
+
+int irecv(void* address, std::size_t count, ompi_datatype_t* type, int source, int tag,
+          ompi_communicator_t* comm, ompi_request_t** handle) {
+    const Session::Entry session;
+    return start_new(
+        *session,
+        create_request(*session, Kind::receive, {address, count, type}, source, tag, comm), handle);
+}
+
+int irecv_init(void* address, std::size_t count, ompi_datatype_t* type, int source, int tag,
+               ompi_communicator_t* comm, ompi_request_t** handle) {
+    const Session::Entry session;
+    return keep_persistent(
+        create_request(*session, Kind::receive, {address, count, type}, source, tag, comm), handle);
+}
+
+int recv(void* address, std::size_t count, ompi_datatype_t* type, int source, int tag,
+         ompi_communicator_t* comm, ompi_status_public_t* status) {
+    const Session::Entry session;
+    ompi_request_t* handle = nullptr;
+    const int error = irecv(address, count, type, source, tag, comm, &handle);
+    return error != OMPI_SUCCESS ? error : wait_and_free(*session, *Request::from(handle), status);
+}
+
+} // namespace
+
+Request& create_request(Session& session, Kind kind, const Buffer& buffer, int peer, int tag,
+                        ompi_communicator_t* comm) {
+    Request& request = session.requests().create(kind, buffer, peer, tag, comm);
+    request.mode = MCA_PML_BASE_SEND_STANDARD;
+    request.ompi.req_start = guarded<start_all>;
+    request.ompi.req_cancel = guarded<cancel_request>;
+    request.ompi.req_free = guarded<free_request>;
+    return request;
+}
+
+int wait_and_free(Session& session, Request& request, ompi_status_public_t* status) {
+    wait_for(session, request);
+    if (status != MPI_STATUS_IGNORE) {
+        OMPI_COPY_STATUS(status, request.ompi.req_status, false);
+    }
+    const int error = request.ompi.req_status.MPI_ERROR;
+    session.free(request);
+    return error;
+}
+
+void install_sends_and_receives(mca_pml_base_module_t& pml) {
+    pml.pml_isend = guarded<isend>;
+    pml.pml_isend_init = guarded<isend_init>;
+    pml.pml_send = guarded<send>;
+    pml.pml_irecv = guarded<irecv>;
+    pml.pml_irecv_init = guarded<irecv_init>;
+    pml.pml_recv = guarded<recv>;
+    pml.pml_start = guarded<start_all>;
+}
+
+} // namespace vtime

@@ -1,0 +1,12 @@
+// What vtime cannot model ends the job, with a message that says so.
+#pragma once
+
+namespace vtime {
+
+// At the end of MPI_Init, before any communication: other hosts, ranks without vtime, a parent.
+void refuse_unsupported_job();
+
+// From now on: windows, spawn and connect.
+void refuse_unsupported_calls();
+
+} // namespace vtime

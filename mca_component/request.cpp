@@ -1,0 +1,58 @@
+#include "mca_component/request.hpp"
+
+namespace vtime {
+
+void Request::set_buffer(const Buffer& replacement) {
+    OMPI_DATATYPE_RETAIN(replacement.type);
+    OMPI_DATATYPE_RELEASE(buffer.type);
+    buffer = replacement;
+}
+
+void Request::fill_status() {
+    ompi_status_public_t& status = ompi.req_status;
+    status = ompi_status_empty;
+    status._cancelled = run.empty ? 1 : 0;
+    if (run.empty) {
+        return;
+    }
+    status.MPI_SOURCE = run.envelope.source_in_context;
+    status.MPI_TAG = static_cast<int>(run.envelope.tag);
+    status._ucount = run.envelope.bytes;
+    if (kind == Kind::receive && run.envelope.bytes > buffer.bytes()) {
+        status.MPI_ERROR = MPI_ERR_TRUNCATE;
+    }
+}
+
+Request& RequestPool::create(Request::Kind kind, const Buffer& buffer, int peer, int tag,
+                             ompi_communicator_t* comm) {
+    if (free_.empty()) {
+        Request& fresh = requests_.emplace_back();
+        OBJ_CONSTRUCT(&fresh.ompi, ompi_request_t);
+        fresh.ompi.req_type = OMPI_REQUEST_PML;
+        fresh.id = id_at<RequestId>(requests_.size() - 1);
+        free_.push_back(&fresh);
+    }
+    Request& request = *free_.back();
+    free_.pop_back();
+    // Complete until it is started, so that a Wait on an unstarted persistent request returns.
+    OMPI_REQUEST_INIT(&request.ompi, true);
+    request.ompi.req_persistent = false;
+    request.ompi.req_status = ompi_status_empty;
+    OBJ_RETAIN(comm);
+    request.ompi.req_mpi_object.comm = comm;
+    request.kind = kind;
+    request.set_buffer(buffer);
+    request.peer = peer;
+    request.tag = tag;
+    request.run = {};
+    return request;
+}
+
+void RequestPool::recycle(Request& request) {
+    OMPI_REQUEST_FINI(&request.ompi);
+    request.set_buffer({});
+    OBJ_RELEASE(request.ompi.req_mpi_object.comm);
+    free_.push_back(&request);
+}
+
+} // namespace vtime

@@ -1,0 +1,275 @@
+#include "mca_component/session.hpp"
+
+#include <algorithm>
+
+namespace vtime {
+namespace {
+
+// Communicator creation takes one step per call, and some steps touch nothing that we can see. The
+// longest such run, in MPI_Comm_idup of one rank, is seven.
+constexpr int silent_progress_calls = 10;
+
+constexpr std::size_t most_remembered_probes = 256;
+
+Request& request_of(opal_list_item_t* item) {
+    return *reinterpret_cast<Request*>(item);
+}
+
+} // namespace
+
+Session::Session(const Segment& segment, EngineHost* host, DataPlane data_plane)
+    : mpi_{segment.job().settings.mpi}, slot_{segment.slot(own_rank())},
+      clock_{segment.job().settings, slot_.clock}, link_{segment, own_rank(), host, *this},
+      data_plane_{std::move(data_plane)} {
+    OBJ_CONSTRUCT(&committed_, opal_list_t);
+}
+
+void Session::begin() {
+    active_session = this;
+    clock_.begin_burst();
+}
+
+void Session::finish() {
+    enter();
+    slot_.account = timeline().account();
+    slot_.meter = clock_.report();
+    link_.block({timeline().now(), post::Finish{}});
+    for (Request& request : requests_) {
+        // A send that nobody received stays in flight, and must not hold up the buffer's detach.
+        if (request.run.committed_at) {
+            wait_for_bytes(request);
+        }
+        if (void* const space = std::exchange(request.run.attached_space, nullptr)) {
+            mca_pml_base_bsend_request_free(space);
+        }
+    }
+    active_session = nullptr;
+}
+
+bool Session::enter() {
+    const bool was_in_burst = clock_.in_burst();
+    if (was_in_burst) {
+        clock_.end_burst();
+    }
+    if (was_in_burst && !in_progress()) {
+        // MPI_Comm_idup starts its state machine without calling us: only the count shows it.
+        if (state_machines_may_move_ || communicators_ != communicator_count()) {
+            run_state_machines();
+        }
+        link_.receive();
+        if (data_plane_.busy()) {
+            move_bytes();
+        }
+    }
+    return was_in_burst;
+}
+
+void Session::leave(bool resumes_burst) {
+    if (resumes_burst && !clock_.in_burst()) {
+        clock_.begin_burst();
+    }
+}
+
+void Session::post(const Post::Action& action) {
+    if (!std::holds_alternative<post::Await>(action) &&
+        !std::holds_alternative<post::Probe>(action)) {
+        quiet_until_ = {};
+        failed_probes_.clear();
+    }
+    ++activity_;
+    link_.post({timeline().now(), action});
+}
+
+Instant Session::block(post::Until until) {
+    const notice::Released release =
+        link_.block({timeline().now(), post::Block{until, completions_}});
+    quiet_until_ = release.quiet_until;
+    return release.at;
+}
+
+void Session::synchronize() {
+    if (timeline().now() >= quiet_until_) {
+        block(post::Until::now);
+    }
+}
+
+void Session::fail_poll() {
+    timeline().fail_poll();
+    slot_.failed_polls.store(slot_.failed_polls.load(std::memory_order_relaxed) + 1,
+                             std::memory_order_relaxed);
+}
+
+bool Session::probe_would_fail(const Pattern& pattern) {
+    return std::any_of(failed_probes_.begin(), failed_probes_.end(), [&](const FailedProbe& probe) {
+        return probe.pattern == pattern && timeline().now() < probe.until;
+    });
+}
+
+void Session::remember_failed_probe(const Pattern& pattern) {
+    std::erase_if(failed_probes_,
+                  [&](const FailedProbe& probe) { return probe.until <= timeline().now(); });
+    if (failed_probes_.size() < most_remembered_probes) {
+        failed_probes_.push_back({pattern, quiet_until_});
+    }
+}
+
+void Session::start(Request& request) {
+    request.ompi.req_state = OMPI_REQUEST_ACTIVE;
+    request.ompi.req_complete = REQUEST_PENDING;
+    request.ompi.req_status = ompi_status_empty;
+    request.run = {};
+    request.run.background = in_progress() || starting_state_machines_ > 0;
+    ++pending_;
+    pending_in_background_ += request.run.background ? 1 : 0;
+}
+
+void Session::complete_at_once(Request& request) {
+    request.run.committed_at = timeline().now();
+    opal_list_append(&committed_, &request.ompi.super.super);
+    apply(request);
+}
+
+void Session::on_matched(const notice::Matched& matched) {
+    Request& request = requests_[matched.request];
+    request.run.envelope = matched.envelope;
+    request.run.real_peer = matched.envelope.source;
+    if (request.kind == Request::Kind::receive) {
+        data_plane_.receive(request.buffer, matched.envelope, request.run.bytes_in_flight);
+    }
+}
+
+void Session::on_completed(const notice::Completed& completed) {
+    Request& request = requests_[completed.request];
+    request.run.committed_at = completed.at;
+    request.run.empty = completed.empty;
+    opal_list_append(&committed_, &request.ompi.super.super);
+    ++completions_;
+}
+
+void Session::wait_for_bytes(Request& request) {
+    if (request.run.bytes_in_flight) {
+        link_.wait_for_peer(request.run.real_peer, [&] { return !request.run.bytes_in_flight; });
+    }
+}
+
+void Session::apply(Request& request) {
+    Request::Run& run = request.run;
+    wait_for_bytes(request);
+    timeline().wait_until(*run.committed_at);
+    opal_list_remove_item(&committed_, &request.ompi.super.super);
+    --pending_;
+    pending_in_background_ -= run.background ? 1 : 0;
+    ++activity_;
+    if (void* const space = std::exchange(run.attached_space, nullptr)) {
+        mca_pml_base_bsend_request_free(space);
+    }
+    if (run.orphan) {
+        requests_.recycle(request);
+        return;
+    }
+    run.owes_overhead = request.kind == Request::Kind::receive && !run.empty;
+    if (run.awaited) {
+        take(request);
+    }
+    request.fill_status();
+    ompi_request_complete(&request.ompi, true);
+}
+
+void Session::take(Request& request) {
+    if (std::exchange(request.run.owes_overhead, false)) {
+        timeline().take_receive();
+    }
+}
+
+void Session::free(Request& request) {
+    ++activity_;
+    if (!request.applied()) {
+        request.run.orphan = true;
+        pending_in_background_ += std::exchange(request.run.background, true) ? 0 : 1;
+        return;
+    }
+    take(request);
+    requests_.recycle(request);
+    // libnbc frees a round's requests and then does the next round's arithmetic, which is a burst.
+    if (in_progress() && !clock_.in_burst()) {
+        clock_.begin_burst();
+    }
+}
+
+void Session::apply_all_committed() {
+    // All the bytes first: that wait calls opal_progress, which must not see half of the requests.
+    for (opal_list_item_t* item = opal_list_get_first(&committed_);
+         item != opal_list_get_end(&committed_); item = opal_list_get_next(item)) {
+        wait_for_bytes(request_of(item));
+    }
+    while (!opal_list_is_empty(&committed_)) {
+        apply(request_of(opal_list_get_first(&committed_)));
+    }
+    run_state_machines();
+}
+
+void Session::step() {
+    if (opal_list_is_empty(&committed_)) {
+        timeline().wait_until(block(post::Until::any_completion));
+    } else {
+        synchronize();
+    }
+    apply_all_committed();
+}
+
+void Session::settle() {
+    for (synchronize(); !opal_list_is_empty(&committed_); synchronize()) {
+        apply_all_committed();
+    }
+}
+
+void Session::run_state_machines() {
+    for (int silent = 0; silent < silent_progress_calls;) {
+        const std::uint64_t seen = activity_;
+        progress();
+        silent = activity_ == seen ? silent + 1 : 0;
+    }
+    state_machines_may_move_ = false;
+    communicators_ = communicator_count();
+}
+
+void Session::end_state_machine() {
+    --starting_state_machines_;
+    note_activity();
+}
+
+void Session::note_activity() {
+    ++activity_;
+    state_machines_may_move_ = true;
+}
+
+void Session::progress() {
+    ++progress_depth_;
+    opal_progress();
+    --progress_depth_;
+    if (clock_.in_burst()) {
+        clock_.end_burst();
+    }
+}
+
+bool Session::move_bytes() {
+    progress();
+    data_plane_.collect();
+    return data_plane_.busy();
+}
+
+void Session::serve_outside_wait() {
+    const Entry entry;
+    run_state_machines();
+    // Called twice with nothing done in between: the caller's wait is not over, and needs time.
+    if (activity_at_outside_wait_ == activity_ && pending_ > 0) {
+        step();
+        activity_at_outside_wait_.reset();
+    } else {
+        activity_at_outside_wait_ = activity_;
+    }
+    // The caller may free a communicator and start another before we next count them.
+    state_machines_may_move_ = true;
+}
+
+} // namespace vtime

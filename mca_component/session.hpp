@@ -1,0 +1,126 @@
+// One rank between MPI_Init and MPI_Finalize: where the time plane, the data plane and Open MPI's
+// progress engine meet.
+//
+// Nonblocking collectives and communicator creation are state machines inside opal_progress, and
+// the data plane calls that as often as the host demands. So whenever they may have something to
+// do, they are run until they stand still, at once; every other call then finds them idle.
+#pragma once
+
+#include "coordination/engine_link.hpp"
+#include "coordination/rank_clock.hpp"
+#include "mca_component/data_plane.hpp"
+#include "mca_component/request.hpp"
+
+namespace vtime {
+
+class Session final : private LinkListener {
+public:
+    Session(const Segment& segment, EngineHost* host, DataPlane data_plane);
+    Session(const Session&) = delete;
+    Session& operator=(const Session&) = delete;
+
+    // Null outside the timed part of the run.
+    static Session* active() { return active_session; }
+    void begin();
+    // Waits until every rank has finished, and serves this one's sends meanwhile.
+    void finish();
+
+    // Every call into vtime holds one. It stops the burst, and starts the next.
+    class Entry {
+    public:
+        Entry() : session_{*active_session}, resumes_burst_{session_.enter()} {}
+        Entry(const Entry&) = delete;
+        Entry& operator=(const Entry&) = delete;
+        ~Entry() { session_.leave(resumes_burst_); }
+
+        Session* operator->() const { return &session_; }
+        Session& operator*() const { return session_; }
+
+    private:
+        Session& session_;
+        bool resumes_burst_;
+    };
+
+    [[nodiscard]] const MpiSpec& mpi() const { return mpi_; }
+    RankSlot& slot() { return slot_; }
+    RankClock& clock() { return clock_; }
+    Timeline& timeline() { return clock_.timeline(); }
+    DataPlane& data_plane() { return data_plane_; }
+    RequestPool& requests() { return requests_; }
+
+    void post(const Post::Action& action);
+    // Returns the time of the release, which the caller must bring the clock to.
+    Instant block(post::Until until);
+    // Afterwards, all that is due by now is committed.
+    void synchronize();
+    void fail_poll();
+
+    // A probe that has failed is known to fail again for a while, without asking the engine.
+    [[nodiscard]] bool probe_would_fail(const Pattern& pattern);
+    void remember_failed_probe(const Pattern& pattern);
+
+    void start(Request& request);
+    void complete_at_once(Request& request);
+    void apply(Request& request);
+    void take(Request& request);
+    void free(Request& request);
+
+    // If so, a wait must stop at every completion, to let Open MPI go on from it.
+    [[nodiscard]] bool has_background_work() const { return pending_in_background_ > 0; }
+    // Moves the clock to the next completion, and applies all that are due then.
+    void step();
+    // Applies all that is due by now, and all that follows from it.
+    void settle();
+    void run_state_machines();
+    bool move_bytes() override;
+
+    // Around the start of a nonblocking collective, whose requests are background work.
+    void begin_state_machine() { ++starting_state_machines_; }
+    void end_state_machine();
+    // Something has happened that a state machine may go on from.
+    void note_activity();
+    [[nodiscard]] bool in_progress() const { return progress_depth_ > 0; }
+
+    // Open MPI has called opal_progress by itself, which it does when it waits.
+    void serve_outside_wait();
+
+private:
+    struct FailedProbe {
+        Pattern pattern;
+        Instant until;
+    };
+
+    void on_matched(const notice::Matched& matched) override;
+    void on_completed(const notice::Completed& completed) override;
+
+    bool enter();
+    void leave(bool resumes_burst);
+    void progress();
+    void wait_for_bytes(Request& request);
+    void apply_all_committed();
+
+    static inline Session* active_session = nullptr;
+
+    MpiSpec mpi_;
+    RankSlot& slot_;
+    RankClock clock_;
+    EngineLink link_;
+    DataPlane data_plane_;
+    RequestPool requests_;
+
+    opal_list_t committed_{}; // and not yet applied, in the engine's order
+    std::uint64_t completions_ = 0;
+    std::size_t pending_ = 0;
+    std::size_t pending_in_background_ = 0;
+    Instant quiet_until_;
+    std::vector<FailedProbe> failed_probes_;
+
+    int progress_depth_ = 0;
+    int starting_state_machines_ = 0;
+    std::uint64_t activity_ = 0;
+    bool state_machines_may_move_ = false;
+    int communicators_ = 0;
+    std::optional<std::uint64_t> activity_at_outside_wait_;
+};
+
+} // namespace vtime

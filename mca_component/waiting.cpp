@@ -1,0 +1,321 @@
+#include "mca_component/waiting.hpp"
+
+#include "mca_component/collectives.hpp"
+#include "mca_component/guarded.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <thread>
+#include <tuple>
+
+namespace vtime {
+namespace {
+
+using Handles = std::span<ompi_request_t* const>;
+using Status = ompi_status_public_t;
+
+ompi_request_fns_t standard;
+
+bool is_active(const ompi_request_t* handle) {
+    return handle->req_state != OMPI_REQUEST_INACTIVE;
+}
+
+bool is_pending(const ompi_request_t* handle) {
+    return is_active(handle) && !REQUEST_COMPLETE(handle);
+}
+
+// Complete, or committed and only to be applied.
+bool is_due(ompi_request_t* handle) {
+    const Request* const request = Request::from(handle);
+    return is_active(handle) &&
+           (request != nullptr ? request->run.committed_at.has_value() : REQUEST_COMPLETE(handle));
+}
+
+bool is_outstanding(ompi_request_t* handle) {
+    return is_active(handle) && !is_due(handle);
+}
+
+bool is_others_and_pending(ompi_request_t* handle) {
+    return Request::from(handle) == nullptr && is_pending(handle);
+}
+
+template <class Predicate> bool any(Handles handles, Predicate predicate) {
+    return std::any_of(handles.begin(), handles.end(), predicate);
+}
+
+bool any_collective(Handles handles) {
+    return any(handles, [](auto* handle) { return handle->req_type == OMPI_REQUEST_COLL; });
+}
+
+// Timing rule 6: time, then rank, then the rank's own sequence.
+std::tuple<Instant, Rank, std::uint64_t> virtual_order(ompi_request_t* handle) {
+    if (const Request* const request = Request::from(handle)) {
+        return {*request->run.committed_at, request->run.envelope.source,
+                request->run.envelope.sequence};
+    }
+    const bool is_stamped = handle->req_type == OMPI_REQUEST_COLL;
+    return {is_stamped ? std::bit_cast<Instant>(handle->req_complete_cb_data) : Instant{}, {}, 0};
+}
+
+void apply_if_due(Session& session, ompi_request_t* handle) {
+    Request* const request = Request::from(handle);
+    if (request != nullptr && is_due(handle) && !request->applied()) {
+        session.apply(*request);
+    }
+}
+
+// In the order of completion, since each receive costs an overhead and the clock moves on.
+void take_those_due(Session& session, Handles handles) {
+    const auto take = [&session](ompi_request_t* handle) {
+        apply_if_due(session, handle);
+        if (Request* const request = Request::from(handle)) {
+            session.take(*request);
+        }
+    };
+    if (session.mpi().recv_overhead == Duration{} || handles.size() == 1) {
+        std::for_each(handles.begin(), handles.end(), take);
+        return;
+    }
+    std::vector<ompi_request_t*> due;
+    std::copy_if(handles.begin(), handles.end(), std::back_inserter(due), is_due);
+    std::sort(due.begin(), due.end(),
+              [](auto* left, auto* right) { return virtual_order(left) < virtual_order(right); });
+    std::for_each(due.begin(), due.end(), take);
+}
+
+// One round of a wait that must let Open MPI go on at each completion.
+void wait_a_step(Session& session, Handles handles) {
+    const bool waits_for_host = any(handles, [](auto* handle) {
+        return is_pending(handle) &&
+               (handle->req_type == OMPI_REQUEST_IO || handle->req_type == OMPI_REQUEST_GEN);
+    });
+    if (!waits_for_host) {
+        session.step();
+        return;
+    }
+    // A file or another thread ends this wait, so it is a sleep between polls.
+    session.fail_poll();
+    session.clock().begin_burst();
+    std::this_thread::sleep_for(std::chrono::microseconds{10});
+    session.clock().end_burst();
+    session.settle();
+    session.run_state_machines();
+}
+
+bool must_step(const Session& session, Handles handles) {
+    return session.has_background_work() || any(handles, is_others_and_pending);
+}
+
+void await_all(Session& session, Handles handles) {
+    if (must_step(session, handles)) {
+        for (ompi_request_t* const handle : handles) {
+            if (Request* const request = Request::from(handle)) {
+                request->run.awaited = true;
+                session.take(*request);
+            }
+        }
+        for (std::size_t next = 0; next < handles.size(); ++next) {
+            while (is_pending(handles[next])) {
+                wait_a_step(session, handles.subspan(next, 1));
+            }
+        }
+        return;
+    }
+    bool blocks = false;
+    for (ompi_request_t* const handle : handles) {
+        if (is_outstanding(handle)) {
+            session.post(post::Await{Request::from(handle)->id});
+            blocks = true;
+        }
+    }
+    if (blocks) {
+        session.block(post::Until::all_awaited);
+    }
+    take_those_due(session, handles);
+}
+
+// Afterwards, is_due() says of each request what is true at this instant.
+void poll(Session& session, Handles handles) {
+    if (session.has_background_work()) {
+        session.settle();
+    } else if (any(handles, is_outstanding)) {
+        session.synchronize();
+    }
+}
+
+void await_any(Session& session, Handles handles) {
+    const CollectiveTime account{session, any_collective(handles)};
+    if (must_step(session, handles)) {
+        for (session.settle(); !any(handles, is_due); session.settle()) {
+            wait_a_step(session, handles);
+        }
+        return;
+    }
+    while (!any(handles, is_due)) {
+        session.timeline().wait_until(session.block(post::Until::any_completion));
+    }
+    poll(session, handles);
+}
+
+// Returns the request that is due first, through Open MPI's own function. One must be due.
+int return_earliest(Session& session, std::span<ompi_request_t*> handles, int* index,
+                    Status* status) {
+    const auto earliest =
+        std::min_element(handles.begin(), handles.end(), [](auto* left, auto* right) {
+            return is_due(left) && (!is_due(right) || virtual_order(left) < virtual_order(right));
+        });
+    take_those_due(session, {earliest, 1});
+    *index = static_cast<int>(earliest - handles.begin());
+    return standard.req_wait(&*earliest, status);
+}
+
+int wait_one(ompi_request_t** handle, Status* status) {
+    const Session::Entry session;
+    const CollectiveTime account{*session, any_collective({handle, 1})};
+    await_all(*session, {handle, 1});
+    return standard.req_wait(handle, status);
+}
+
+int wait_all(std::size_t count, ompi_request_t** handles, Status* statuses) {
+    const Session::Entry session;
+    const CollectiveTime account{*session, any_collective({handles, count})};
+    await_all(*session, {handles, count});
+    return standard.req_wait_all(count, handles, statuses);
+}
+
+int wait_any(std::size_t count, ompi_request_t** handles, int* index, Status* status) {
+    const Session::Entry session;
+    if (!any({handles, count}, is_active)) {
+        return standard.req_wait_any(count, handles, index, status);
+    }
+    await_any(*session, {handles, count});
+    return return_earliest(*session, {handles, count}, index, status);
+}
+
+int wait_some(std::size_t count, ompi_request_t** handles, int* completed, int* indices,
+              Status* statuses) {
+    const Session::Entry session;
+    if (any({handles, count}, is_active)) {
+        await_any(*session, {handles, count});
+        take_those_due(*session, {handles, count});
+    }
+    return standard.req_wait_some(count, handles, completed, indices, statuses);
+}
+
+// Only the engine's requests are decided by poll(). I/O needs a turn of the progress engine.
+bool fail_poll_if(Session& session, bool failed, Handles handles) {
+    if (failed) {
+        if (any(handles, is_others_and_pending)) {
+            session.move_bytes();
+        }
+        session.fail_poll();
+    }
+    return failed;
+}
+
+bool poll_all(Session& session, Handles handles) {
+    poll(session, handles);
+    return !fail_poll_if(session, any(handles, is_outstanding), handles);
+}
+
+bool poll_any(Session& session, Handles handles) {
+    poll(session, handles);
+    return !fail_poll_if(session, any(handles, is_active) && !any(handles, is_due), handles);
+}
+
+int test_one(ompi_request_t** handle, int* done, Status* status) {
+    const Session::Entry session;
+    if (!poll_all(*session, {handle, 1})) {
+        *done = 0;
+        return OMPI_SUCCESS;
+    }
+    take_those_due(*session, {handle, 1});
+    return standard.req_test(handle, done, status);
+}
+
+int test_all(std::size_t count, ompi_request_t** handles, int* done, Status* statuses) {
+    const Session::Entry session;
+    if (!poll_all(*session, {handles, count})) {
+        *done = 0;
+        return OMPI_SUCCESS;
+    }
+    take_those_due(*session, {handles, count});
+    return standard.req_test_all(count, handles, done, statuses);
+}
+
+int test_any(std::size_t count, ompi_request_t** handles, int* index, int* done, Status* status) {
+    const Session::Entry session;
+    if (!any({handles, count}, is_active)) {
+        return standard.req_test_any(count, handles, index, done, status);
+    }
+    *index = MPI_UNDEFINED;
+    *done = poll_any(*session, {handles, count}) ? 1 : 0;
+    return *done != 0 ? return_earliest(*session, {handles, count}, index, status) : OMPI_SUCCESS;
+}
+
+int test_some(std::size_t count, ompi_request_t** handles, int* completed, int* indices,
+              Status* statuses) {
+    const Session::Entry session;
+    if (!poll_any(*session, {handles, count})) {
+        *completed = 0;
+        return OMPI_SUCCESS;
+    }
+    take_those_due(*session, {handles, count});
+    return standard.req_test_some(count, handles, completed, indices, statuses);
+}
+
+} // namespace
+
+void wait_for(Session& session, Request& request) {
+    ompi_request_t* const handle = &request.ompi;
+    await_all(session, {&handle, 1});
+}
+
+ompi_request_fns_t virtual_request_functions(const ompi_request_fns_t& standard_functions) {
+    standard = standard_functions;
+    return {.req_test = guarded<test_one>,
+            .req_test_any = guarded<test_any>,
+            .req_test_all = guarded<test_all>,
+            .req_test_some = guarded<test_some>,
+            .req_wait = guarded<wait_one>,
+            .req_wait_any = guarded<wait_any>,
+            .req_wait_all = guarded<wait_all>,
+            .req_wait_some = guarded<wait_some>};
+}
+
+int get_request_status(MPI_Request request, int* flag, MPI_Status* status) {
+    if (flag == nullptr || request == nullptr) {
+        const int error = flag == nullptr ? MPI_ERR_ARG : MPI_ERR_REQUEST;
+        PMPI_Comm_call_errhandler(MPI_COMM_WORLD, error);
+        return error;
+    }
+    if (Session::active() == nullptr) {
+        opal_progress();
+    } else if (const Session::Entry session; poll_all(*session, {&request, 1})) {
+        apply_if_due(*session, request);
+    }
+    *flag = is_pending(request) ? 0 : 1;
+    if (*flag != 0 && request->req_type == OMPI_REQUEST_GEN) {
+        ompi_grequest_invoke_query(request, &request->req_status);
+    }
+    if (*flag != 0 && status != MPI_STATUS_IGNORE) {
+        OMPI_COPY_STATUS(status, is_active(request) ? request->req_status : ompi_status_empty,
+                         false);
+    }
+    return MPI_SUCCESS;
+}
+
+void note_completion_time_of(ompi_request_t* collective) {
+    // The callback's own data field keeps the time.
+    const auto stamp = [](ompi_request_t* request) noexcept {
+        if (Session* const session = Session::active()) {
+            request->req_complete_cb_data = std::bit_cast<void*>(session->timeline().now());
+        }
+        return 0;
+    };
+    if (collective->req_type == OMPI_REQUEST_COLL) {
+        ompi_request_set_callback(collective, stamp, nullptr);
+    }
+}
+
+} // namespace vtime

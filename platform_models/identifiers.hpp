@@ -1,0 +1,26 @@
+// Small integers that must not be mixed up.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <type_traits>
+
+namespace vtime {
+
+enum class Rank : std::uint32_t {}; // always in MPI_COMM_WORLD
+enum class NodeId : std::uint32_t {};
+enum class LinkId : std::uint32_t {}; // one direction of a link
+enum class FlowId : std::uint32_t {};
+
+template <class Id>
+concept Identifier = std::is_enum_v<Id>;
+
+template <Identifier Id> constexpr std::size_t index_of(Id id) {
+    return static_cast<std::size_t>(id);
+}
+
+template <Identifier Id> constexpr Id id_at(std::size_t index) {
+    return static_cast<Id>(index);
+}
+
+} // namespace vtime

@@ -1,0 +1,41 @@
+// The modelled machine. Members mirror the keys of a platform file and hold their defaults.
+#pragma once
+
+#include "platform_models/quantity.hpp"
+
+#include <optional>
+#include <string>
+
+namespace vtime {
+
+struct NodeSpec {
+    std::uint32_t ranks = 1;
+    double cpu_speedup = 1.0;
+    Duration latency = std::chrono::nanoseconds{200};
+    Bandwidth bandwidth{10e9};
+};
+
+struct NetworkSpec {
+    std::string topology = "star";
+    Bandwidth bandwidth;
+    Duration latency{};
+    std::optional<std::uint32_t> nodes; // if absent, as many as the job needs
+};
+
+struct MpiSpec {
+    ByteCount eager_limit = ByteCount{64} * 1024;
+    Duration send_overhead{};
+    Duration recv_overhead{};
+    Duration poll_overhead = std::chrono::nanoseconds{100};
+
+    [[nodiscard]] bool is_eager(ByteCount bytes) const { return bytes <= eager_limit; }
+};
+
+struct Platform {
+    std::string name;
+    NodeSpec node;
+    NetworkSpec network;
+    MpiSpec mpi;
+};
+
+} // namespace vtime

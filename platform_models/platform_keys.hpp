@@ -1,0 +1,22 @@
+// The keys of a platform, shared by files and overrides.
+#pragma once
+
+#include "platform_models/platform.hpp"
+
+#include <string_view>
+
+namespace vtime {
+
+// Sets a dotted key from its written value. Throws InputError.
+void set_key(Platform& platform, std::string_view key, std::string_view value);
+
+// Throws InputError, with the nearest key, unless `key` is one.
+void require_known_key(std::string_view key);
+
+// Whether some key starts with `name` and a dot.
+bool is_section(std::string_view name);
+
+// Applies "key=value,key=value", left to right. Throws InputError.
+void apply_overrides(Platform& platform, std::string_view overrides);
+
+} // namespace vtime

@@ -1,0 +1,165 @@
+#include "platform_models/quantity.hpp"
+
+#include "platform_models/input_error.hpp"
+#include "platform_models/spelling.hpp"
+
+#include <fmt/core.h>
+
+#include <array>
+#include <charconv>
+#include <cmath>
+#include <span>
+
+namespace vtime {
+namespace {
+
+struct Unit {
+    std::string_view name;
+    double scale;
+};
+
+// What one kind of quantity may be written in, and its range in the base unit.
+struct Dimension {
+    std::span<const Unit> prefixes;
+    std::span<const Unit> units;
+    std::string_view examples;
+    double least;
+    double most;
+    std::string_view range;
+};
+
+constexpr auto time_prefixes = std::to_array<Unit>(
+    {{"", 1e12}, {"m", 1e9}, {"u", 1e6}, {"\u00b5", 1e6}, {"\u03bc", 1e6}, {"n", 1e3}, {"p", 1}});
+constexpr auto time_units = std::to_array<Unit>({{"s", 1}, {"sec", 1}});
+
+constexpr auto data_prefixes = std::to_array<Unit>({{"", 1},
+                                                    {"k", 1e3},
+                                                    {"K", 1e3},
+                                                    {"M", 1e6},
+                                                    {"G", 1e9},
+                                                    {"T", 1e12},
+                                                    {"Ki", 0x1p10},
+                                                    {"ki", 0x1p10},
+                                                    {"Mi", 0x1p20},
+                                                    {"Gi", 0x1p30},
+                                                    {"Ti", 0x1p40}});
+constexpr auto size_units = std::to_array<Unit>({{"B", 1}, {"byte", 1}, {"bytes", 1}});
+constexpr auto rate_units = std::to_array<Unit>({{"B/s", 1},
+                                                 {"Bps", 1},
+                                                 {"byte/s", 1},
+                                                 {"bytes/s", 1},
+                                                 {"b/s", 0.125},
+                                                 {"bps", 0.125},
+                                                 {"bit/s", 0.125},
+                                                 {"bits/s", 0.125}});
+
+constexpr Dimension times{time_prefixes, time_units, R"("50us", "1.5ms" or "200ns")",
+                          1,             3600e12,    "1 ps to 3600 s"};
+constexpr Dimension sizes{data_prefixes, size_units, R"("64KiB", "1MB" or "512B")",
+                          1,             1e18,       "1 B to 1e18 B"};
+constexpr Dimension rates{data_prefixes, rate_units, R"("100Gbps" (bits) or "12.5GB/s" (bytes))",
+                          1,             1e21,       "1 B/s to 1e21 B/s"};
+
+struct Reading {
+    double number;
+    std::string_view unit;
+};
+
+Reading read_number(std::string_view text, Zero zero) {
+    text = trimmed(text);
+    text.remove_prefix(text.starts_with('+') ? 1 : 0);
+    double number = 0;
+    const char* const end = text.data() + text.size();
+    const auto [rest, error] = std::from_chars(text.data(), end, number);
+    if (error != std::errc{} || !std::isfinite(number)) {
+        throw InputError{"does not start with a finite number"};
+    }
+    const std::string_view unit = trimmed({rest, end});
+    if (unit.starts_with(',')) {
+        throw InputError{"has a comma; write decimals with a point, and no thousands separators"};
+    }
+    if (number < 0) {
+        throw InputError{"is negative"};
+    }
+    if (number == 0 && zero == Zero::refused) {
+        throw InputError{"is zero; it must be positive"};
+    }
+    return {number, unit};
+}
+
+double scale_of(std::string_view written, const Dimension& dimension) {
+    if (written.empty()) {
+        throw InputError{fmt::format("has no unit; write it like {}", dimension.examples)};
+    }
+    for (const Unit& prefix : dimension.prefixes) {
+        for (const Unit& unit : dimension.units) {
+            if (written.starts_with(prefix.name) &&
+                written.substr(prefix.name.size()) == unit.name) {
+                return prefix.scale * unit.scale;
+            }
+        }
+    }
+    throw InputError{fmt::format("has the unknown unit {} (case matters); write it like {}",
+                                 in_quotes(written), dimension.examples)};
+}
+
+double parse_quantity(std::string_view text, const Dimension& dimension, Zero zero) {
+    const Reading reading = read_number(text, zero);
+    const double value = reading.number * scale_of(reading.unit, dimension);
+    if (value != 0 && (value < dimension.least || value > dimension.most)) {
+        throw InputError{fmt::format("is out of range ({})", dimension.range)};
+    }
+    return value;
+}
+
+std::string with_prefix(double value, std::string_view unit) {
+    constexpr auto prefixes =
+        std::to_array<Unit>({{"T", 1e12}, {"G", 1e9}, {"M", 1e6}, {"k", 1e3}});
+    for (const Unit& prefix : prefixes) {
+        if (value >= prefix.scale) {
+            return fmt::format("{:.4g} {}{}", value / prefix.scale, prefix.name, unit);
+        }
+    }
+    return fmt::format("{:.4g} {}", value, unit);
+}
+
+} // namespace
+
+Duration parse_duration(std::string_view text, Zero zero) {
+    return from_picoseconds(parse_quantity(text, times, zero));
+}
+
+Bandwidth parse_bandwidth(std::string_view text) {
+    return {parse_quantity(text, rates, Zero::refused)};
+}
+
+ByteCount parse_size(std::string_view text) {
+    return static_cast<ByteCount>(std::llround(parse_quantity(text, sizes, Zero::allowed)));
+}
+
+double parse_factor(std::string_view text) {
+    const Reading reading = read_number(text, Zero::refused);
+    if (!reading.unit.empty()) {
+        throw InputError{"must be a plain number"};
+    }
+    return reading.number;
+}
+
+std::uint32_t parse_count(std::string_view text) {
+    constexpr std::uint32_t most = 100'000'000;
+    const double number = parse_factor(text);
+    if (number != std::floor(number) || number > most) {
+        throw InputError{fmt::format("must be a whole number from 1 to {}", most)};
+    }
+    return static_cast<std::uint32_t>(number);
+}
+
+std::string format_bandwidth(Bandwidth bandwidth) {
+    return with_prefix(bandwidth.bytes_per_second, "B/s");
+}
+
+std::string format_size(ByteCount bytes) {
+    return with_prefix(static_cast<double>(bytes), "B");
+}
+
+} // namespace vtime

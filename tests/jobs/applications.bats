@@ -1,0 +1,66 @@
+#!/usr/bin/env bats
+# Debian's own binaries, unmodified.
+
+load helpers
+
+LAMMPS=(lmp -in "$SOURCE/examples/melt.lammps" -log none)
+
+thermo() {
+    sed -n '/^ *Step /,/^Loop time/p' "$1" | sed '$d'
+}
+
+loop_time() {
+    awk '/^Loop time/ { print $4 }' "$1"
+}
+
+@test "LAMMPS on 8 ranks prints the native thermo output" {
+    native 8 "${LAMMPS[@]}" >native.log
+    timed "" 8 "${LAMMPS[@]}" >vtime.log
+    [[ $(thermo native.log | wc -l) == 7 ]]
+    diff <(thermo native.log) <(thermo vtime.log)
+}
+
+@test "LAMMPS's loop time follows the bandwidth" {
+    # With no compute and next to no latency, the time is inversely proportional to it.
+    exact network.latency=1ns,network.bandwidth=10MB/s 8 "${LAMMPS[@]}" >slow.log
+    exact network.latency=1ns,network.bandwidth=40MB/s 8 "${LAMMPS[@]}" >fast.log
+    local ratio
+    ratio="$(loop_time slow.log) / $(loop_time fast.log)"
+    holds "$ratio > 3.96 && $ratio < 4.04"
+}
+
+hpcc_result() {
+    sed -n "s/^$1=//p" hpccoutf.txt
+}
+
+@test "hpcc succeeds, and its ping-pong finds the platform" {
+    cp "$SOURCE/tests/fixtures/hpccinf.txt" .
+    LIMIT=200 timed "" 4 hpcc
+    [[ $(hpcc_result Success) == 1 ]]
+    # 8 bytes take L + 80 ns. 2 MB take 3L + 20 ms, which is 0.0985 GB/s.
+    holds "$(hpcc_result MinPingPongLatency_usec) > 100.07"
+    holds "$(hpcc_result AvgPingPongLatency_usec) < 105"
+    holds "$(hpcc_result MaxPingPongBandwidth_GBytes) < 0.09853"
+    holds "$(hpcc_result AvgPingPongBandwidth_GBytes) > 0.0975"
+}
+
+@test "mpi4py computes what it does natively" {
+    local script='
+from mpi4py import MPI
+import numpy
+world = MPI.COMM_WORLD
+right, left = (world.rank + 1) % world.size, (world.rank - 1) % world.size
+request = world.isend({"from": world.rank, "data": list(range(50000))}, right)
+heard = world.recv(source=MPI.ANY_SOURCE)
+request.wait()
+squares = numpy.arange(100000.0) ** 2 * heard["from"]
+world.Iallreduce(MPI.IN_PLACE, squares).Wait()
+results = world.gather((heard["from"], squares.sum(), world.Split(world.rank % 2).allreduce(left)))
+if world.rank == 0:
+    print(results)'
+    native 4 /usr/bin/python3 -c "$script" >native.log
+    timed "" 4 /usr/bin/python3 -c "$script" >vtime.log
+    [[ -s native.log ]]
+    diff native.log vtime.log
+    summary_has '.messages > 10'
+}

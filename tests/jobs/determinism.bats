@@ -1,0 +1,40 @@
+#!/usr/bin/env bats
+# Host independence: with compute=off, no virtual time depends on the host.
+
+load helpers
+
+# same_everywhere OVERRIDES RANKS FIRST_SEED
+same_everywhere() {
+    local program=("$PROGRAMS/random_program" "$3" 8)
+    exact "$1" "$2" "${program[@]}" >all-cores
+    exact "$1" "$2" --bind-to none taskset -c "$(first_cpu)" "${program[@]}" >one-core
+    exact "$1" "$2" --mca btl_vader_single_copy_mechanism none "${program[@]}" >other-transport
+    [[ $(grep -c digest all-cores) == 8 ]]
+    diff all-cores one-core
+    diff all-cores other-transport
+}
+
+@test "random programs on two ranks" {
+    same_everywhere "" 2 100
+}
+
+@test "random programs on five ranks, with overheads" {
+    same_everywhere network.bandwidth=3GB/s,mpi.send_overhead=300ns,mpi.recv_overhead=700ns 5 200
+}
+
+@test "random programs on nodes of three ranks, with a small eager limit" {
+    same_everywhere node.ranks=3,node.latency=5us,network.bandwidth=9GB/s,mpi.eager_limit=255B 8 300
+}
+
+@test "the digest does depend on the platform" {
+    exact "" 3 "$PROGRAMS/random_program" 1 1 >first
+    exact network.latency=51us 3 "$PROGRAMS/random_program" 1 1 >second
+    [[ $(cut -d' ' -f4 first) != "$(cut -d' ' -f4 second)" ]]
+}
+
+@test "random programs deliver the right bytes with compute measured" {
+    for ranks in 2 6; do
+        timed network.bandwidth=5GB/s "$ranks" "$PROGRAMS/random_program" 400 8 >digests
+        [[ $(grep -c digest digests) == 8 ]]
+    done
+}

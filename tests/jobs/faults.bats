@@ -1,0 +1,150 @@
+#!/usr/bin/env bats
+# What goes wrong ends the job promptly, with one message, and leaves nothing behind.
+
+load helpers
+
+# with_parameter NAME VALUE: four ranks that do nothing, through plain mpirun.
+with_parameter() {
+    plain 4 --mca pml vtime --mca "pml_vtime_$1" "$2" "$PROGRAMS/faults" nothing
+}
+
+@test "a missing platform file" {
+    refuses 'cannot read the platform file "absent.toml"' with_parameter platform absent.toml
+}
+
+@test "an unknown key, with the nearest" {
+    sed s/bandwidth/bandwith/ "$EXAMPLE" >typo.toml
+    refuses 'typo.toml:8: unknown key "network.bandwith"; did you mean "network.bandwidth"' \
+        with_parameter platform typo.toml
+}
+
+@test "a quantity with no unit, a zero and a negative one" {
+    refuses 'network.latency = "5" has no unit' with_parameter set network.latency=5
+    refuses 'network.bandwidth = "0Gbps" is zero' with_parameter set network.bandwidth=0Gbps
+    refuses 'node.cpu_speedup = "-1" is negative' with_parameter set node.cpu_speedup=-1
+}
+
+@test "more ranks than the platform holds" {
+    refuses 'the job has 4 ranks, but platform "default" holds 3' with_parameter set network.nodes=3
+}
+
+@test "bad parameters" {
+    refuses 'no parameter pml_vtime_platfrom; the nearest is pml_vtime_platform' \
+        with_parameter platfrom "$EXAMPLE"
+    refuses 'compute = "of" is not a model' with_parameter compute of
+    refuses 'cannot write the summary to "absent/run.json"' with_parameter summary absent/run.json
+    refuses 'real_pml = "ob2" is not installed' with_parameter real_pml ob2
+    refuses 'select vtime alone' plain 2 --mca pml ob1,vtime "$PROGRAMS/faults" nothing
+}
+
+@test "a run too long to model" {
+    refuses 'virtual time would pass 50 days' \
+        exact network.bandwidth=1B/s 2 "$PROGRAMS/large_messages" of_400_megabytes
+}
+
+@test "a deadlock of receives" {
+    refuses deadlock timed "" 3 "$PROGRAMS/faults" receive_first
+    said 'rank 0 waits since .* for a receive from rank 1 \(tag 7, MPI_COMM_WORLD\)'
+    said 'rank 2 waits since .* for a receive from rank 0 '
+}
+
+@test "a deadlock that depends on the target's eager limit" {
+    refuses deadlock exact "" 2 "$PROGRAMS/faults" send_first
+    said 'rank 1 waits since 0 s for a send of 100000 bytes to rank 0'
+    passes exact mpi.eager_limit=1MB 2 "$PROGRAMS/faults" send_first
+}
+
+@test "a deadlock in a collective, and in creating a communicator" {
+    refuses deadlock exact "" 3 "$PROGRAMS/faults" missing_from_barrier
+    said 'rank 1 waits in MPI_Barrier'
+    said 'in MPI_Finalize: rank 0$'
+    refuses deadlock exact "" 2 "$PROGRAMS/faults" missing_from_duplication
+}
+
+# warns PATTERN CASE: the job is stuck until the warning has come, and then ends well.
+warns() {
+    exact "" 2 "$PROGRAMS/faults" "$2" 2>errors 3>&- &
+    eventually grep -E "^vtime: warning: $1" errors
+    touch stop
+    wait $!
+}
+
+@test "the watchdog names a rank that holds time back" {
+    warns 'rank 1 has held virtual time at 0 s' hold_time_back
+}
+
+@test "the watchdog reports ranks that poll in vain" {
+    warns 'no rank has sent anything .*polling: rank 0, 1' poll_in_vain
+}
+
+@test "a message that is never received is reported, and the job ends" {
+    passes exact "" 2 "$PROGRAMS/faults" never_received
+    summary_has '.caveats == ["Messages that were sent and never received: 1."]'
+}
+
+@test "the job ends although an attribute callback fails in MPI_Finalize" {
+    passes exact "" 2 "$PROGRAMS/faults" failing_attribute
+    summary_has '.ranks == 2'
+}
+
+@test "vtime on only some ranks" {
+    local with=(env OMPI_MCA_pml=vtime "$PROGRAMS/faults" nothing)
+    local without=("$PROGRAMS/faults" nothing)
+    refuses 'only some ranks: not on rank 2, 3' plain 2 "${with[@]}" : -np 2 "${without[@]}"
+    refuses 'only some ranks: not on rank 0' plain 1 "${without[@]}" : -np 3 "${with[@]}"
+}
+
+@test "windows, spawn and connect" {
+    refuses 'does not model one-sided' timed "" 4 "$PROGRAMS/faults" window
+    refuses MPI_Comm_spawn timed "" 4 "$PROGRAMS/faults" spawn
+    refuses MPI_Comm_connect timed "" 4 "$PROGRAMS/faults" connect
+}
+
+@test "a second host" {
+    # The "remote" daemon is started on this machine, and nothing is looked up.
+    printf '#!/bin/sh\nshift\nexec sh -c "$*"\n' >agent
+    chmod +x agent
+    refuses 'spans more than one host' timed "" 2 --host localhost,second.invalid \
+        --mca plm_rsh_agent "$PWD/agent" --mca opal_if_do_not_resolve 1 \
+        --mca oob_tcp_if_include lo --mca btl self,tcp --mca btl_tcp_if_include lo \
+        "$PROGRAMS/faults" nothing
+}
+
+ranks_are_gone() {
+    local pid
+    while read -r _ pid; do
+        [[ ! -e /proc/$pid || $(cut -d' ' -f3 "/proc/$pid/stat") == Z ]] || return
+    done < <(grep '^pid ' pids)
+}
+
+# leaves_nothing COMMAND...: it fails, and the ranks whose ids it prints, and their files, are gone.
+leaves_nothing() {
+    local status=0
+    find /dev/shm | sort >before
+    "$@" >pids || status=$?
+    [[ $status != 0 && $status != 124 && $(grep -c '^pid ' pids) == 3 ]]
+    eventually ranks_are_gone
+    [[ -z $(find /dev/shm | sort | comm -13 before -) ]]
+}
+
+@test "a rank that aborts, is killed or exits early leaves nothing behind" {
+    for case in aborts is_killed exits; do
+        leaves_nothing timed "" 3 "$PROGRAMS/faults" "$case"
+    done
+}
+
+all_have_started() {
+    [[ $(grep -c '^pid ' pids) == 3 ]]
+}
+
+interrupted_job() {
+    # timeout passes the signal on. In the foreground it does so once, as one Ctrl-C would.
+    timeout --foreground 60 vtime run -- --oversubscribe -np 3 "$PROGRAMS/faults" runs_on 3>&- &
+    eventually all_have_started
+    kill -INT $!
+    wait $!
+}
+
+@test "Ctrl-C leaves nothing behind" {
+    leaves_nothing interrupted_job
+}

@@ -1,0 +1,87 @@
+# Shared by all job tests. "make check" provides VTIME_PREFIX (an installation), PROGRAMS and SOURCE.
+# shellcheck disable=SC2154 # bats sets status, output and stderr
+
+bats_require_minimum_version 1.5.0
+
+export OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
+export OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1
+# mpirun otherwise takes two seconds to end a job that failed.
+export OMPI_MCA_odls_base_sigkill_timeout=0
+export PATH="$VTIME_PREFIX/bin:$PATH"
+EXAMPLE=$SOURCE/tests/fixtures/example.toml
+LIMIT=60
+
+setup() {
+    cd "$BATS_TEST_TMPDIR" || return
+}
+
+limited() {
+    timeout --kill-after=5 "$LIMIT" "$@" </dev/null
+}
+
+# native RANKS MPIRUN_ARGS...
+native() {
+    limited mpirun --oversubscribe -np "$@"
+}
+
+# plain RANKS MPIRUN_ARGS...: through mpirun alone, as if the plugin were among Open MPI's own.
+plain() {
+    OMPI_MCA_mca_base_component_path="$VTIME_PLUGIN_DIR:$OMPI_COMPONENT_DIR" native "$@"
+}
+
+# timed OVERRIDES RANKS MPIRUN_ARGS...: on the example platform, with compute measured.
+timed() {
+    limited ${WRAPPER:+"$WRAPPER"} vtime run --platform "$EXAMPLE" --summary summary.json \
+        --set "${1:-name=example}" -- --oversubscribe -np "${@:2}"
+}
+
+# exact OVERRIDES RANKS MPIRUN_ARGS...: the same with compute=off.
+exact() {
+    OMPI_MCA_pml_vtime_compute=off timed "$@"
+}
+
+# passes COMMAND...: for the programs that check themselves.
+passes() {
+    run --separate-stderr "$@"
+    printf '%s\n' "$output" "$stderr"
+    [[ $status == 0 && $output == passed ]]
+}
+
+# refuses PATTERN COMMAND...: the job fails in time, with one message of ours, which matches.
+refuses() {
+    run --separate-stderr "${@:2}"
+    printf '%s\n' "$output" "$stderr"
+    [[ $status != 0 && $status != 124 && $status != 137 ]]
+    [[ $(grep -c '^vtime: ' <<<"$stderr") == 1 ]]
+    grep -E "^vtime: error: .*$1" <<<"$stderr"
+}
+
+# said PATTERN: a line on the last run's standard error matches.
+said() {
+    grep -E "$1" <<<"$stderr"
+}
+
+# summary_has JQ_CONDITION
+summary_has() {
+    jq -c 'del(.per_rank)' summary.json
+    jq -e "$1" summary.json
+}
+
+# holds AWK_CONDITION
+holds() {
+    echo "checking: $1"
+    awk "BEGIN { exit !($1) }"
+}
+
+# eventually COMMAND...: succeeds within 30 s.
+eventually() {
+    for _ in {1..300}; do
+        "$@" && return
+        sleep 0.1
+    done
+    return 1
+}
+
+first_cpu() {
+    awk '/^Cpus_allowed_list/ { split($2, cpus, /[-,]/); print cpus[1] }' /proc/self/status
+}

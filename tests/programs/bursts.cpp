@@ -1,0 +1,174 @@
+// Timing rule 2, with compute=time. Work is defined on the CPU clock, so the host's load does not
+// change the expected times. Tolerances are loose: they tell mechanisms apart, not speeds.
+#include "tests/programs/harness.hpp"
+
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <ctime>
+#include <thread>
+
+namespace {
+
+double read_seconds(clockid_t clock) {
+    timespec now{};
+    syscall(SYS_clock_gettime, clock, &now);
+    return static_cast<double>(now.tv_sec) + static_cast<double>(now.tv_nsec) * ns;
+}
+
+void compute(double seconds) {
+    const double end = read_seconds(CLOCK_THREAD_CPUTIME_ID) + seconds;
+    while (read_seconds(CLOCK_THREAD_CPUTIME_ID) < end) {
+    }
+}
+
+template <class Work> double virtual_time_of(Work work) {
+    const double start = MPI_Wtime();
+    work();
+    return MPI_Wtime() - start;
+}
+
+// With node.cpu_speedup=4, which must leave sleep alone.
+void speedup() {
+    EXPECT_NEAR(virtual_time_of([] { compute(0.4); }), 0.1, 0.02);
+    EXPECT_NEAR(virtual_time_of([] { usleep(300'000); }), 0.35, 0.051);
+}
+
+// Ranks leave the barrier at different times, so sleepers' clocks must be seen to move. One after
+// another, the sleeps would take a host second each.
+void sleep_together() {
+    MPI_Barrier(MPI_COMM_WORLD);
+    int token = 0;
+    const double host_start = read_seconds(CLOCK_MONOTONIC);
+    if (rank > 0) {
+        MPI_Recv(&token, 1, MPI_INT, rank - 1, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+    }
+    MPI_Send(&token, 1, MPI_INT, rank + 1 < ranks ? rank + 1 : MPI_PROC_NULL, 0, MPI_COMM_WORLD);
+    EXPECT_NEAR(virtual_time_of([] { sleep(1); }), 1.05, 0.051);
+    MPI_Barrier(MPI_COMM_WORLD);
+    EXPECT(read_seconds(CLOCK_MONOTONIC) - host_start < ranks / 2.0);
+}
+
+// With many ranks on few cores, each would see many times this if it counted waiting for a core.
+void shared_cores() {
+    MPI_Barrier(MPI_COMM_WORLD);
+    const double took = virtual_time_of([] {
+        for (int step = 0; step < 5; ++step) {
+            compute(8 * ms);
+            usleep(2000);
+            MPI_Barrier(MPI_COMM_WORLD);
+        }
+    });
+    EXPECT_NEAR(took, 73 * ms, 24 * ms);
+}
+
+// Rank 0 goes on only when rank 1, which needs a message from later than rank 0's last MPI call,
+// makes a file. That ends only if rank 0's clock is seen to move during its burst.
+template <class Pause> void wait_outside_mpi(const char* flag, Pause pause) {
+    if (rank == 0) {
+        send_bytes(1000, 1);
+        while (access(flag, F_OK) != 0) {
+            pause();
+        }
+        unlink(flag);
+        return;
+    }
+    receive_bytes(0);
+    compute(30 * ms);
+    int found = 0;
+    MPI_Iprobe(0, 0, MPI_COMM_WORLD, &found, MPI_STATUS_IGNORE);
+    EXPECT(found == 0);
+    EXPECT(std::fclose(std::fopen(flag, "w")) == 0);
+}
+
+void live_bound() {
+    wait_outside_mpi("spinning.flag", [] {});
+    wait_outside_mpi("sleeping.flag", [] { usleep(200'000); });
+}
+
+// A slow user operation, applied at least once on the way to either rank's result.
+void reduction_arithmetic() {
+    MPI_Op slow = MPI_OP_NULL;
+    MPI_Op_create([](void*, void*, int*, MPI_Datatype*) { compute(50 * ms); }, 1, &slow);
+    int value = 0;
+    MPI_Barrier(MPI_COMM_WORLD);
+    EXPECT(virtual_time_of([&] {
+               MPI_Allreduce(MPI_IN_PLACE, &value, 1, MPI_INT, slow, MPI_COMM_WORLD);
+           }) > 45 * ms);
+    MPI_Barrier(MPI_COMM_WORLD);
+    EXPECT(virtual_time_of([&] {
+               MPI_Request request = MPI_REQUEST_NULL;
+               MPI_Iallreduce(MPI_IN_PLACE, &value, 1, MPI_INT, slow, MPI_COMM_WORLD, &request);
+               wait_on(request);
+           }) > 45 * ms);
+}
+
+// With network.bandwidth=1000TB/s. Really moving 2 GB takes the host some tenths of a second.
+void transport_is_free() {
+    scratch();
+    MPI_Barrier(MPI_COMM_WORLD);
+    const double host_start = read_seconds(CLOCK_MONOTONIC);
+    const double took = virtual_time_of([] {
+        for (int message = 0; message < 1000; ++message) {
+            rank == 0 ? send_bytes(2 * megabyte, 1) : void(receive_bytes(0));
+        }
+    });
+    EXPECT(took < (read_seconds(CLOCK_MONOTONIC) - host_start) / 3);
+}
+
+// With TEST_THREAD_MULTIPLE.
+void threads_take_turns() {
+    int provided = 0;
+    MPI_Query_thread(&provided);
+    EXPECT(provided == MPI_THREAD_SERIALIZED);
+    const double took = virtual_time_of([] {
+        for (int turn = 0; turn < 3; ++turn) {
+            std::thread{[] {
+                MPI_Barrier(MPI_COMM_WORLD);
+                compute(20 * ms);
+                MPI_Barrier(MPI_COMM_WORLD);
+            }}.join();
+        }
+        MPI_Barrier(MPI_COMM_WORLD);
+    });
+    EXPECT(took > 55 * ms);
+}
+
+void clock_from_other_threads() {
+    MPI_Barrier(MPI_COMM_WORLD);
+    const double start = MPI_Wtime();
+    std::thread reader{[start] {
+        for (double last = start; last < start + 20 * ms;) {
+            const double now = MPI_Wtime();
+            EXPECT(now >= last);
+            last = now;
+        }
+    }};
+    for (int step = 0; step < 200; ++step) {
+        MPI_Barrier(MPI_COMM_WORLD);
+    }
+    reader.join();
+}
+
+void clock_in_forked_child() {
+    const double before = MPI_Wtime();
+    const pid_t child = fork();
+    if (child == 0) {
+        _exit(MPI_Wtime() >= before ? 0 : 1);
+    }
+    int status = -1;
+    waitpid(child, &status, 0);
+    EXPECT(status == 0);
+    MPI_Barrier(MPI_COMM_WORLD);
+}
+
+} // namespace
+
+int main(int argc, char** argv) {
+    return harness::run(argc, argv,
+                        {CASE(speedup), CASE(sleep_together), CASE(shared_cores), CASE(live_bound),
+                         CASE(reduction_arithmetic), CASE(transport_is_free),
+                         CASE(threads_take_turns), CASE(clock_from_other_threads),
+                         CASE(clock_in_forked_child)});
+}

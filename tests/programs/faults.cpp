@@ -1,0 +1,124 @@
+// Programs that go wrong, or ask for what vtime cannot model.
+#include "tests/programs/harness.hpp"
+
+#include <unistd.h>
+
+#include <csignal>
+
+namespace {
+
+void nothing() {}
+
+void receive_first() {
+    receive_bytes((rank + 1) % ranks, 7);
+}
+
+// Fine below the eager limit, and so on many real machines.
+void send_first() {
+    send_bytes(100'000, 1 - rank);
+    receive_bytes(1 - rank);
+}
+
+void missing_from_barrier() {
+    if (rank > 0) {
+        MPI_Barrier(MPI_COMM_WORLD);
+    }
+}
+
+void missing_from_duplication() {
+    MPI_Comm copy = MPI_COMM_NULL;
+    if (rank > 0) {
+        MPI_Comm_dup(MPI_COMM_WORLD, &copy);
+    }
+}
+
+void never_received() {
+    if (rank == 0) {
+        send_bytes(50'000, 1);
+    }
+}
+
+// Gives up when the test, having seen the warning, makes the file.
+void poll_in_vain() {
+    int found = 0;
+    while (access("stop", F_OK) != 0) {
+        MPI_Iprobe(MPI_ANY_SOURCE, 0, MPI_COMM_WORLD, &found, MPI_STATUS_IGNORE);
+    }
+}
+
+void hold_time_back() {
+    if (rank == 0) {
+        receive_bytes(1);
+        return;
+    }
+    send_bytes(8, 0);
+    while (access("stop", F_OK) != 0) {
+        usleep(10'000);
+    }
+}
+
+void failing_attribute() {
+    int key = 0;
+    MPI_Comm_create_keyval(
+        MPI_COMM_NULL_COPY_FN, [](MPI_Comm, int, void*, void*) { return MPI_ERR_OTHER; }, &key,
+        nullptr);
+    MPI_Comm_set_attr(MPI_COMM_SELF, key, nullptr);
+}
+
+void window() {
+    MPI_Win window = MPI_WIN_NULL;
+    MPI_Win_create(scratch(), 8, 1, MPI_INFO_NULL, MPI_COMM_WORLD, &window);
+}
+
+void spawn() {
+    MPI_Comm children = MPI_COMM_NULL;
+    MPI_Comm_spawn("true", MPI_ARGV_NULL, 1, MPI_INFO_NULL, 0, MPI_COMM_WORLD, &children,
+                   MPI_ERRCODES_IGNORE);
+}
+
+void connect() {
+    MPI_Comm other = MPI_COMM_NULL;
+    MPI_Comm_connect("nowhere", MPI_INFO_NULL, 0, MPI_COMM_WORLD, &other);
+}
+
+// Every rank prints its process id. Then the last one does `act` while the others wait for it.
+template <class Act> void last_rank(Act act) {
+    std::printf("pid %d\n", getpid());
+    static_cast<void>(std::fflush(stdout));
+    MPI_Barrier(MPI_COMM_WORLD);
+    if (rank == ranks - 1) {
+        act();
+    }
+    MPI_Barrier(MPI_COMM_WORLD);
+}
+
+void aborts() {
+    last_rank([] { MPI_Abort(MPI_COMM_WORLD, 3); });
+}
+
+void is_killed() {
+    last_rank([] { static_cast<void>(std::raise(SIGKILL)); });
+}
+
+void exits() {
+    last_rank([] { std::exit(0); });
+}
+
+void runs_on() {
+    last_rank([] {
+        for (int second = 0; second < 100; ++second) {
+            sleep(1);
+        }
+    });
+}
+
+} // namespace
+
+int main(int argc, char** argv) {
+    return harness::run(argc, argv,
+                        {CASE(nothing), CASE(receive_first), CASE(send_first),
+                         CASE(missing_from_barrier), CASE(missing_from_duplication),
+                         CASE(never_received), CASE(poll_in_vain), CASE(hold_time_back),
+                         CASE(failing_attribute), CASE(window), CASE(spawn), CASE(connect),
+                         CASE(aborts), CASE(is_killed), CASE(exits), CASE(runs_on)});
+}

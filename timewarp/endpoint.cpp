@@ -1,0 +1,191 @@
+#include "timewarp/endpoint.hpp"
+
+#include <stdexcept>
+
+namespace vtime {
+
+void Endpoint::enqueue(const Post& post) {
+    if (post.at < clock_) {
+        throw std::logic_error{"internal error: a rank posted earlier than it had promised"};
+    }
+    clock_ = post.at;
+    posts_.push_back(post);
+}
+
+Instant Endpoint::own_next() const {
+    if (state_ != State::running) {
+        return wake_at_;
+    }
+    return posts_.empty() ? clock_ : posts_.front().at;
+}
+
+Endpoint::Next Endpoint::next() const {
+    const Instant arrival = transit_->next_arrival(rank_);
+    const Instant own = own_next();
+    return arrival <= own ? Next{arrival, true} : Next{own, !running() || !posts_.empty()};
+}
+
+bool Endpoint::step() {
+    if (transit_->next_arrival(rank_) <= own_next()) {
+        take(transit_->take_arrival(rank_));
+        return false;
+    }
+    if (!running()) {
+        return true;
+    }
+    const Post& post = posts_.front();
+    std::visit([&](const auto& action) { take(action, post.at); }, post.action);
+    posts_.pop_front();
+    return false;
+}
+
+void Endpoint::release(Instant quiet_until) {
+    state_ = State::running;
+    clock_ = std::exchange(wake_at_, never);
+    ++block_number_;
+    awaited_ = awaited_complete_ = 0;
+    sink_->notify(rank_, notice::Released{clock_, quiet_until});
+}
+
+std::vector<PendingOperation> Endpoint::pending_operations() const {
+    std::vector<PendingOperation> operations;
+    for (const Request& request : requests_) {
+        if (request.pending && (awaited_ == 0 || request.awaited_in == block_number_)) {
+            operations.push_back(request.operation);
+        }
+    }
+    return operations;
+}
+
+void Endpoint::take(const post::Send& send, Instant now) {
+    if (!transit_->send(rank_, send, now)) {
+        open(send.request, {PendingOperation::Kind::send,
+                            {send.context, send.destination, send.tag},
+                            send.bytes});
+    }
+}
+
+void Endpoint::take(const post::Receive& receive, Instant now) {
+    open(receive.request, {PendingOperation::Kind::receive, receive.pattern});
+    if (const auto message = queues_.take_message(receive.pattern)) {
+        match(receive.request, *message, now);
+    } else {
+        queues_.add_receive(receive.request, receive.pattern);
+    }
+}
+
+void Endpoint::take(const post::Probe& probe, Instant now) {
+    open(probe.request, {PendingOperation::Kind::probe, probe.pattern});
+    if (try_probe(probe, now)) {
+        return;
+    }
+    if (probe.waits) {
+        waiting_probe_ = probe;
+    } else {
+        complete(probe.request, now, true);
+    }
+}
+
+void Endpoint::take(const post::ReceiveClaimed& receive, Instant now) {
+    const Request probe = requests_.at(index_of(receive.request));
+    open(receive.request, {PendingOperation::Kind::receive, probe.operation.peer});
+    match(receive.request, probe.claimed, now);
+}
+
+void Endpoint::take(const post::Cancel& cancel, Instant now) {
+    if (queues_.withdraw_receive(cancel.request)) {
+        complete(cancel.request, now, true);
+    }
+}
+
+void Endpoint::take(const post::Await& await, Instant /*now*/) {
+    Request& request = requests_.at(index_of(await.request));
+    if (std::exchange(request.awaited_in, block_number_) != block_number_) {
+        ++awaited_;
+        awaited_complete_ += request.pending ? 0 : 1;
+    }
+}
+
+void Endpoint::take(const post::Block& block, Instant now) {
+    state_ = State::blocked;
+    block_ = block;
+    wake_if_satisfied(now);
+}
+
+void Endpoint::take(const post::Finish& /*finish*/, Instant /*now*/) {
+    state_ = State::finished;
+}
+
+void Endpoint::take(const Arrival& arrival) {
+    if (arrival.kind == Arrival::Kind::send_complete) {
+        complete(arrival.send_request, arrival.at);
+        return;
+    }
+    Message& message = transit_->message(arrival.message);
+    if (arrival.kind == Arrival::Kind::payload) {
+        message.payload_arrived = true;
+        deliver_if_ready(arrival.message, arrival.at);
+    } else if (const auto receive = queues_.take_receive(message.envelope)) {
+        match(*receive, arrival.message, arrival.at);
+    } else {
+        queues_.add_message(arrival.message, message.envelope);
+        if (waiting_probe_ && waiting_probe_->pattern.accepts(message.envelope)) {
+            try_probe(*std::exchange(waiting_probe_, std::nullopt), arrival.at);
+        }
+    }
+}
+
+void Endpoint::open(RequestId id, const PendingOperation& operation) {
+    requests_.resize(std::max(requests_.size(), index_of(id) + 1));
+    requests_[index_of(id)] = {.operation = operation, .pending = true};
+}
+
+void Endpoint::match(RequestId id, MessageId message_id, Instant now) {
+    Message& message = transit_->message(message_id);
+    message.receive_request = id;
+    sink_->notify(rank_, notice::Matched{id, message.envelope});
+    transit_->reply(message_id, now);
+    deliver_if_ready(message_id, now);
+}
+
+void Endpoint::deliver_if_ready(MessageId id, Instant now) {
+    const Message& message = transit_->message(id);
+    if (message.payload_arrived && message.receive_request) {
+        complete(*message.receive_request, now);
+        transit_->discard(id);
+    }
+}
+
+bool Endpoint::try_probe(const post::Probe& probe, Instant now) {
+    const auto found =
+        probe.claims ? queues_.take_message(probe.pattern) : queues_.find_message(probe.pattern);
+    if (!found) {
+        return false;
+    }
+    requests_[index_of(probe.request)].claimed = *found;
+    sink_->notify(rank_, notice::Matched{probe.request, transit_->message(*found).envelope});
+    complete(probe.request, now);
+    return true;
+}
+
+void Endpoint::complete(RequestId id, Instant now, bool empty) {
+    Request& request = requests_[index_of(id)];
+    request.pending = false;
+    ++completions_;
+    awaited_complete_ += request.awaited_in == block_number_ ? 1 : 0;
+    sink_->notify(rank_, notice::Completed{id, empty, now});
+    wake_if_satisfied(now);
+}
+
+void Endpoint::wake_if_satisfied(Instant now) {
+    using post::Until;
+    const bool satisfied =
+        block_.until == Until::now ||
+        (block_.until == Until::all_awaited && awaited_complete_ == awaited_) ||
+        (block_.until == Until::any_completion && completions_ > block_.completions_seen);
+    if (state_ == State::blocked && satisfied) {
+        wake_at_ = std::min(wake_at_, now);
+    }
+}
+
+} // namespace vtime

@@ -1,0 +1,58 @@
+// The time plane: a conservative discrete-event engine that sees envelopes and sizes.
+//
+// Let T be the earliest time at which anything can still happen: the next step of an endpoint or of
+// the network, or the bound on a running rank. No rank affects another sooner than the lookahead,
+// so an endpoint may take any step before T + lookahead. A new flow slows the others at once, so
+// the network steps only to an instant that every endpoint has passed. Each endpoint, and the
+// network, therefore sees the same events in the same order however the posts are interleaved.
+#pragma once
+
+#include "timewarp/endpoint.hpp"
+
+namespace vtime {
+
+class Engine {
+public:
+    // `sink` must outlive the engine. Throws InputError if the platform does not hold the ranks.
+    Engine(const Platform& platform, std::size_t ranks, NoticeSink& sink);
+
+    void post(Rank rank, const Post& post);
+
+    // The rank, which is running, will post nothing earlier than `bound`.
+    void promise(Rank rank, Instant bound);
+
+    // Commits all that no rank can still change, and tells the sink.
+    void advance();
+
+    // The rest describes the state after advance().
+
+    // The running rank with the lowest bound, if a higher bound would let the engine go on.
+    [[nodiscard]] std::optional<Rank> held_back_by() const;
+
+    // Whether nothing is posted or in transit that the engine has yet to commit.
+    [[nodiscard]] bool idle() const;
+
+    [[nodiscard]] bool all_finished() const { return all_finished_; }
+    [[nodiscard]] bool deadlocked() const;
+
+    [[nodiscard]] std::size_t ranks() const { return endpoints_.size(); }
+    [[nodiscard]] const Endpoint& endpoint(Rank rank) const { return endpoints_[index_of(rank)]; }
+    [[nodiscard]] std::size_t undelivered_messages() const {
+        return transit_.undelivered_messages();
+    }
+
+private:
+    void step_endpoint(Rank rank);
+    void reschedule(Rank rank);
+    void release_if_all_finished();
+
+    NoticeSink& sink_;
+    Transit transit_;
+    Duration lookahead_;
+    std::vector<Endpoint> endpoints_;
+    Agenda<Rank> steps_;  // endpoints whose next step is known
+    Agenda<Rank> bounds_; // and those that wait to hear from their running rank
+    bool all_finished_ = false;
+};
+
+} // namespace vtime

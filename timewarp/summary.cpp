@@ -1,0 +1,115 @@
+#include "timewarp/summary.hpp"
+
+#include "platform_models/fabric.hpp"
+
+#include <fmt/core.h>
+#include <nlohmann/json.hpp>
+
+namespace vtime {
+namespace {
+
+constexpr int json_version = 1;
+
+// Times are means over the ranks, in seconds. Counts are sums.
+struct Totals {
+    double predicted = 0;
+    double compute = 0;
+    double sleep = 0;
+    double mpi = 0;
+    double collectives = 0;
+    std::uint64_t collective_calls = 0;
+    std::uint64_t messages = 0;
+    ByteCount bytes = 0;
+};
+
+Totals totals_of(std::span<const RankAccount> ranks) {
+    const auto share = [&](Duration time) {
+        return to_seconds(time) / static_cast<double>(ranks.size());
+    };
+    Totals totals;
+    for (const RankAccount& rank : ranks) {
+        totals.predicted = std::max(totals.predicted, to_seconds(rank.clock));
+        totals.compute += share(rank.compute);
+        totals.sleep += share(rank.sleep);
+        totals.mpi += share(rank.mpi());
+        totals.collectives += share(rank.collectives);
+        totals.collective_calls += rank.collective_calls;
+        totals.messages += rank.messages;
+        totals.bytes += rank.bytes;
+    }
+    return totals;
+}
+
+void add_breakdown(nlohmann::ordered_json& json, const Totals& totals) {
+    json["compute_seconds"] = totals.compute;
+    json["sleep_seconds"] = totals.sleep;
+    json["mpi_seconds"] = totals.mpi;
+    json["collective_seconds"] = totals.collectives;
+    json["collective_calls"] = totals.collective_calls;
+    json["messages"] = totals.messages;
+    json["bytes"] = totals.bytes;
+}
+
+std::string counted(std::size_t count, std::string_view noun) {
+    return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
+}
+
+} // namespace
+
+std::string summary_text(const Summary& summary) {
+    const Totals totals = totals_of(summary.ranks);
+    const Platform& platform = summary.platform;
+    const double busy = totals.compute + totals.mpi;
+    const auto with_share = [busy](double seconds) {
+        return fmt::format("{} ({:.0f}%)", format_seconds(seconds),
+                           busy > 0 ? 100 * seconds / busy : 0);
+    };
+    std::string text;
+    const auto line = [&text](std::string_view label, const std::string& content) {
+        text += fmt::format("vtime: {:<10} {}\n", label, content);
+    };
+    line("platform",
+         fmt::format("{}: {} on {}, {} of {} and {} links{}{}", platform.name,
+                     counted(summary.ranks.size(), "rank"),
+                     counted(nodes_needed(platform.node, summary.ranks.size()), "node"),
+                     platform.network.topology, format_bandwidth(platform.network.bandwidth),
+                     format_seconds(to_seconds(platform.network.latency)),
+                     summary.overrides.empty() ? "" : ", with ", summary.overrides));
+    line("predicted", format_seconds(totals.predicted));
+    line("host", fmt::format("{} (compute={}, meter: {})", format_seconds(summary.host_seconds),
+                             summary.compute, summary.meter));
+    line("mean rank", fmt::format("compute {}, MPI {}, of which collectives {}",
+                                  with_share(totals.compute), with_share(totals.mpi),
+                                  format_seconds(totals.collectives)));
+    line("traffic",
+         fmt::format("{}, {}", counted(totals.messages, "message"), format_size(totals.bytes)));
+    for (const std::string& caveat : summary.caveats) {
+        line("caveat", caveat);
+    }
+    return text;
+}
+
+std::string summary_json(const Summary& summary) {
+    const Totals totals = totals_of(summary.ranks);
+    nlohmann::ordered_json json{
+        {"version", json_version},
+        {"platform", summary.platform.name},
+        {"overrides", summary.overrides},
+        {"ranks", summary.ranks.size()},
+        {"nodes", nodes_needed(summary.platform.node, summary.ranks.size())},
+        {"compute", summary.compute},
+        {"meter", summary.meter},
+        {"predicted_seconds", totals.predicted},
+        {"host_seconds", summary.host_seconds},
+    };
+    add_breakdown(json, totals);
+    json["caveats"] = summary.caveats;
+    for (const RankAccount& rank : summary.ranks) {
+        nlohmann::ordered_json entry{{"finish_seconds", to_seconds(rank.clock)}};
+        add_breakdown(entry, totals_of({&rank, 1}));
+        json["per_rank"].push_back(entry);
+    }
+    return json.dump(2, ' ', false, nlohmann::json::error_handler_t::replace) + '\n';
+}
+
+} // namespace vtime

@@ -1,0 +1,26 @@
+// What a run tells its user at the end.
+#pragma once
+
+#include "timewarp/timeline.hpp"
+
+#include <string>
+#include <vector>
+
+namespace vtime {
+
+struct Summary {
+    Platform platform;
+    std::string overrides;
+    std::string compute; // the compute model
+    std::string meter;
+    double host_seconds = 0;
+    std::vector<RankAccount> ranks; // at least one
+    std::vector<std::string> caveats;
+};
+
+// Whole lines, each starting with "vtime: ".
+std::string summary_text(const Summary& summary);
+
+std::string summary_json(const Summary& summary);
+
+} // namespace vtime

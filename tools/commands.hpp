@@ -1,0 +1,11 @@
+// The subcommands. Each adds itself to the command line, and throws to report an error.
+#pragma once
+
+#include <CLI/App.hpp>
+
+namespace vtime {
+
+void add_run_command(CLI::App& app);
+void add_doctor_command(CLI::App& app, int& status);
+
+} // namespace vtime

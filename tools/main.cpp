@@ -1,0 +1,36 @@
+#include "tools/commands.hpp"
+#include "vtime_config.h"
+
+#include <CLI/CLI.hpp>
+#include <fmt/core.h>
+
+#include <cstdlib>
+
+namespace {
+
+int run_command_line(int argc, char** argv) {
+    CLI::App app{"Runs MPI programs in the virtual time of a modelled machine.", "vtime"};
+    app.set_version_flag("--version", "vtime " PACKAGE_VERSION);
+    app.footer("Example:\n  vtime run --set network.bandwidth=10Gbps -- -np 4 ./app");
+    app.require_subcommand(0, 1);
+    int status = EXIT_SUCCESS;
+    vtime::add_run_command(app);
+    vtime::add_doctor_command(app, status);
+    CLI11_PARSE(app, argc, argv);
+    if (app.get_subcommands().empty()) {
+        fmt::print(stderr, "{}", app.help());
+        return EXIT_FAILURE;
+    }
+    return status;
+}
+
+} // namespace
+
+int main(int argc, char** argv) {
+    try {
+        return run_command_line(argc, argv);
+    } catch (const std::exception& error) {
+        static_cast<void>(std::fprintf(stderr, "vtime: error: %s\n", error.what()));
+        return EXIT_FAILURE;
+    }
+}

@@ -1,0 +1,93 @@
+// vtime run: finds the plugin, then becomes mpirun.
+#include "coordination/options.hpp"
+#include "platform_models/input_error.hpp"
+#include "tools/commands.hpp"
+#include "tools/installation.hpp"
+
+#include <CLI/CLI.hpp>
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <system_error>
+
+namespace vtime {
+namespace {
+
+struct RunArguments {
+    Options options;
+    std::vector<std::string> overrides;
+    std::vector<std::string> mpirun;
+};
+
+// Another PML there would win, and the application would print host times.
+void refuse_other_pml(const std::vector<std::string>& words) {
+    for (std::size_t i = 0; i + 2 < words.size(); ++i) {
+        if (words[i].starts_with('-') && words[i].ends_with("mca") && words[i + 1] == "pml" &&
+            words[i + 2] != "vtime") {
+            throw InputError{fmt::format("\"{} pml {}\" would switch vtime off; to choose the PML "
+                                         "that moves the bytes, use --real-pml",
+                                         words[i], words[i + 2])};
+        }
+    }
+}
+
+[[noreturn]] void run(RunArguments& arguments) {
+    arguments.options.set = fmt::format("{}", fmt::join(arguments.overrides, ","));
+    refuse_other_pml(arguments.mpirun);
+    expose_plugin(find_plugin());
+    setenv("OMPI_MCA_pml", "vtime", 1);
+    for (const OptionInfo& option : option_table) {
+        const std::string variable = fmt::format("OMPI_MCA_pml_vtime_{}", option.name);
+        std::string& value = arguments.options.*option.value;
+        if (!value.empty()) {
+            setenv(variable.c_str(), value.c_str(), 1);
+        } else if (const char* const inherited = std::getenv(variable.c_str())) {
+            value = inherited;
+        }
+    }
+    // A mistake gets one line here, before any rank starts.
+    const RunPlan plan = plan_run(arguments.options);
+    // Both files are named from here, even if mpirun's --wdir starts the ranks elsewhere.
+    if (!plan.platform_file.empty()) {
+        setenv("OMPI_MCA_pml_vtime_platform", plan.platform_file.c_str(), 1);
+    }
+    if (!plan.summary_file.empty()) {
+        setenv("OMPI_MCA_pml_vtime_summary", plan.summary_file.c_str(), 1);
+    }
+
+    std::string program = "mpirun";
+    std::vector<char*> argv{program.data()};
+    for (std::string& word : arguments.mpirun) {
+        argv.push_back(word.data());
+    }
+    argv.push_back(nullptr);
+    execvp(program.c_str(), argv.data());
+    throw std::system_error{errno, std::generic_category(), "cannot start mpirun"};
+}
+
+} // namespace
+
+void add_run_command(CLI::App& app) {
+    const auto arguments = std::make_shared<RunArguments>();
+    CLI::App* const command = app.add_subcommand("run", "Run a program under the plugin");
+    for (const OptionInfo& option : option_table) {
+        std::string flag = fmt::format("--{}", option.name);
+        std::replace(flag.begin(), flag.end(), '_', '-');
+        CLI::Option* const added =
+            option.value == &Options::set
+                ? command->add_option(flag, arguments->overrides, option.help)
+                      ->allow_extra_args(false)
+                : command->add_option(flag, arguments->options.*option.value, option.help);
+        added->type_name(option.value_name);
+    }
+    command->add_option("MPIRUN_ARGS", arguments->mpirun, "After --: what you would give to mpirun")
+        ->required()
+        ->type_name("");
+    command->footer("Example:\n  vtime run --platform cluster.toml --summary run.json -- -np 64 "
+                    "--oversubscribe ./app");
+    command->callback([arguments] { run(*arguments); });
+}
+
+} // namespace vtime
