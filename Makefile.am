@@ -135,7 +135,21 @@ vtime_CPPFLAGS = $(AM_CPPFLAGS) $(CLI11_CFLAGS) -DVTIME_BINDIR='"$(bindir)"' \
 	-DVTIME_PLUGIN_DIR='"$(plugindir)"' -DVTIME_OMPI_COMPONENT_DIR='"$(OMPI_COMPONENT_DIR)"'
 vtime_LDADD = libvtime.la
 
-EXTRA_DIST = mca_component/exports.map
+# Libtool's description of the plugin is of no use to Open MPI.
+install-data-hook:
+	rm -f "$(DESTDIR)$(plugindir)/mca_pml_vtime.la"
+
+# A link among Open MPI's own components, so that plain mpirun finds the plugin.
+plugin_file = $(plugindir)/mca_pml_vtime.so
+plugin_link = $(DESTDIR)$(OMPI_COMPONENT_DIR)/mca_pml_vtime.so
+install-link: install
+	test "$(plugin_link)" -ef "$(plugin_file)" || ln -sf "$(plugin_file)" "$(plugin_link)"
+uninstall-hook:
+	rm -f "$(DESTDIR)$(plugin_file)"
+	test "$$(readlink "$(plugin_link)")" != "$(plugin_file)" || rm -f "$(plugin_link)"
+
+EXTRA_DIST = mca_component/exports.map LICENSE README.md docs check quickstart build-aux/packages \
+	examples/ethernet.toml examples/infiniband.toml examples/melt.lammps bench/run
 
 # Ordinary MPI programs, linked against nothing of vtime's.
 noinst_PROGRAMS = examples/heat
@@ -144,5 +158,29 @@ LDADD = $(MPI_LIBS)
 
 EXTRA_PROGRAMS = bench/workloads
 bench_workloads_SOURCES = bench/workloads.cpp
+CLEANFILES = $(EXTRA_PROGRAMS)
+
+# A private installation, for the tests and the benchmarks.
+stage = $(abs_builddir)/stage
+stage_environment = PATH="$(stage)$(bindir):$$PATH" VTIME_PLUGIN_DIR="$(stage)$(plugindir)" \
+	OMPI_COMPONENT_DIR="$(OMPI_COMPONENT_DIR)" SOURCE="$(abs_srcdir)"
+install-stage: all
+	$(MAKE) $(AM_MAKEFLAGS) --silent install DESTDIR="$(stage)" >/dev/null 2>&1
+clean-local:
+	rm -rf "$(stage)"
+
+bench: install-stage bench/workloads$(EXEEXT)
+	$(stage_environment) $(srcdir)/bench/run bench/workloads$(EXEEXT)
 
 include tests/tests.am
+
+linted_sources = $(libvtime_la_SOURCES) $(mca_pml_vtime_la_SOURCES) $(vtime_SOURCES) \
+	$(examples_heat_SOURCES) $(bench_workloads_SOURCES) $(test_sources)
+lint: vtime_config.h
+	cd $(srcdir) && clang-format --dry-run --Werror $(linted_sources)
+	cd $(srcdir) && ls $(linted_sources) | grep '\.cpp$$' | \
+		xargs -P "$$(nproc)" -I FILE clang-tidy --quiet FILE -- -std=c++20 -fno-caret-diagnostics \
+		-I. -I$(abs_builddir) $(vtime_CPPFLAGS) -DVTIME_FIXTURES='""'
+	cd $(srcdir) && clang-tidy --quiet tests/programs/*.c -- -fno-caret-diagnostics $(MPI_CPPFLAGS)
+
+.PHONY: install-link install-stage bench lint

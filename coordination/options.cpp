@@ -53,9 +53,11 @@ RunPlan plan_run(const Options& options) {
     RunPlan plan{.platform = load_platform(source, options.set),
                  .overrides = options.set,
                  .compute = parse_compute_model(options.compute),
-                 .platform_file = source == default_platform ? "" : std::filesystem::absolute(source),
+                 .platform_file =
+                     source == default_platform ? "" : std::filesystem::absolute(source),
                  .summary_file = options.summary.empty() ? "" : writable_file(options.summary)};
-    if (std::error_code absent; std::filesystem::equivalent(plan.summary_file, plan.platform_file, absent)) {
+    if (std::error_code absent;
+        std::filesystem::equivalent(plan.summary_file, plan.platform_file, absent)) {
         throw InputError{
             fmt::format("the summary would overwrite the platform file {}", in_quotes(source))};
     }

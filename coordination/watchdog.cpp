@@ -29,14 +29,13 @@ std::optional<std::string> Watchdog::check_held_time(const Driver& driver) {
         return {};
     }
     const bool compute_off = segment_.job().settings.compute == ComputeModel::off;
-    return fmt::format("rank {} has held virtual time at {} for {} s, and other ranks wait. {}",
-                       index_of(laggard_->first), format_seconds(to_seconds(laggard_->second)),
-                       held_.seconds(),
-                       compute_off
-                           ? "With compute=off its clock stands still outside MPI. If it is "
-                             "computing, all is well. If it waits for another rank through a "
-                             "file, a flag or a lock, it will wait for ever: use compute=time."
-                           : "It is stopped, has no core, or waits for a peer's real bytes.");
+    return fmt::format(
+        "rank {} has held virtual time at {} for {} s, and other ranks wait. {}",
+        index_of(laggard_->first), format_seconds(to_seconds(laggard_->second)), held_.seconds(),
+        compute_off ? "With compute=off its clock stands still outside MPI. If it is "
+                      "computing, all is well. If it waits for another rank through a "
+                      "file, a flag or a lock, it will wait for ever: use compute=time."
+                    : "It is stopped, has no core, or waits for a peer's real bytes.");
 }
 
 std::optional<std::string> Watchdog::check_polling(const Driver& driver) {
@@ -56,12 +55,12 @@ std::optional<std::string> Watchdog::check_polling(const Driver& driver) {
     if (!polling_.is_due(all_wait && !pollers.empty())) {
         return {};
     }
-    return fmt::format("no rank has sent anything for {} s, and all wait or poll (polling: rank "
-                       "{}{}). Unless they give up by themselves, this is a deadlock.",
-                       polling_.seconds(),
-                       fmt::join(std::span{pollers}.first(std::min(pollers.size(), most_named)),
-                                 ", "),
-                       pollers.size() > most_named ? ", ..." : "");
+    return fmt::format(
+        "no rank has sent anything for {} s, and all wait or poll (polling: rank "
+        "{}{}). Unless they give up by themselves, this is a deadlock.",
+        polling_.seconds(),
+        fmt::join(std::span{pollers}.first(std::min(pollers.size(), most_named)), ", "),
+        pollers.size() > most_named ? ", ..." : "");
 }
 
 } // namespace vtime

@@ -65,8 +65,8 @@ SwitchRing::History SwitchRing::between(HostTime start, HostTime now) const {
     const char* const records = reinterpret_cast<const char*>(page_) + page_->data_offset;
     const std::uint64_t newest = head();
     // Leave room for the record that the kernel may be writing now.
-    const std::uint64_t oldest = newest - std::min<std::uint64_t>(
-                                              newest, page_->data_size - 2 * sizeof(SwitchRecord));
+    const std::uint64_t oldest =
+        newest - std::min<std::uint64_t>(newest, page_->data_size - 2 * sizeof(SwitchRecord));
     History history;
     HostTime until = now;
     bool reached_start = oldest == 0;

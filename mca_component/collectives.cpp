@@ -29,8 +29,9 @@ constexpr Label label_of(std::string_view operation) {
 class Bracket {
 public:
     Bracket(Session& session, const Label& label)
-        : session_{session}, time_{session, true},
-          outermost_{session.slot().collective[0] == '\0' && !session.in_progress()} {
+        : session_{session}, time_{session, true}, outermost_{session.slot().collective[0] ==
+                                                                  '\0' &&
+                                                              !session.in_progress()} {
         if (outermost_) {
             session.slot().collective = label;
             session.timeline().count_collective_call();

@@ -9,9 +9,8 @@ namespace {
 
 void require_success(int status) {
     if (status != OMPI_SUCCESS) {
-        throw std::runtime_error{
-            fmt::format("the real PML failed on rank {}, with error {}", index_of(own_rank()),
-                        status)};
+        throw std::runtime_error{fmt::format("the real PML failed on rank {}, with error {}",
+                                             index_of(own_rank()), status)};
     }
 }
 
@@ -37,10 +36,9 @@ void DataPlane::receive(const Buffer& buffer, const Envelope& envelope, bool& in
         transfer.truncated_into = buffer;
         target = stage(transfer, envelope.bytes);
     }
-    track(transfer,
-          real_.pml_irecv(target.address, target.count, target.type,
-                          static_cast<int>(envelope.source), tag_of(envelope.sequence), world_,
-                          &transfer.request));
+    track(transfer, real_.pml_irecv(target.address, target.count, target.type,
+                                    static_cast<int>(envelope.source), tag_of(envelope.sequence),
+                                    world_, &transfer.request));
 }
 
 void DataPlane::collect() {
@@ -70,9 +68,9 @@ Buffer DataPlane::stage(Transfer& transfer, ByteCount bytes) {
 
 void DataPlane::start_send(Transfer& transfer, const Buffer& buffer, Rank destination,
                            std::uint64_t sequence) {
-    track(transfer, real_.pml_isend(buffer.address, buffer.count, buffer.type,
-                                    static_cast<int>(destination), tag_of(sequence),
-                                    MCA_PML_BASE_SEND_STANDARD, world_, &transfer.request));
+    track(transfer,
+          real_.pml_isend(buffer.address, buffer.count, buffer.type, static_cast<int>(destination),
+                          tag_of(sequence), MCA_PML_BASE_SEND_STANDARD, world_, &transfer.request));
 }
 
 void DataPlane::track(Transfer& transfer, int start_status) {

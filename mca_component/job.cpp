@@ -12,7 +12,7 @@ namespace vtime {
 namespace {
 
 struct Job {
-    std::optional<RunPlan> plan;    // on rank 0
+    std::optional<RunPlan> plan; // on rank 0
     std::optional<Segment> segment;
     std::optional<EngineHost> host; // on rank 0
     std::optional<Session> session;

@@ -97,9 +97,8 @@ void replace_function(const char* symbol, std::uintptr_t replacement) {
             OPAL_SUCCESS &&
         (opal_patcher->patch_symbol != nullptr || opal_patcher_base_select() == OPAL_SUCCESS);
     if (!have_patcher || opal_patcher->patch_symbol(symbol, replacement, nullptr) != OPAL_SUCCESS) {
-        throw std::runtime_error{
-            fmt::format("cannot replace {}: Open MPI's patcher framework is missing or disabled",
-                        symbol)};
+        throw std::runtime_error{fmt::format(
+            "cannot replace {}: Open MPI's patcher framework is missing or disabled", symbol)};
     }
 }
 

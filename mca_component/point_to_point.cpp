@@ -110,8 +110,7 @@ int cancel_request(ompi_request_t* handle, int /*complete*/) {
 int free_request(ompi_request_t** handle) {
     Request& request = *Request::from(std::exchange(*handle, MPI_REQUEST_NULL));
     if (Session::active() != nullptr) {
-        Session::Entry{}->free(request);
-    }
+        Session::Entry { } -> free(request); }
     return OMPI_SUCCESS;
 }
 

@@ -23,8 +23,8 @@ std::string default_selection() {
 } // namespace
 
 RealPml::RealPml(const std::string& wanted, bool progress_threads)
-    : selection_{wanted.empty() ? default_selection() : wanted},
-      framework_{ompi_pml_base_framework} {
+    : selection_{wanted.empty() ? default_selection() : wanted}, framework_{
+                                                                     ompi_pml_base_framework} {
     if (wanted.find("vtime") != std::string::npos || wanted.starts_with('^')) {
         throw InputError{fmt::format("real_pml = {} must name a PML that moves bytes, such as ob1",
                                      in_quotes(wanted))};
@@ -41,8 +41,8 @@ RealPml::RealPml(const std::string& wanted, bool progress_threads)
             installed |= wanted == entry.cli_component->mca_component_name;
         });
         framework_.framework_selection = selection_.data();
-        if (installed &&
-            mca_base_framework_components_open(&framework_, MCA_BASE_OPEN_DEFAULT) == OPAL_SUCCESS) {
+        if (installed && mca_base_framework_components_open(&framework_, MCA_BASE_OPEN_DEFAULT) ==
+                             OPAL_SUCCESS) {
             choose(progress_threads);
         }
     }

@@ -27,9 +27,11 @@ void refuse_ranks_without_vtime(std::size_t ranks) {
         }
     }
     if (!without.empty()) {
-        end_job(fmt::format("vtime runs on only some ranks: not on rank {}{}. Give \"--mca pml "
-                            "vtime\" once, for the whole job.",
-                            fmt::join(std::span{without}.first(std::min(without.size(), most_named)), ", "), without.size() > most_named ? ", ..." : ""));
+        end_job(fmt::format(
+            "vtime runs on only some ranks: not on rank {}{}. Give \"--mca pml "
+            "vtime\" once, for the whole job.",
+            fmt::join(std::span{without}.first(std::min(without.size(), most_named)), ", "),
+            without.size() > most_named ? ", ..." : ""));
     }
 }
 

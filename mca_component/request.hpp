@@ -47,13 +47,11 @@ struct Request {
     [[nodiscard]] ompi_communicator_t* comm() const { return ompi.req_mpi_object.comm; }
     [[nodiscard]] bool applied() const { return REQUEST_COMPLETE(&ompi); }
 
-    [[nodiscard]] Pattern pattern() const {
-        return make_pattern(comm(), peer, tag);
-    }
+    [[nodiscard]] Pattern pattern() const { return make_pattern(comm(), peer, tag); }
     static Pattern make_pattern(ompi_communicator_t* comm, int source, int tag) {
         static_assert(Tag{MPI_ANY_TAG} == any_tag);
-        return {context_of(comm), source == MPI_ANY_SOURCE ? any_source : world_rank_of(comm, source),
-                Tag{tag}};
+        return {context_of(comm),
+                source == MPI_ANY_SOURCE ? any_source : world_rank_of(comm, source), Tag{tag}};
     }
 
     void set_buffer(const Buffer& replacement);

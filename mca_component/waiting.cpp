@@ -180,7 +180,9 @@ int wait_all(std::size_t count, ompi_request_t** handles, Status* statuses) {
     const Session::Entry session;
     const CollectiveTime account{*session, any_collective({handles, count})};
     await_all(*session, {handles, count});
-    return standard.req_wait_all(count, handles, statuses);
+    // Not wait_all: with threads on, that spins for ever if a request has already failed.
+    int done = 0;
+    return standard.req_test_all(count, handles, &done, statuses);
 }
 
 int wait_any(std::size_t count, ompi_request_t** handles, int* index, Status* status) {
@@ -314,7 +316,8 @@ void note_completion_time_of(ompi_request_t* collective) {
         return 0;
     };
     if (collective->req_type == OMPI_REQUEST_COLL) {
-        ompi_request_set_callback(collective, stamp, nullptr);
+        // Where Open MPI chains a callback of its own, ours gets the data for the request.
+        ompi_request_set_callback(collective, stamp, collective);
     }
 }
 

@@ -7,6 +7,7 @@
 #include <fmt/core.h>
 #include <toml++/toml.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <filesystem>
 #include <fstream>
@@ -16,8 +17,9 @@
 namespace vtime {
 namespace {
 
-// This also bounds how deep dotted keys can nest, which toml++ does not.
-constexpr std::size_t largest_file = std::size_t{32} * 1024;
+constexpr std::size_t largest_file = std::size_t{64} * 1024;
+// toml++ limits how deep brackets nest, but not dotted keys, and it recurses on those too.
+constexpr std::ptrdiff_t most_dots = 2000;
 
 constexpr std::string_view default_preset = R"(
 [network]
@@ -51,6 +53,10 @@ toml::table parse_toml(std::string_view text, const std::string& origin) {
     if (text.size() > largest_file) {
         throw InputError{fmt::format("{}: larger than {} KiB, the limit for a platform file",
                                      origin, largest_file / 1024)};
+    }
+    if (std::count(text.begin(), text.end(), '.') > most_dots) {
+        throw InputError{
+            fmt::format("{}: more than {} dots, the limit for a platform file", origin, most_dots)};
     }
     try {
         return toml::parse(text);

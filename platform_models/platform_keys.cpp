@@ -19,8 +19,8 @@ constexpr std::uint32_t format_version = 1;
 
 void check_version(Platform& /*platform*/, Text text) {
     if (parse_count(text) > format_version) {
-        throw InputError{fmt::format("is newer than this vtime, which reads up to version {}",
-                                     format_version)};
+        throw InputError{
+            fmt::format("is newer than this vtime, which reads up to version {}", format_version)};
     }
 }
 

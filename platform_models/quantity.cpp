@@ -51,14 +51,20 @@ constexpr auto rate_units = std::to_array<Unit>({{"B/s", 1},
                                                  {"b/s", 0.125},
                                                  {"bps", 0.125},
                                                  {"bit/s", 0.125},
-                                                 {"bits/s", 0.125}});
+                                                 {"bits/s", 0.125},
+                                                 // All in small letters, but clearly bits.
+                                                 {"mbps", 0.125e6},
+                                                 {"gbps", 0.125e9},
+                                                 {"mbit/s", 0.125e6},
+                                                 {"gbit/s", 0.125e9}});
 
-constexpr Dimension times{time_prefixes, time_units, R"("50us", "1.5ms" or "200ns")",
-                          1,             3600e12,    "1 ps to 3600 s"};
-constexpr Dimension sizes{data_prefixes, size_units, R"("64KiB", "1MB" or "512B")",
-                          1,             1e18,       "1 B to 1e18 B"};
-constexpr Dimension rates{data_prefixes, rate_units, R"("100Gbps" (bits) or "12.5GB/s" (bytes))",
-                          1,             1e21,       "1 B/s to 1e21 B/s"};
+constexpr Dimension times{time_prefixes, time_units,      R"("50us", "1.5ms" or "200ns")", 1,
+                          3600e12,       "1 ps to 3600 s"};
+constexpr Dimension sizes{data_prefixes, size_units,     R"("64KiB", "1MB" or "512B")", 1,
+                          1e18,          "1 B to 1e18 B"};
+constexpr Dimension rates{
+    data_prefixes, rate_units,         R"("100Gbps" (bits) or "12.5GB/s" (bytes))", 1,
+    1e21,          "1 B/s to 1e21 B/s"};
 
 struct Reading {
     double number;

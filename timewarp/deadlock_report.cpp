@@ -79,8 +79,9 @@ std::string describe_deadlock(const Engine& engine,
                                     fmt::join(std::span{finished}.first(shown), ", "),
                                     shown < finished.size() ? ", ..." : ""));
     }
-    return fmt::format("deadlock on the modelled machine (ranks are those of MPI_COMM_WORLD):\n  {}",
-                       fmt::join(lines, "\n  "));
+    return fmt::format(
+        "deadlock on the modelled machine (ranks are those of MPI_COMM_WORLD):\n  {}",
+        fmt::join(lines, "\n  "));
 }
 
 } // namespace vtime

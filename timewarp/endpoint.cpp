@@ -59,9 +59,9 @@ std::vector<PendingOperation> Endpoint::pending_operations() const {
 
 void Endpoint::take(const post::Send& send, Instant now) {
     if (!transit_->send(rank_, send, now)) {
-        open(send.request, {PendingOperation::Kind::send,
-                            {send.context, send.destination, send.tag},
-                            send.bytes});
+        open(
+            send.request,
+            {PendingOperation::Kind::send, {send.context, send.destination, send.tag}, send.bytes});
     }
 }
 

@@ -27,8 +27,8 @@ void MatchQueues::add_receive(RequestId request, const Pattern& pattern) {
 }
 
 std::optional<RequestId> MatchQueues::take_receive(const Envelope& envelope) {
-    return take_first(receives_,
-                      [&](const PostedReceive& posted) { return posted.pattern.accepts(envelope); });
+    return take_first(
+        receives_, [&](const PostedReceive& posted) { return posted.pattern.accepts(envelope); });
 }
 
 bool MatchQueues::withdraw_receive(RequestId request) {

@@ -78,9 +78,9 @@ std::string summary_text(const Summary& summary) {
     line("predicted", format_seconds(totals.predicted));
     line("host", fmt::format("{} (compute={}, meter: {})", format_seconds(summary.host_seconds),
                              summary.compute, summary.meter));
-    line("mean rank", fmt::format("compute {}, MPI {}, of which collectives {}",
-                                  with_share(totals.compute), with_share(totals.mpi),
-                                  format_seconds(totals.collectives)));
+    line("mean rank",
+         fmt::format("compute {}, MPI {}, of which collectives {}", with_share(totals.compute),
+                     with_share(totals.mpi), format_seconds(totals.collectives)));
     line("traffic",
          fmt::format("{}, {}", counted(totals.messages, "message"), format_size(totals.bytes)));
     for (const std::string& caveat : summary.caveats) {

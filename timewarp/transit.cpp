@@ -3,8 +3,9 @@
 namespace vtime {
 
 Transit::Transit(const Platform& platform, std::size_t ranks)
-    : mpi_{platform.mpi}, self_bandwidth_{platform.node.bandwidth}, fabric_{platform, ranks},
-      network_{fabric_}, inboxes_(ranks) {}
+    : mpi_{platform.mpi},
+      self_bandwidth_{platform.node.bandwidth}, fabric_{platform, ranks}, network_{fabric_},
+      inboxes_(ranks) {}
 
 bool Transit::send(Rank source, const post::Send& send, Instant now) {
     const bool eager = mpi_.is_eager(send.bytes);
@@ -71,8 +72,8 @@ void Transit::start_payload(MessageId id, Instant ready) {
     // A copy to oneself has no latency. It shares no link, or there would be no lookahead.
     Instant& end =
         inboxes_[index_of(envelope.source)].self_copies_end.at(message.rendezvous ? 1 : 0);
-    end = after(std::max(end, ready),
-                self_bandwidth_.time_for(static_cast<double>(envelope.bytes)));
+    end =
+        after(std::max(end, ready), self_bandwidth_.time_for(static_cast<double>(envelope.bytes)));
     end_payload(id, end);
 }
 

@@ -2,8 +2,8 @@
 #include "coordination/run_report.hpp"
 #include "hwcounters/burst_meter.hpp"
 #include "tools/commands.hpp"
-#include "vtime_config.h"
 #include "tools/installation.hpp"
+#include "vtime_config.h"
 
 #include <CLI/CLI.hpp>
 #include <fmt/core.h>
@@ -79,8 +79,8 @@ void check_plugin(Findings& findings) {
         findings.add(Verdict::ok, "search", "plain \"mpirun --mca pml vtime\" finds a plugin");
     } else {
         findings.add(Verdict::note, "search",
-                     "only \"vtime run\" finds the plugin. For plain mpirun, link it into "
-                     "~/.openmpi/components.");
+                     "only \"vtime run\" finds the plugin. For plain mpirun, run \"make "
+                     "install-link\" as root, or link it into ~/.openmpi/components.");
     }
 }
 

@@ -14,9 +14,9 @@ std::filesystem::path find_plugin() {
         (fs::canonical("/proc/self/exe").parent_path() / from_bindir / "mca_pml_vtime.so")
             .lexically_normal();
     if (!fs::exists(plugin)) {
-        throw std::runtime_error{fmt::format(
-            "the plugin is not at {}; run \"make install\" and use the installed vtime",
-            plugin.string())};
+        throw std::runtime_error{
+            fmt::format("the plugin is not at {}; run \"make install\" and use the installed vtime",
+                        plugin.string())};
     }
     return plugin;
 }

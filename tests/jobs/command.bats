@@ -64,7 +64,7 @@ load helpers
     chmod +x bin/mpirun
     PATH=$PWD/bin:$PATH run limited vtime doctor
     [[ $status == 1 && $output == *FAILED*HYDRA* ]]
-    cp "$VTIME_PREFIX/bin/vtime" bin/
+    cp "$(command -v vtime)" bin/
     run limited bin/vtime doctor
     [[ $status == 1 && $output == *"the plugin is not at"* ]]
 }

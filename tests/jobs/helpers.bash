@@ -1,4 +1,5 @@
-# Shared by all job tests. "make check" provides VTIME_PREFIX (an installation), PROGRAMS and SOURCE.
+# Shared by all job tests. "make check" puts an installation in PATH, and sets the folders
+# VTIME_PLUGIN_DIR, OMPI_COMPONENT_DIR, PROGRAMS and SOURCE.
 # shellcheck disable=SC2154 # bats sets status, output and stderr
 
 bats_require_minimum_version 1.5.0
@@ -7,7 +8,6 @@ export OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
 export OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1
 # mpirun otherwise takes two seconds to end a job that failed.
 export OMPI_MCA_odls_base_sigkill_timeout=0
-export PATH="$VTIME_PREFIX/bin:$PATH"
 EXAMPLE=$SOURCE/tests/fixtures/example.toml
 LIMIT=60
 

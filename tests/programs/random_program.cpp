@@ -120,7 +120,8 @@ private:
     void send(const Message& message) {
         pause();
         Bytes& data = buffers_.emplace_back(message.content());
-        const auto start = std::array{MPI_Isend, MPI_Isend, MPI_Issend, MPI_Ibsend}.at(own_.below(4));
+        const auto start =
+            std::array{MPI_Isend, MPI_Isend, MPI_Issend, MPI_Ibsend}.at(own_.below(4));
         if (own_.one_in(8)) {
             // Nothing says when a freed send's buffer is free again, so it stays.
             static std::deque<Bytes> kept;

@@ -202,8 +202,8 @@ void expect_truncation(int count) {
         MPI_Send(data.data(), count, MPI_INT, partner(), 0, MPI_COMM_WORLD);
         MPI_Send(data.data(), count, MPI_INT, partner(), 0, MPI_COMM_WORLD);
     } else {
-        EXPECT(MPI_Recv(data.data(), 2, MPI_INT, partner(), 0, MPI_COMM_WORLD,
-                        MPI_STATUS_IGNORE) == MPI_ERR_TRUNCATE);
+        EXPECT(MPI_Recv(data.data(), 2, MPI_INT, partner(), 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE) ==
+               MPI_ERR_TRUNCATE);
         EXPECT(data[1] == 1 && data[2] == 2 - count);
         MPI_Request request = MPI_REQUEST_NULL;
         MPI_Status status{};
