@@ -32,8 +32,12 @@ model_sources = \
 	timewarp/deadlock_report.hpp \
 	timewarp/endpoint.cpp \
 	timewarp/endpoint.hpp \
+	timewarp/endpoint_one_sided.cpp \
 	timewarp/engine.cpp \
 	timewarp/engine.hpp \
+	timewarp/ledger.cpp \
+	timewarp/ledger.hpp \
+	timewarp/lock_table.hpp \
 	timewarp/match_queues.cpp \
 	timewarp/match_queues.hpp \
 	timewarp/network.cpp \
@@ -60,6 +64,8 @@ host_sources = \
 	coordination/live_clock.hpp \
 	coordination/options.cpp \
 	coordination/options.hpp \
+	coordination/outbox.cpp \
+	coordination/outbox.hpp \
 	coordination/rank_clock.cpp \
 	coordination/rank_clock.hpp \
 	coordination/ring.hpp \
@@ -102,6 +108,8 @@ mca_pml_vtime_la_SOURCES = \
 	mca_component/job.hpp \
 	mca_component/ompi.cpp \
 	mca_component/ompi.hpp \
+	mca_component/one_sided.cpp \
+	mca_component/one_sided.hpp \
 	mca_component/parameters.cpp \
 	mca_component/parameters.hpp \
 	mca_component/point_to_point.cpp \
@@ -116,7 +124,9 @@ mca_pml_vtime_la_SOURCES = \
 	mca_component/session.cpp \
 	mca_component/session.hpp \
 	mca_component/waiting.cpp \
-	mca_component/waiting.hpp
+	mca_component/waiting.hpp \
+	mca_component/window.cpp \
+	mca_component/window.hpp
 mca_pml_vtime_la_LIBADD = libvtime.la $(MPI_LIBS) $(OMPI_INTERNAL_LIBS)
 # nodelete: patched functions jump into the plugin after Open MPI has closed it.
 mca_pml_vtime_la_LDFLAGS = -module -avoid-version -Wl,-z,nodelete -Wl,-z,defs \

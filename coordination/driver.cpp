@@ -27,9 +27,8 @@ bool Driver::pass() {
     engine_.advance();
     follow_laggards();
     if (engine_.deadlocked()) {
-        throw std::runtime_error{describe_deadlock(engine_, [this](Rank rank) {
-            return std::string{segment_.slot(rank).collective.data()};
-        })};
+        throw std::runtime_error{describe_deadlock(
+            engine_, [this](Rank rank) { return std::string{segment_.slot(rank).call.data()}; })};
     }
     return posts_ != posts_before || !released_.empty();
 }

@@ -157,4 +157,14 @@ void EngineLink::wait_for_peer(Rank peer, const std::function<bool()>& done) {
     }
 }
 
+void EngineLink::let_peer_run(std::optional<Rank> peer) {
+    receive();
+    if (peer) {
+        segment_.slot(*peer).bell.ring();
+    }
+    if (crowded_) {
+        sched_yield();
+    }
+}
+
 } // namespace vtime

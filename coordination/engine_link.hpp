@@ -35,6 +35,9 @@ public:
     // Waits for real bytes to or from `peer`, and keeps it awake meanwhile.
     void wait_for_peer(Rank peer, const std::function<bool()>& done);
 
+    // From inside a real call that spins on the progress engine until `peer` has done its part.
+    void let_peer_run(std::optional<Rank> peer);
+
 private:
     void wait_on_own_core();
     void wait_in_crowd();

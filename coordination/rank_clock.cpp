@@ -72,9 +72,9 @@ void RankClock::close_burst(BurstMeter::Mark end) {
 }
 
 void RankClock::charge(const BurstUsage& usage, Instant earliest_end) {
-    timeline_.add_burst(
-        std::max(modelled_length(usage, settings_.cpu_speedup), earliest_end - timeline_.now()),
-        usage.asleep);
+    timeline_.add_burst(std::max(modelled_length(usage, settings_.node.cpu_speedup),
+                                 earliest_end - timeline_.now()),
+                        usage.asleep);
     report_.on_cpu += usage.on_cpu;
     report_.queued += usage.queued;
 }
@@ -88,7 +88,7 @@ Instant RankClock::estimate_from_other_thread() const {
     if (reading.burst) {
         const HostDuration elapsed = HostClock::now() - reading.burst->start.wall;
         now = std::max(now, reading.burst->origin +
-                                modelled_length({.on_cpu = elapsed}, settings_.cpu_speedup));
+                                modelled_length({.on_cpu = elapsed}, settings_.node.cpu_speedup));
     }
     last_read = std::max(now, last_read + Timeline::clock_read_cost);
     return last_read;

@@ -78,12 +78,16 @@ void report_run(const RunPlan& plan, const Segment& segment, HostDuration host_t
                     .ranks = {},
                     .caveats = {}};
     for (const RankSlot& slot : segment.slots()) {
-        summary.ranks.push_back(slot.account);
+        summary.ranks.push_back(&slot.account);
     }
     if (plan.compute == ComputeModel::time) {
         const MeterReport report = combined_report(segment);
         summary.meter = report.perf_errno == 0 ? "perf" : "proc";
         summary.caveats = measurement_caveats(segment, report);
+    }
+    if (segment.job().shares_memory_across_nodes.load()) {
+        summary.caveats.emplace_back("A shared window joins ranks of different modelled nodes. "
+                                     "Their loads and stores there cost no network time.");
     }
     if (undelivered_messages > 0) {
         summary.caveats.push_back(

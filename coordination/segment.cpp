@@ -12,7 +12,7 @@ namespace vtime {
 namespace {
 
 std::size_t size_for(std::size_t ranks) {
-    return sizeof(JobState) + ranks * sizeof(RankSlot);
+    return sizeof(JobState) + ranks * (sizeof(RankSlot) + Outbox::size);
 }
 
 void require(bool succeeded, const std::string& what) {
@@ -51,6 +51,7 @@ void Segment::map(std::size_t ranks) {
     void* const memory =
         mmap(nullptr, size_for(ranks), PROT_READ | PROT_WRITE, MAP_SHARED, file_.get(), 0);
     require(memory != MAP_FAILED, "cannot map shared memory");
+    madvise(memory, size_for(ranks), MADV_DONTDUMP); // a core dump would fill in every page
     job_ = static_cast<JobState*>(memory);
     slots_ = {reinterpret_cast<RankSlot*>(job_ + 1), ranks};
 }

@@ -4,12 +4,13 @@
 
 #include "coordination/doorbell.hpp"
 #include "coordination/live_clock.hpp"
+#include "coordination/outbox.hpp"
 #include "coordination/ring.hpp"
 #include "hwcounters/file_descriptor.hpp"
 #include "hwcounters/host_cores.hpp"
 #include "hwcounters/thread_files.hpp"
+#include "timewarp/ledger.hpp"
 #include "timewarp/protocol.hpp"
-#include "timewarp/timeline.hpp"
 
 #include <span>
 
@@ -20,7 +21,7 @@ enum class ComputeModel : std::uint8_t { time, off };
 // What a rank must know of the platform and the options.
 struct RankSettings {
     MpiSpec mpi;
-    double cpu_speedup = 1;
+    NodeSpec node;
     ComputeModel compute = ComputeModel::time;
 };
 
@@ -45,7 +46,7 @@ struct RankSlot {
 
     // For messages about a job that is stuck.
     alignas(cache_line) std::atomic<std::uint64_t> failed_polls{0};
-    std::array<char, 40> collective{};
+    std::array<char, 40> call{}; // the collective or the window call that the rank is in
 
     // Written before the engine starts.
     alignas(cache_line) ThreadId thread;
@@ -60,10 +61,13 @@ struct RankSlot {
 struct JobState {
     RankSettings settings;
     std::atomic<bool> failed{false};
+    std::atomic<bool> shares_memory_across_nodes{false};
 
     alignas(cache_line) Doorbell helper_bell;
     // Rank 0 is waiting, and drives the engine meanwhile.
     alignas(cache_line) std::atomic<bool> owner_drives{false};
+    // Copies of eager sends that did not fit their outboxes, in all ranks.
+    alignas(cache_line) std::atomic<ByteCount> spilled_bytes{0};
     // Ranks that sleep until they are released.
     alignas(cache_line) std::atomic<int> sleepers{0};
     // If cores are short: ranks that are released but have not had a core since.
@@ -90,6 +94,11 @@ public:
     [[nodiscard]] JobState& job() const { return *job_; }
     [[nodiscard]] std::span<RankSlot> slots() const { return slots_; }
     [[nodiscard]] RankSlot& slot(Rank rank) const { return slots_[index_of(rank)]; }
+
+    [[nodiscard]] std::byte* outbox(Rank rank) const {
+        return reinterpret_cast<std::byte*>(slots_.data() + slots_.size()) +
+               index_of(rank) * Outbox::size;
+    }
 
     // Where any rank may run. Valid once all have written their slots.
     [[nodiscard]] CpuSet cpus() const;

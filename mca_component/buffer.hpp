@@ -16,9 +16,9 @@ struct Buffer {
 
     [[nodiscard]] ByteCount bytes() const { return count * type->super.size; }
 
-    // Each copies bytes() bytes.
     void pack_into(std::byte* packed) const;
-    void unpack_from(std::byte* packed) const;
+    // As much of `packed` as fits.
+    void unpack_from(std::span<std::byte> packed) const;
 };
 
 } // namespace vtime

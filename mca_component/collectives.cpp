@@ -9,7 +9,7 @@ namespace vtime {
 namespace {
 
 using Table = mca_coll_base_comm_coll_t;
-using Label = decltype(RankSlot::collective);
+using Label = decltype(RankSlot::call);
 
 struct BracketModule {
     mca_coll_base_module_t super;
@@ -29,11 +29,10 @@ constexpr Label label_of(std::string_view operation) {
 class Bracket {
 public:
     Bracket(Session& session, const Label& label)
-        : session_{session}, time_{session, true}, outermost_{session.slot().collective[0] ==
-                                                                  '\0' &&
+        : session_{session}, time_{session, true}, outermost_{session.slot().call[0] == '\0' &&
                                                               !session.in_progress()} {
         if (outermost_) {
-            session.slot().collective = label;
+            session.slot().call = label;
             session.timeline().count_collective_call();
         }
     }
@@ -41,7 +40,7 @@ public:
     Bracket& operator=(const Bracket&) = delete;
     ~Bracket() {
         if (outermost_) {
-            session_.slot().collective[0] = '\0';
+            session_.slot().call[0] = '\0';
         }
     }
 
@@ -53,7 +52,7 @@ private:
 
 template <class Start>
 int start_nonblocking(const Label& label, std::span<ompi_request_t*> requests, Start start) {
-    Session* const session = Session::active();
+    Session* const session = Session::timed();
     if (session == nullptr) {
         return start();
     }
@@ -88,12 +87,14 @@ int bracketed(Arguments... given) {
     } else if constexpr (style == Style::persistent) {
         const int error = call();
         ompi_request_t* const request = *std::get<ompi_request_t**>(arguments);
-        if (error == OMPI_SUCCESS && request->req_type == OMPI_REQUEST_COLL) {
+        // libnbc reuses requests, with their start functions.
+        if (error == OMPI_SUCCESS && request->req_type == OMPI_REQUEST_COLL &&
+            request->req_start != start_persistent) {
             libnbc_start = std::exchange(request->req_start, start_persistent);
         }
         return error;
     } else {
-        if (Session::active() == nullptr) {
+        if (Session::timed() == nullptr) {
             return call();
         }
         const Bracket bracket{*Session::active(), label};
@@ -141,7 +142,7 @@ int enable_module(mca_coll_base_module_t* module, ompi_communicator_t* comm) {
     VTIME_WRAP(neighbor_alltoall);
     VTIME_WRAP(neighbor_alltoallv);
     VTIME_WRAP(neighbor_alltoallw);
-    if (Session* const session = Session::active()) {
+    if (Session* const session = Session::timed()) {
         session->note_activity();
     }
     return OMPI_SUCCESS;

@@ -25,7 +25,7 @@ public:
 
 private:
     [[nodiscard]] Duration others() const {
-        return timeline_.account().mpi() - timeline_.account().collectives;
+        return timeline_.usage().mpi - timeline_.usage().collectives;
     }
 
     Timeline& timeline_;

@@ -3,6 +3,7 @@
 #include "mca_component/collectives.hpp"
 #include "mca_component/guarded.hpp"
 #include "mca_component/job.hpp"
+#include "mca_component/one_sided.hpp"
 #include "mca_component/parameters.hpp"
 #include "mca_component/real_pml.hpp"
 #include "platform_models/input_error.hpp"
@@ -63,6 +64,7 @@ mca_pml_base_module_t* init_component(int* priority, bool progress_threads, bool
     }
     announce_vtime();
     install_collectives();
+    install_one_sided();
     hooks.hookm_mpi_init_bottom = guarded<on_init_bottom>;
     ompi_hook_base_register_callbacks(&hooks);
 
@@ -77,6 +79,7 @@ mca_pml_base_module_t* init_component(int* priority, bool progress_threads, bool
 }
 
 int finalize_component() {
+    stop_engine();
     const auto finalize = real_pml->component().pmlm_finalize;
     return finalize != nullptr ? finalize() : OMPI_SUCCESS;
 }

@@ -16,11 +16,19 @@ void require_success(int status) {
 
 } // namespace
 
-void DataPlane::send_copy(const Buffer& buffer, Rank destination, std::uint64_t sequence) {
+Parcel DataPlane::send_copy(const Buffer& buffer, Rank destination, std::uint64_t sequence) {
+    const Parcel parcel = outbox_.reserve(buffer.bytes());
+    if (parcel != Parcel::none) {
+        buffer.pack_into(Outbox::content(outbox_.memory(), parcel));
+        return parcel;
+    }
     Transfer& transfer = add_transfer(nullptr);
     const Buffer copy = stage(transfer, buffer.bytes());
     buffer.pack_into(transfer.staging.get());
     start_send(transfer, copy, destination, sequence);
+    // Or the real transport's queues fill up, and every later call retries all that they hold.
+    segment_->slot(destination).bell.ring();
+    return Parcel::none;
 }
 
 void DataPlane::send(const Buffer& buffer, Rank destination, std::uint64_t sequence,
@@ -29,6 +37,12 @@ void DataPlane::send(const Buffer& buffer, Rank destination, std::uint64_t seque
 }
 
 void DataPlane::receive(const Buffer& buffer, const Envelope& envelope, bool& in_flight) {
+    if (envelope.parcel != Parcel::none) {
+        std::byte* const outbox = segment_->outbox(envelope.source);
+        buffer.unpack_from({Outbox::content(outbox, envelope.parcel), envelope.bytes});
+        Outbox::give_back(outbox, envelope.parcel);
+        return;
+    }
     Transfer& transfer = add_transfer(&in_flight);
     Buffer target = buffer;
     // The real PML never sees a truncation: its large-message protocols may overrun the buffer.
@@ -61,6 +75,15 @@ DataPlane::Transfer& DataPlane::add_transfer(bool* in_flight) {
 }
 
 Buffer DataPlane::stage(Transfer& transfer, ByteCount bytes) {
+    static const ByteCount limit = static_cast<ByteCount>(sysconf(_SC_PHYS_PAGES)) *
+                                   static_cast<ByteCount>(sysconf(_SC_PAGESIZE)) / 2;
+    if (segment_->job().spilled_bytes.fetch_add(bytes) + bytes > limit) {
+        throw std::runtime_error{fmt::format(
+            "copies of eager messages that are sent and not yet received would pass {}, half of "
+            "this host's memory; rank {} outruns its receivers. Lower mpi.eager_limit.",
+            format_size(limit), index_of(own_rank()))};
+    }
+    transfer.staged = bytes;
     // NOLINTNEXTLINE(*-avoid-c-arrays): not zeroed
     transfer.staging = std::make_unique_for_overwrite<std::byte[]>(bytes);
     return Buffer::of_bytes({transfer.staging.get(), bytes});
@@ -92,7 +115,10 @@ void DataPlane::finish(Transfer& transfer) {
     require_success(transfer.request->req_status.MPI_ERROR);
     ompi_request_free(&transfer.request);
     if (transfer.truncated_into) {
-        transfer.truncated_into->unpack_from(transfer.staging.get());
+        transfer.truncated_into->unpack_from({transfer.staging.get(), transfer.staged});
+    }
+    if (transfer.staged > 0) {
+        segment_->job().spilled_bytes.fetch_sub(transfer.staged);
     }
     if (transfer.in_flight != nullptr) {
         *transfer.in_flight = false;

@@ -1,10 +1,12 @@
-// Real bytes, moved by the real PML.
+// Real bytes. Eager payloads go through the sender's outbox if they fit, and all others through the
+// real PML.
 //
-// They travel on one private duplicate of the world, tagged with the sender's sequence number. On
-// the application's communicator a transfer in flight would keep a freed context id alive, and how
-// many messages the next MPI_Comm_dup sends would then depend on the host.
+// There they travel on one private duplicate of the world, tagged with the sender's sequence
+// number. On the application's communicator a transfer in flight would keep a freed context id
+// alive, and how many messages the next MPI_Comm_dup sends would then depend on the host.
 #pragma once
 
+#include "coordination/segment.hpp"
 #include "mca_component/buffer.hpp"
 
 #include <list>
@@ -16,11 +18,11 @@ namespace vtime {
 
 class DataPlane {
 public:
-    DataPlane(const mca_pml_base_module_t& real, ompi_communicator_t* world)
-        : real_{real}, world_{world} {}
+    DataPlane(const mca_pml_base_module_t& real, ompi_communicator_t* world, const Segment& segment)
+        : real_{real}, world_{world}, segment_{&segment}, outbox_{segment.outbox(own_rank())} {}
 
-    // The buffer is free again at once.
-    void send_copy(const Buffer& buffer, Rank destination, std::uint64_t sequence);
+    // The buffer is free again at once. The parcel must go in the envelope.
+    Parcel send_copy(const Buffer& buffer, Rank destination, std::uint64_t sequence);
 
     // Both set `in_flight`, and clear it when the buffer is no longer in use.
     void send(const Buffer& buffer, Rank destination, std::uint64_t sequence, bool& in_flight);
@@ -29,6 +31,7 @@ public:
     // Deals with the transfers that opal_progress has finished.
     void collect();
 
+    [[nodiscard]] const mca_pml_base_module_t& real_pml() const { return real_; }
     [[nodiscard]] bool busy() const { return !transfers_.empty(); }
 
 private:
@@ -38,11 +41,12 @@ private:
         ompi_request_t* request = nullptr;
         bool* in_flight = nullptr;
         std::unique_ptr<std::byte[]> staging; // NOLINT(*-avoid-c-arrays): not zeroed
+        ByteCount staged = 0;
         std::optional<Buffer> truncated_into;
     };
 
     Transfer& add_transfer(bool* in_flight);
-    static Buffer stage(Transfer& transfer, ByteCount bytes);
+    Buffer stage(Transfer& transfer, ByteCount bytes);
     void start_send(Transfer& transfer, const Buffer& buffer, Rank destination,
                     std::uint64_t sequence);
     void track(Transfer& transfer, int start_status);
@@ -51,6 +55,8 @@ private:
 
     mca_pml_base_module_t real_;
     ompi_communicator_t* world_;
+    const Segment* segment_;
+    Outbox outbox_;
     std::list<Transfer> transfers_;
     std::vector<Transfer*> finished_;
 };

@@ -33,8 +33,7 @@ void share_segment(MPI_Comm world) {
     Segment::Address address{};
     if (job->plan) {
         const Platform& platform = job->plan->platform;
-        job->segment.emplace(
-            ranks, RankSettings{platform.mpi, platform.node.cpu_speedup, job->plan->compute});
+        job->segment.emplace(ranks, RankSettings{platform.mpi, platform.node, job->plan->compute});
         address = job->segment->address();
     }
     PMPI_Bcast(&address, sizeof address, MPI_BYTE, 0, world);
@@ -55,14 +54,16 @@ void finish_job() {
     mca_pml = job->real_pml;
     ompi_request_functions = job->request_functions;
     if (job->host) {
-        const std::size_t undelivered = job->host->undelivered_messages();
-        job->host.reset();
-        report_run(*job->plan, *job->segment, HostClock::now() - job->started, undelivered);
+        report_run(*job->plan, *job->segment, HostClock::now() - job->started,
+                   job->host->undelivered_messages());
     }
 }
 
 int on_progress() {
     Session* const session = Session::active();
+    if (session != nullptr && session->in_real_call()) {
+        session->serve_real_call();
+    }
     if (session == nullptr || session->in_progress() || !session->clock().in_burst()) {
         return 0;
     }
@@ -90,6 +91,12 @@ void finish_in_finalize() {
     PMPI_Comm_free_keyval(&key);
 }
 
+int add_communicator(ompi_communicator_t* comm) {
+    Session::Entry {
+        } -> post(post::OpenContext{context_of(comm)});
+    return job->real_pml.pml_add_comm(comm);
+}
+
 int delete_communicator(ompi_communicator_t* comm) {
     Session::active()->note_activity();
     return job->real_pml.pml_del_comm(comm);
@@ -98,6 +105,7 @@ int delete_communicator(ompi_communicator_t* comm) {
 void take_over() {
     install_sends_and_receives(mca_pml);
     install_probes(mca_pml);
+    mca_pml.pml_add_comm = guarded<add_communicator>;
     mca_pml.pml_del_comm = delete_communicator;
     ompi_request_functions = virtual_request_functions(job->request_functions);
     replace_function("PMPI_Request_get_status", guarded<get_request_status>);
@@ -116,20 +124,25 @@ void start_job(const Options& options) {
     }
     // Before any communicator is made, so that this runs ahead of Open MPI's state machines.
     opal_progress_register(guarded<on_progress>);
-    MPI_Comm world = MPI_COMM_NULL;
-    PMPI_Comm_dup(MPI_COMM_WORLD, &world);
+    MPI_Comm world = duplicate_without_attributes(MPI_COMM_WORLD);
     share_segment(world);
     if (job->plan) {
         job->host.emplace(job->plan->platform, *job->segment);
     }
     job->session.emplace(*job->segment, job->host ? &*job->host : nullptr,
-                         DataPlane{job->real_pml, world});
+                         DataPlane{job->real_pml, world, *job->segment});
     finish_in_finalize();
     start_virtual_clocks(job->session->clock());
     PMPI_Barrier(world);
     take_over();
     job->started = HostClock::now();
     job->session->begin();
+}
+
+void stop_engine() {
+    if (job != nullptr) {
+        job->host.reset();
+    }
 }
 
 } // namespace vtime

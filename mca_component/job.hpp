@@ -8,4 +8,7 @@ namespace vtime {
 // Collective over the world. Only rank 0's options count, so the platform is read once.
 void start_job(const Options& options);
 
+// After MPI_Finalize's own barrier. Until then another rank may still need its last notices.
+void stop_engine();
+
 } // namespace vtime

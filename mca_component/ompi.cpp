@@ -10,6 +10,7 @@ extern "C" {
 
 #include <sstream>
 #include <stdexcept>
+#include <utility>
 
 namespace vtime {
 namespace {
@@ -41,12 +42,51 @@ mca_base_component_t coll_interface() {
     return interface("coll", 2, 0);
 }
 
+mca_base_component_t osc_interface() {
+    return interface("osc", 3, 0);
+}
+
 Rank own_rank() {
     return id_at<Rank>(OMPI_PROC_MY_NAME->vpid);
 }
 
 std::size_t ranks_on_this_host() {
     return static_cast<std::size_t>(ompi_process_info.num_local_peers) + 1;
+}
+
+ompi_communicator_t* duplicate_without_attributes(ompi_communicator_t* comm) {
+    opal_hash_table_t* const attributes = std::exchange(comm->c_keyhash, nullptr);
+    ompi_communicator_t* copy = nullptr;
+    const int status = ompi_comm_dup(comm, &copy);
+    comm->c_keyhash = attributes;
+    if (status != OMPI_SUCCESS) {
+        throw std::runtime_error{"cannot duplicate a communicator; are too many still in use?"};
+    }
+    return copy;
+}
+
+int with_locks_allowed(ompi_win_t* window, const std::function<int(opal_info_t*)>& select) {
+    std::string key = "no_locks";
+    opal_info_t* const hints = window->super.s_info;
+    bool no_locks = false;
+    int found = 0;
+    opal_info_get_bool(hints, key.data(), &no_locks, &found);
+    opal_info_delete(hints, key.data());
+    const int status = select(hints);
+    // The real component would act on a later change, with a barrier of its own.
+    void* subscribers = nullptr;
+    auto* const table = &window->super.s_subscriber_table;
+    if (opal_hash_table_get_value_ptr(table, key.data(), key.size(), &subscribers) ==
+        OPAL_SUCCESS) {
+        auto* list = static_cast<opal_list_t*>(subscribers);
+        opal_hash_table_remove_value_ptr(table, key.data(), key.size());
+        OPAL_LIST_RELEASE(list);
+    }
+    std::string value = found != 0 && no_locks ? "true" : "false";
+    opal_info_set(hints, key.data(), value.data());
+    opal_infosubscribe_subscribe(&window->super, key.data(), value.data(),
+                                 [](auto*, auto*, auto* given) { return given; });
+    return status;
 }
 
 void announce_vtime() {

@@ -12,6 +12,7 @@ extern "C" {
 #include <opal/mca/base/mca_base_framework.h>
 #include <opal/mca/base/mca_base_var.h>
 #include <opal/threads/thread_usage.h>
+#include <opal/util/info_subscriber.h>
 #include <opal/util/proc.h>
 }
 
@@ -27,6 +28,8 @@ extern "C" {
 #include <ompi/mca/coll/base/base.h>
 #include <ompi/mca/coll/coll.h>
 #include <ompi/mca/hook/base/base.h>
+#include <ompi/mca/osc/base/base.h>
+#include <ompi/mca/osc/osc.h>
 #include <ompi/mca/pml/base/base.h>
 #include <ompi/mca/pml/base/pml_base_bsend.h>
 #include <ompi/mca/pml/pml.h>
@@ -35,6 +38,7 @@ extern "C" {
 #include <ompi/request/grequest.h>
 #include <ompi/request/request.h>
 #include <ompi/runtime/mpiruntime.h>
+#include <ompi/win/win.h>
 #include <opal/datatype/opal_convertor.h>
 #include <opal/runtime/opal_progress.h>
 // clang-format on
@@ -60,10 +64,24 @@ inline Rank world_rank_of(ompi_communicator_t* comm, int peer) {
     return id_at<Rank>(ompi_group_get_proc_name(comm->c_remote_group, peer).vpid);
 }
 
+// Traffic on a marked communicator is the real one-sided component's, and is not timed. The bit is
+// one that Open MPI does not use.
+inline constexpr std::uint32_t untimed_flag = 1U << 30U;
+inline bool is_untimed(const ompi_communicator_t* comm) {
+    return (comm->c_flags & untimed_flag) != 0;
+}
+
 // Counts those still being created too.
 inline int communicator_count() {
     return ompi_comm_f_to_c_table.size - ompi_comm_f_to_c_table.number_free;
 }
+
+// Collective. The application's attribute callbacks do not hear of it.
+ompi_communicator_t* duplicate_without_attributes(ompi_communicator_t* comm);
+
+// Runs `select` with the window's hints, less "no_locks": vtime holds a real lock on every window.
+// The application can still set and read that hint, to no effect.
+int with_locks_allowed(ompi_win_t* window, const std::function<int(opal_info_t*)>& select);
 
 // Tells the other ranks, through MPI_Init's own exchange, that this one runs vtime.
 void announce_vtime();
@@ -96,6 +114,7 @@ void append_component(mca_base_framework_t& framework, const mca_base_component_
 // A component's header, with the versions of the interface that we were compiled against.
 mca_base_component_t pml_interface();
 mca_base_component_t coll_interface();
+mca_base_component_t osc_interface();
 
 // Fills in the name and the version that all of vtime's components share.
 void name_component(mca_base_component_t& component, std::string_view name = "vtime");

@@ -7,12 +7,15 @@ namespace vtime {
 namespace {
 
 using Kind = Request::Kind;
+using Pml = mca_pml_base_module_t;
 using Mode = mca_pml_base_send_mode_t;
 
-// Tells the engine, and hands the bytes to the real PML.
+// Hands the bytes to the data plane, and tells the engine.
 void post_send(Session& session, Request& request, const Buffer& buffer) {
     ompi_communicator_t* const comm = request.comm();
     session.start(request);
+    session.timeline().start_send();
+    session.timeline().count_message(buffer.bytes());
     Request::Run& run = request.run;
     run.real_peer = world_rank_of(comm, request.peer);
     run.envelope = {.context = context_of(comm),
@@ -20,24 +23,28 @@ void post_send(Session& session, Request& request, const Buffer& buffer) {
                     .source_in_context = ompi_comm_rank(comm),
                     .tag = Tag{request.tag},
                     .bytes = buffer.bytes(),
-                    .sequence = session.timeline().start_send(buffer.bytes())};
+                    .sequence = session.timeline().next_sequence()};
     const Envelope& envelope = run.envelope;
     const bool synchronous = request.mode == MCA_PML_BASE_SEND_SYNCHRONOUS;
-    session.post(post::Send{.request = request.id,
-                            .destination = run.real_peer,
-                            .context = envelope.context,
-                            .source_in_context = envelope.source_in_context,
-                            .tag = envelope.tag,
-                            .synchronous = synchronous,
-                            .bytes = envelope.bytes,
-                            .sequence = envelope.sequence});
-    if (!session.mpi().is_eager(envelope.bytes)) {
+    const bool eager = session.mpi().is_eager(envelope.bytes);
+    Parcel parcel = Parcel::none;
+    if (eager) {
+        // The target would not wait for the receiver here, so the host must not either.
+        parcel = session.data_plane().send_copy(buffer, run.real_peer, envelope.sequence);
+    } else {
         session.data_plane().send(buffer, run.real_peer, envelope.sequence, run.bytes_in_flight);
-        return;
     }
-    // The target would not wait for the receiver here, so the host must not either.
-    session.data_plane().send_copy(buffer, run.real_peer, envelope.sequence);
-    if (!synchronous) {
+    session.post(
+        post::Send{.request = request.id,
+                   .destination = run.real_peer,
+                   .context = envelope.context,
+                   .source_in_context = envelope.source_in_context,
+                   .tag = envelope.tag,
+                   .mode = synchronous ? post::SendMode::synchronous : post::SendMode::standard,
+                   .parcel = parcel,
+                   .bytes = envelope.bytes,
+                   .sequence = envelope.sequence});
+    if (eager && !synchronous) {
         session.complete_at_once(request);
     }
 }
@@ -82,9 +89,10 @@ int start_request(Session& session, Request& request) {
 
 int start_all(std::size_t count, ompi_request_t** handles) {
     const Session::Entry session;
-    for (ompi_request_t* const handle : std::span{handles, count}) {
+    for (ompi_request_t*& handle : std::span{handles, count}) {
         Request* const request = Request::from(handle);
         if (request == nullptr) {
+            session->data_plane().real_pml().pml_start(1, &handle);
             continue;
         }
         if (!request->applied()) {
@@ -186,7 +194,20 @@ int recv(void* address, std::size_t count, ompi_datatype_t* type, int source, in
     return error != OMPI_SUCCESS ? error : wait_and_free(*session, *Request::from(handle), status);
 }
 
+// The real one-sided component may talk over the PML, also from the progress engine.
+template <auto entry, auto timed, class... Arguments> int by_communicator(Arguments... arguments) {
+    return is_untimed(std::get<ompi_communicator_t*>(std::tuple{arguments...}))
+               ? (Session::active()->data_plane().real_pml().*entry)(arguments...)
+               : guarded<timed>(arguments...);
+}
+
+template <auto entry, auto timed> void replace_timed(Pml& pml) {
+    pml.*entry = by_communicator<entry, timed>;
+}
+
 } // namespace
+
+const ompi_request_free_fn_t Request::free_function = guarded<free_request>;
 
 Request& create_request(Session& session, Kind kind, const Buffer& buffer, int peer, int tag,
                         ompi_communicator_t* comm) {
@@ -194,7 +215,7 @@ Request& create_request(Session& session, Kind kind, const Buffer& buffer, int p
     request.mode = MCA_PML_BASE_SEND_STANDARD;
     request.ompi.req_start = guarded<start_all>;
     request.ompi.req_cancel = guarded<cancel_request>;
-    request.ompi.req_free = guarded<free_request>;
+    request.ompi.req_free = Request::free_function;
     return request;
 }
 
@@ -209,12 +230,12 @@ int wait_and_free(Session& session, Request& request, ompi_status_public_t* stat
 }
 
 void install_sends_and_receives(mca_pml_base_module_t& pml) {
-    pml.pml_isend = guarded<isend>;
-    pml.pml_isend_init = guarded<isend_init>;
-    pml.pml_send = guarded<send>;
-    pml.pml_irecv = guarded<irecv>;
-    pml.pml_irecv_init = guarded<irecv_init>;
-    pml.pml_recv = guarded<recv>;
+    replace_timed<&Pml::pml_isend, isend>(pml);
+    replace_timed<&Pml::pml_isend_init, isend_init>(pml);
+    replace_timed<&Pml::pml_send, send>(pml);
+    replace_timed<&Pml::pml_irecv, irecv>(pml);
+    replace_timed<&Pml::pml_irecv_init, irecv_init>(pml);
+    replace_timed<&Pml::pml_recv, recv>(pml);
     pml.pml_start = guarded<start_all>;
 }
 

@@ -36,11 +36,6 @@ void refuse_ranks_without_vtime(std::size_t ranks) {
 }
 
 // These stand in for functions of any signature: they use no argument and do not return.
-[[noreturn]] void refuse_window() noexcept {
-    end_job("the application creates a window (MPI_Win_create, MPI_Win_allocate or their kin), "
-            "and vtime does not model one-sided communication");
-}
-
 [[noreturn]] void refuse_spawn() noexcept {
     end_job("the application calls MPI_Comm_spawn, and vtime models only the ranks that mpirun "
             "started");
@@ -70,10 +65,6 @@ void refuse_unsupported_job() {
 }
 
 void refuse_unsupported_calls() {
-    for (const char* symbol : {"PMPI_Win_create", "PMPI_Win_create_dynamic", "PMPI_Win_allocate",
-                               "PMPI_Win_allocate_shared"}) {
-        replace_function(symbol, refuse_window);
-    }
     for (const char* symbol : {"PMPI_Comm_spawn", "PMPI_Comm_spawn_multiple"}) {
         replace_function(symbol, refuse_spawn);
     }

@@ -6,7 +6,7 @@ namespace vtime {
 // At the end of MPI_Init, before any communication: other hosts, ranks without vtime, a parent.
 void refuse_unsupported_job();
 
-// From now on: windows, spawn and connect.
+// From now on: spawn and connect.
 void refuse_unsupported_calls();
 
 } // namespace vtime

@@ -12,7 +12,7 @@ void Request::fill_status() {
     ompi_status_public_t& status = ompi.req_status;
     status = ompi_status_empty;
     status._cancelled = run.empty ? 1 : 0;
-    if (run.empty) {
+    if (run.empty || kind == Kind::one_sided) {
         return;
     }
     status.MPI_SOURCE = run.envelope.source_in_context;

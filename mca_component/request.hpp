@@ -14,7 +14,7 @@
 namespace vtime {
 
 struct Request {
-    enum class Kind : std::uint8_t { send, receive, probe };
+    enum class Kind : std::uint8_t { send, receive, probe, one_sided };
 
     // What a persistent request forgets when it is started again.
     struct Run {
@@ -39,9 +39,11 @@ struct Request {
     mca_pml_base_send_mode_t mode = MCA_PML_BASE_SEND_STANDARD;
     Run run;
 
-    // Null for others' requests: collectives, I/O, generalized, null.
+    static const ompi_request_free_fn_t free_function;
+
+    // Null for others' requests: collectives, I/O, generalized, null, the real PML's.
     static Request* from(ompi_request_t* handle) {
-        return handle->req_type == OMPI_REQUEST_PML ? reinterpret_cast<Request*>(handle) : nullptr;
+        return handle->req_free == free_function ? reinterpret_cast<Request*>(handle) : nullptr;
     }
 
     [[nodiscard]] ompi_communicator_t* comm() const { return ompi.req_mpi_object.comm; }

@@ -18,9 +18,9 @@ Request& request_of(opal_list_item_t* item) {
 } // namespace
 
 Session::Session(const Segment& segment, EngineHost* host, DataPlane data_plane)
-    : mpi_{segment.job().settings.mpi}, slot_{segment.slot(own_rank())},
-      clock_{segment.job().settings, slot_.clock}, link_{segment, own_rank(), host, *this},
-      data_plane_{std::move(data_plane)} {
+    : job_{segment.job()}, slot_{segment.slot(own_rank())},
+      clock_{segment.job().settings, slot_.clock}, ledger_{clock_.timeline(), slot_.account},
+      link_{segment, own_rank(), host, *this}, data_plane_{std::move(data_plane)} {
     OBJ_CONSTRUCT(&committed_, opal_list_t);
 }
 
@@ -31,7 +31,7 @@ void Session::begin() {
 
 void Session::finish() {
     enter();
-    slot_.account = timeline().account();
+    ledger_.book();
     slot_.meter = clock_.report();
     link_.block({timeline().now(), post::Finish{}});
     for (Request& request : requests_) {
@@ -46,6 +46,27 @@ void Session::finish() {
     active_session = nullptr;
 }
 
+Session::RealCall::RealCall(Session& session, std::optional<Rank> peer) : session_{session} {
+    session.in_real_call_ = true;
+    session.real_call_peer_ = peer;
+    mca_pml = session.data_plane_.real_pml();
+    mca_pml.pml_add_comm = [](ompi_communicator_t* comm) {
+        comm->c_flags |= untimed_flag;
+        return active_session->data_plane_.real_pml().pml_add_comm(comm);
+    };
+    ompi_request_functions = session.real_request_functions_;
+}
+
+Session::RealCall::~RealCall() {
+    mca_pml = timed_pml_;
+    ompi_request_functions = timed_functions_;
+    session_.in_real_call_ = false;
+}
+
+void Session::serve_real_call() {
+    link_.let_peer_run(real_call_peer_);
+}
+
 bool Session::enter() {
     const bool was_in_burst = clock_.in_burst();
     if (was_in_burst) {
@@ -57,7 +78,7 @@ bool Session::enter() {
             run_state_machines();
         }
         link_.receive();
-        if (data_plane_.busy()) {
+        if (data_plane_.busy() || windows_ > 0) {
             move_bytes();
         }
     }
@@ -84,12 +105,19 @@ Instant Session::block(post::Until until) {
     const notice::Released release =
         link_.block({timeline().now(), post::Block{until, completions_}});
     quiet_until_ = release.quiet_until;
+    turn_until_ = std::max(turn_until_, release.turn_until);
     return release.at;
 }
 
 void Session::synchronize() {
     if (timeline().now() >= quiet_until_) {
         block(post::Until::now);
+    }
+}
+
+void Session::take_turn() {
+    if (timeline().now() >= turn_until_) {
+        block(post::Until::own_turn);
     }
 }
 
@@ -224,6 +252,7 @@ void Session::settle() {
 }
 
 void Session::run_state_machines() {
+    activity_ += communicators_ != communicator_count() ? 1 : 0;
     for (int silent = 0; silent < silent_progress_calls;) {
         const std::uint64_t seen = activity_;
         progress();

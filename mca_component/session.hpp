@@ -21,6 +21,11 @@ public:
 
     // Null outside the timed part of the run.
     static Session* active() { return active_session; }
+    // Null also during a RealCall.
+    static Session* timed() {
+        return active_session != nullptr && !active_session->in_real_call() ? active_session
+                                                                            : nullptr;
+    }
     void begin();
     // Waits until every rank has finished, and serves this one's sends meanwhile.
     void finish();
@@ -41,7 +46,29 @@ public:
         bool resumes_burst_;
     };
 
-    [[nodiscard]] const MpiSpec& mpi() const { return mpi_; }
+    // Inside an Entry: while this lives, MPI is the real one, and costs no virtual time. What is
+    // called may wait only for `peer`'s progress engine, or for ranks that are released already.
+    class RealCall {
+    public:
+        explicit RealCall(Session& session, std::optional<Rank> peer = {});
+        RealCall(const RealCall&) = delete;
+        RealCall& operator=(const RealCall&) = delete;
+        ~RealCall();
+
+    private:
+        Session& session_;
+        mca_pml_base_module_t timed_pml_ = mca_pml;
+        ompi_request_fns_t timed_functions_ = ompi_request_functions;
+    };
+    [[nodiscard]] bool in_real_call() const { return in_real_call_; }
+    // Called by the progress engine during a RealCall.
+    void serve_real_call();
+    // While there are windows, other ranks may need this one's progress engine at any time.
+    void count_windows(int change) { windows_ += change; }
+
+    JobState& job() { return job_; }
+    [[nodiscard]] const MpiSpec& mpi() const { return job_.settings.mpi; }
+    Ledger& ledger() { return ledger_; }
     RankSlot& slot() { return slot_; }
     RankClock& clock() { return clock_; }
     Timeline& timeline() { return clock_.timeline(); }
@@ -53,6 +80,8 @@ public:
     Instant block(post::Until until);
     // Afterwards, all that is due by now is committed.
     void synchronize();
+    // Afterwards, every rank has done all that comes before this one's present.
+    void take_turn();
     void fail_poll();
 
     // A probe that has failed is known to fail again for a while, without asking the engine.
@@ -101,9 +130,10 @@ private:
 
     static inline Session* active_session = nullptr;
 
-    MpiSpec mpi_;
+    JobState& job_;
     RankSlot& slot_;
     RankClock clock_;
+    Ledger ledger_;
     EngineLink link_;
     DataPlane data_plane_;
     RequestPool requests_;
@@ -113,7 +143,13 @@ private:
     std::size_t pending_ = 0;
     std::size_t pending_in_background_ = 0;
     Instant quiet_until_;
+    Instant turn_until_;
     std::vector<FailedProbe> failed_probes_;
+
+    ompi_request_fns_t real_request_functions_ = ompi_request_functions;
+    bool in_real_call_ = false;
+    std::optional<Rank> real_call_peer_;
+    int windows_ = 0;
 
     int progress_depth_ = 0;
     int starting_state_machines_ = 0;

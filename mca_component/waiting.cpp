@@ -53,8 +53,13 @@ std::tuple<Instant, Rank, std::uint64_t> virtual_order(ompi_request_t* handle) {
         return {*request->run.committed_at, request->run.envelope.source,
                 request->run.envelope.sequence};
     }
-    const bool is_stamped = handle->req_type == OMPI_REQUEST_COLL;
-    return {is_stamped ? std::bit_cast<Instant>(handle->req_complete_cb_data) : Instant{}, {}, 0};
+    if (handle->req_type == OMPI_REQUEST_COLL) {
+        return {std::bit_cast<Instant>(handle->req_complete_cb_data), {}, 0};
+    }
+    // One for MPI_PROC_NULL was always complete. Of the rest we know only that they are now.
+    const bool trivial =
+        handle->req_type == OMPI_REQUEST_NULL || handle->req_type == OMPI_REQUEST_NOOP;
+    return {trivial ? Instant{} : never, {}, 0};
 }
 
 void apply_if_due(Session& session, ompi_request_t* handle) {
@@ -93,8 +98,11 @@ void wait_a_step(Session& session, Handles handles) {
         session.step();
         return;
     }
-    // A file or another thread ends this wait, so it is a sleep between polls.
-    session.fail_poll();
+    // A file or another thread ends this wait, so it is a sleep. Only the thread can be waiting for
+    // another rank, and so need time to pass.
+    if (!any(handles, [](auto* handle) { return handle->req_type == OMPI_REQUEST_IO; })) {
+        session.fail_poll();
+    }
     session.clock().begin_burst();
     std::this_thread::sleep_for(std::chrono::microseconds{10});
     session.clock().end_burst();
@@ -181,8 +189,13 @@ int wait_all(std::size_t count, ompi_request_t** handles, Status* statuses) {
     const CollectiveTime account{*session, any_collective({handles, count})};
     await_all(*session, {handles, count});
     // Not wait_all: with threads on, that spins for ever if a request has already failed.
+    // But test_all overlooks the error of a persistent request.
+    const bool failed = any({handles, count}, [](auto* handle) {
+        return is_active(handle) && handle->req_status.MPI_ERROR != MPI_SUCCESS;
+    });
     int done = 0;
-    return standard.req_test_all(count, handles, &done, statuses);
+    const int error = standard.req_test_all(count, handles, &done, statuses);
+    return failed ? MPI_ERR_IN_STATUS : error;
 }
 
 int wait_any(std::size_t count, ompi_request_t** handles, int* index, Status* status) {
@@ -213,11 +226,6 @@ bool fail_poll_if(Session& session, bool failed, Handles handles) {
         session.fail_poll();
     }
     return failed;
-}
-
-bool poll_all(Session& session, Handles handles) {
-    poll(session, handles);
-    return !fail_poll_if(session, any(handles, is_outstanding), handles);
 }
 
 bool poll_any(Session& session, Handles handles) {
@@ -271,6 +279,15 @@ int test_some(std::size_t count, ompi_request_t** handles, int* completed, int* 
 void wait_for(Session& session, Request& request) {
     ompi_request_t* const handle = &request.ompi;
     await_all(session, {&handle, 1});
+}
+
+bool poll_all(Session& session, Handles handles) {
+    poll(session, handles);
+    return !fail_poll_if(session, any(handles, is_outstanding), handles);
+}
+
+void wait_for_all(Session& session, Handles handles) {
+    await_all(session, handles);
 }
 
 ompi_request_fns_t virtual_request_functions(const ompi_request_fns_t& standard_functions) {

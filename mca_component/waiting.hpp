@@ -8,6 +8,12 @@ namespace vtime {
 // Until the request is applied and taken. It is not freed.
 void wait_for(Session& session, Request& request);
 
+// Until all are applied and taken.
+void wait_for_all(Session& session, std::span<ompi_request_t* const> handles);
+
+// Whether all are due now. If not, that was a failed poll.
+bool poll_all(Session& session, std::span<ompi_request_t* const> handles);
+
 // vtime's eight functions. They decide which requests are complete, and when; `standard`, Open
 // MPI's own, then fills in the statuses and frees the requests.
 ompi_request_fns_t virtual_request_functions(const ompi_request_fns_t& standard);

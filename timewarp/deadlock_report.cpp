@@ -10,7 +10,7 @@ constexpr std::size_t most_operations = 4;
 
 std::string describe_tag(Tag tag) {
     if (is_internal(tag)) {
-        return "in a collective";
+        return "inside MPI";
     }
     return tag == any_tag ? "any tag" : fmt::format("tag {}", static_cast<int>(tag));
 }
@@ -27,19 +27,27 @@ std::string describe_context(ContextId context) {
 }
 
 std::string describe(const PendingOperation& operation) {
+    using Kind = PendingOperation::Kind;
     const Pattern& peer = operation.peer;
+    if (operation.kind == Kind::barrier) {
+        return "the other members of a window";
+    }
+    if (operation.kind == Kind::lock || operation.kind == Kind::access) {
+        return fmt::format("{} rank {}'s window",
+                           operation.kind == Kind::lock ? "a lock on" : "an access to",
+                           index_of(peer.source));
+    }
     const std::string who = fmt::format(
         "{} ({}, {})",
         peer.source == any_source ? "any rank" : fmt::format("rank {}", index_of(peer.source)),
         describe_tag(peer.tag), describe_context(peer.context));
-    if (operation.kind == PendingOperation::Kind::send) {
+    if (operation.kind == Kind::send) {
         return fmt::format("a send of {} bytes to {}", operation.bytes, who);
     }
-    return fmt::format("a {} from {}",
-                       operation.kind == PendingOperation::Kind::probe ? "probe" : "receive", who);
+    return fmt::format("a {} from {}", operation.kind == Kind::probe ? "probe" : "receive", who);
 }
 
-std::string describe_wait(const Endpoint& endpoint, const std::string& collective) {
+std::string describe_wait(const Endpoint& endpoint, const std::string& call) {
     const std::vector<PendingOperation> operations = endpoint.pending_operations();
     std::vector<std::string> parts;
     for (std::size_t i = 0; i < std::min(operations.size(), most_operations); ++i) {
@@ -51,14 +59,14 @@ std::string describe_wait(const Endpoint& endpoint, const std::string& collectiv
     if (parts.empty()) {
         parts.emplace_back("a request that no message can complete");
     }
-    return fmt::format("waits{}{} since {} for {}", collective.empty() ? "" : " in ", collective,
+    return fmt::format("waits{}{} since {} for {}", call.empty() ? "" : " in ", call,
                        format_seconds(to_seconds(endpoint.clock())), fmt::join(parts, ", and "));
 }
 
 } // namespace
 
 std::string describe_deadlock(const Engine& engine,
-                              const std::function<std::string(Rank)>& collective_of) {
+                              const std::function<std::string(Rank)>& call_of) {
     std::vector<std::string> lines;
     std::vector<std::size_t> finished;
     for (std::size_t index = 0; index < engine.ranks(); ++index) {
@@ -67,7 +75,7 @@ std::string describe_deadlock(const Engine& engine,
             finished.push_back(index);
         } else if (lines.size() < most_lines) {
             lines.push_back(fmt::format("rank {} {}", index,
-                                        describe_wait(engine.endpoint(rank), collective_of(rank))));
+                                        describe_wait(engine.endpoint(rank), call_of(rank))));
         }
     }
     if (const std::size_t unlisted = engine.ranks() - finished.size() - lines.size()) {

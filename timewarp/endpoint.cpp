@@ -22,7 +22,13 @@ Instant Endpoint::own_next() const {
 Endpoint::Next Endpoint::next() const {
     const Instant arrival = transit_->next_arrival(rank_);
     const Instant own = own_next();
-    return arrival <= own ? Next{arrival, true} : Next{own, !running() || !posts_.empty()};
+    if (arrival <= own) {
+        return {arrival, Next::Needs::nothing};
+    }
+    if (running()) {
+        return {own, posts_.empty() ? Next::Needs::news : Next::Needs::nothing};
+    }
+    return {own, block_.until == post::Until::own_turn ? Next::Needs::turn : Next::Needs::nothing};
 }
 
 bool Endpoint::step() {
@@ -39,12 +45,12 @@ bool Endpoint::step() {
     return false;
 }
 
-void Endpoint::release(Instant quiet_until) {
+void Endpoint::release(Instant quiet_until, Instant turn_until) {
     state_ = State::running;
     clock_ = std::exchange(wake_at_, never);
     ++block_number_;
     awaited_ = awaited_complete_ = 0;
-    sink_->notify(rank_, notice::Released{clock_, quiet_until});
+    sink_->notify(rank_, notice::Released{clock_, quiet_until, turn_until});
 }
 
 std::vector<PendingOperation> Endpoint::pending_operations() const {
@@ -98,6 +104,10 @@ void Endpoint::take(const post::Cancel& cancel, Instant now) {
     }
 }
 
+void Endpoint::take(const post::OpenContext& open, Instant /*now*/) {
+    queues_.drop_messages(open.context);
+}
+
 void Endpoint::take(const post::Await& await, Instant /*now*/) {
     Request& request = requests_.at(index_of(await.request));
     if (std::exchange(request.awaited_in, block_number_) != block_number_) {
@@ -117,21 +127,33 @@ void Endpoint::take(const post::Finish& /*finish*/, Instant /*now*/) {
 }
 
 void Endpoint::take(const Arrival& arrival) {
-    if (arrival.kind == Arrival::Kind::send_complete) {
-        complete(arrival.send_request, arrival.at);
+    switch (arrival.kind) {
+    case Arrival::Kind::envelope:
+        return take_envelope(arrival.message, arrival.at);
+    case Arrival::Kind::payload:
+        transit_->message(arrival.message).payload_arrived = true;
+        return deliver_if_ready(arrival.message, arrival.at);
+    case Arrival::Kind::request:
+        return take_request(arrival.message, arrival.at);
+    case Arrival::Kind::unlock:
+        locks_.release(arrival.window);
+        return send_grants(arrival.at);
+    case Arrival::Kind::access_complete:
+        return finish_access(arrival);
+    case Arrival::Kind::complete:
+        return complete(arrival.request, arrival.at);
+    }
+}
+
+void Endpoint::take_envelope(MessageId id, Instant now) {
+    const Envelope& envelope = transit_->message(id).envelope;
+    if (const auto receive = queues_.take_receive(envelope)) {
+        match(*receive, id, now);
         return;
     }
-    Message& message = transit_->message(arrival.message);
-    if (arrival.kind == Arrival::Kind::payload) {
-        message.payload_arrived = true;
-        deliver_if_ready(arrival.message, arrival.at);
-    } else if (const auto receive = queues_.take_receive(message.envelope)) {
-        match(*receive, arrival.message, arrival.at);
-    } else {
-        queues_.add_message(arrival.message, message.envelope);
-        if (waiting_probe_ && waiting_probe_->pattern.accepts(message.envelope)) {
-            try_probe(*std::exchange(waiting_probe_, std::nullopt), arrival.at);
-        }
+    queues_.add_message(id, envelope);
+    if (waiting_probe_ && waiting_probe_->pattern.accepts(envelope)) {
+        try_probe(*std::exchange(waiting_probe_, std::nullopt), now);
     }
 }
 
@@ -180,7 +202,7 @@ void Endpoint::complete(RequestId id, Instant now, bool empty) {
 void Endpoint::wake_if_satisfied(Instant now) {
     using post::Until;
     const bool satisfied =
-        block_.until == Until::now ||
+        block_.until == Until::now || block_.until == Until::own_turn ||
         (block_.until == Until::all_awaited && awaited_complete_ == awaited_) ||
         (block_.until == Until::any_completion && completions_ > block_.completions_seen);
     if (state_ == State::blocked && satisfied) {

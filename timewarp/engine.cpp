@@ -26,11 +26,13 @@ void Engine::promise(Rank rank, Instant bound) {
 void Engine::advance() {
     for (;;) {
         const Instant step = steps_.earliest();
-        const Instant bound = bounds_.earliest();
+        const Instant bound = std::min(bounds_.earliest(), turns_.earliest());
         if (transit_.next_network_event() < std::min(step, bound)) {
             transit_.step_network();
         } else if (step != never && step - lookahead_ < bound) {
             step_endpoint(steps_.first());
+        } else if (has_turn()) {
+            release(turns_.first(), true);
         } else {
             break;
         }
@@ -47,7 +49,7 @@ std::optional<Rank> Engine::held_back_by() const {
 }
 
 bool Engine::idle() const {
-    return steps_.earliest() == never && transit_.quiet();
+    return steps_.earliest() == never && turns_.earliest() == never && transit_.quiet();
 }
 
 bool Engine::deadlocked() const {
@@ -55,21 +57,41 @@ bool Engine::deadlocked() const {
 }
 
 void Engine::step_endpoint(Rank rank) {
-    Endpoint& endpoint = endpoints_[index_of(rank)];
-    if (endpoint.step()) {
-        steps_.set(rank, never);
-        const Instant others =
-            std::min({steps_.earliest(), bounds_.earliest(), transit_.next_network_event()});
-        endpoint.release(
-            std::min(transit_.next_arrival(rank), others == never ? never : others + lookahead_));
+    if (endpoints_[index_of(rank)].step()) {
+        release(rank, false);
+    } else {
+        reschedule(rank);
     }
+}
+
+// Only once every step up to the first turn has been taken.
+bool Engine::has_turn() const {
+    const Instant turn = turns_.earliest();
+    return turn != never && (turn < bounds_.earliest() ||
+                             (turn == bounds_.earliest() && turns_.first() < bounds_.first()));
+}
+
+void Engine::release(Rank rank, bool has_turn) {
+    const Instant turn = turns_.earliest();
+    steps_.set(rank, never);
+    turns_.set(rank, never);
+    const Instant others = std::min(
+        {steps_.earliest(), bounds_.earliest(), turns_.earliest(), transit_.next_network_event()});
+    const Instant quiet_until =
+        std::min(transit_.next_arrival(rank), others == never ? never : others + lookahead_);
+    // What the rank posts from now on can wake another a lookahead later.
+    const Instant turn_until =
+        has_turn ? std::clamp(others, turn + Duration{1}, turn + lookahead_) : Instant{};
+    endpoints_[index_of(rank)].release(quiet_until, turn_until);
     reschedule(rank);
 }
 
 void Engine::reschedule(Rank rank) {
+    using Needs = Endpoint::Next::Needs;
     const Endpoint::Next next = endpoints_[index_of(rank)].next();
-    steps_.set(rank, next.known ? next.at : never);
-    bounds_.set(rank, next.known ? never : next.at);
+    steps_.set(rank, next.needs == Needs::nothing ? next.at : never);
+    bounds_.set(rank, next.needs == Needs::news ? next.at : never);
+    turns_.set(rank, next.needs == Needs::turn ? next.at : never);
 }
 
 void Engine::release_if_all_finished() {
@@ -79,7 +101,7 @@ void Engine::release_if_all_finished() {
     }
     all_finished_ = true;
     for (std::size_t rank = 0; rank < endpoints_.size(); ++rank) {
-        sink_.notify(id_at<Rank>(rank), notice::Released{endpoints_[rank].clock(), never});
+        sink_.notify(id_at<Rank>(rank), notice::Released{endpoints_[rank].clock(), never, never});
     }
 }
 

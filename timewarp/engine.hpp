@@ -43,6 +43,8 @@ public:
 
 private:
     void step_endpoint(Rank rank);
+    [[nodiscard]] bool has_turn() const;
+    void release(Rank rank, bool has_turn);
     void reschedule(Rank rank);
     void release_if_all_finished();
 
@@ -50,8 +52,10 @@ private:
     Transit transit_;
     Duration lookahead_;
     std::vector<Endpoint> endpoints_;
-    Agenda<Rank> steps_;  // endpoints whose next step is known
-    Agenda<Rank> bounds_; // and those that wait to hear from their running rank
+    // Each endpoint is in one of these, by what its next step needs.
+    Agenda<Rank> steps_;
+    Agenda<Rank> bounds_;
+    Agenda<Rank> turns_;
     bool all_finished_ = false;
 };
 

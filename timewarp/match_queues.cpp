@@ -49,4 +49,10 @@ std::optional<MessageId> MatchQueues::find_message(const Pattern& pattern) const
     return found == messages_.end() ? std::nullopt : std::optional{found->id};
 }
 
+void MatchQueues::drop_messages(ContextId context) {
+    std::erase_if(messages_, [context](const UnexpectedMessage& message) {
+        return message.envelope.context == context;
+    });
+}
+
 } // namespace vtime

@@ -19,6 +19,7 @@ public:
     void add_message(MessageId message, const Envelope& envelope);
     std::optional<MessageId> take_message(const Pattern& pattern);
     [[nodiscard]] std::optional<MessageId> find_message(const Pattern& pattern) const;
+    void drop_messages(ContextId context);
 
 private:
     struct PostedReceive {

@@ -21,8 +21,8 @@ std::span<const MessageId> Network::step() {
 }
 
 Network::LaneId Network::lane_of(const Transfer& transfer) {
-    return id_at<LaneId>(index_of(transfer.source) << 33U | index_of(transfer.destination) << 1U |
-                         (transfer.rendezvous ? 1U : 0U));
+    return id_at<LaneId>(index_of(transfer.source) << 33U | index_of(transfer.destination) << 2U |
+                         index_of(transfer.lane));
 }
 
 void Network::admit(const Transfer& transfer, Instant now) {

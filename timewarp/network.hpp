@@ -16,6 +16,10 @@ namespace vtime {
 // Ids follow the order in which the host happened to run the ranks, so they never break a tie.
 enum class MessageId : std::uint32_t {};
 
+// From one rank to one peer, each of these carries one payload at a time.
+enum class Lane : std::uint8_t { eager, rendezvous, writes, answers };
+inline constexpr std::size_t lane_count = 4;
+
 struct Transfer {
     Instant ready;
     Rank source{};
@@ -23,11 +27,11 @@ struct Transfer {
     std::uint64_t sequence = 0;
     ByteCount bytes = 0;
     MessageId message{};
-    bool rendezvous = false;
+    Lane lane{};
 
     bool operator>(const Transfer& other) const {
-        return std::tie(ready, source, sequence) >
-               std::tie(other.ready, other.source, other.sequence);
+        return std::tie(ready, source, sequence, destination, lane) >
+               std::tie(other.ready, other.source, other.sequence, other.destination, other.lane);
     }
 };
 
@@ -48,8 +52,7 @@ public:
     std::span<const MessageId> step();
 
 private:
-    // From one rank to one peer, by one protocol. It carries one flow at a time.
-    enum class LaneId : std::uint64_t {};
+    enum class LaneId : std::uint64_t {}; // a source, a destination and a Lane
 
     struct Flow {
         LaneId lane{};

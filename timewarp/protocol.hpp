@@ -11,9 +11,12 @@ namespace vtime {
 
 // A rank numbers its own requests, densely, and may reuse a number once it has completed.
 enum class RequestId : std::uint32_t {};
-enum class ContextId : std::uint32_t {}; // a communicator
+enum class ContextId : std::uint32_t {}; // a communicator or a window
 enum class Tag : std::int32_t {};
+// Where the data plane has put a message's bytes. The engine only carries it.
+enum class Parcel : std::uint32_t { none };
 
+inline constexpr RequestId no_request{std::numeric_limits<std::uint32_t>::max()};
 inline constexpr Rank any_source{std::numeric_limits<std::uint32_t>::max()};
 inline constexpr Tag any_tag{-1};
 
@@ -29,6 +32,7 @@ struct Envelope {
     Tag tag{};
     ByteCount bytes = 0;
     std::uint64_t sequence = 0; // counts all that the source has sent
+    Parcel parcel{};
 };
 
 // What a receive or a probe accepts.
@@ -47,14 +51,24 @@ struct Pattern {
 
 namespace post {
 
-// An eager send that is not synchronous is complete once posted: its request is not used.
+enum class SendMode : std::uint8_t {
+    standard,
+    synchronous,
+    control,      // no payload: the message of MPI_Win_post
+    after_writes, // no payload, and behind the one-sided writes to that rank: MPI_Win_complete's
+};
+
+// Unless it is synchronous or a rendezvous, a send is complete once posted, and its request is not
+// used.
 struct Send {
     RequestId request{};
     Rank destination{};
     ContextId context{};
     std::int32_t source_in_context = 0;
     Tag tag{};
-    bool synchronous = false;
+    // Packed, so that a post and its stamp fill one cache line.
+    SendMode mode : 8 = SendMode::standard;
+    Parcel parcel : 24 = Parcel::none;
     ByteCount bytes = 0;
     std::uint64_t sequence = 0;
 };
@@ -82,6 +96,63 @@ struct Cancel {
     RequestId request{};
 };
 
+// A new communicator has this context: what was sent on an earlier one must not match.
+struct OpenContext {
+    ContextId context{};
+};
+
+// A one-sided operation. It completes when its bytes have arrived: those written at the target,
+// or those read at the origin.
+struct Access {
+    enum class Kind : std::uint8_t { write, read, exchange };
+
+    RequestId request = no_request;
+    Rank target{};
+    ContextId window{};
+    Kind kind{};
+    ByteCount written = 0;
+    ByteCount read = 0;
+    std::uint64_t sequence = 0;
+};
+
+// Completes when the rank's accesses to `target`, or to any_source, have. Sends nothing.
+struct Drain {
+    RequestId request{};
+    Rank target{};
+    ContextId window{};
+};
+
+// A request and a grant travel. Each target grants in the order of arrival.
+struct Lock {
+    RequestId request{};
+    Rank target{};
+    ContextId window{};
+    bool exclusive = false;
+    std::uint64_t sequence = 0;
+};
+
+// A request travels behind the rank's writes, and an answer comes back behind its reads.
+struct Flush {
+    // When the target gives up the rank's lock.
+    enum class Unlock : std::uint8_t { no, on_request, with_answer };
+
+    RequestId request{};
+    Rank target{};
+    ContextId window{};
+    Unlock unlock = Unlock::no;
+    std::uint64_t sequence = 0;
+};
+
+// Completes for all members at one instant. Disjoint groups may share a context, so the first
+// member is part of the name.
+struct Barrier {
+    RequestId request{};
+    ContextId context{};
+    Rank first_member{};
+    std::uint32_t place = 0;
+    std::uint32_t members = 0;
+};
+
 // Names a request that the next Block is about.
 struct Await {
     RequestId request{};
@@ -89,6 +160,7 @@ struct Await {
 
 enum class Until : std::uint8_t {
     now,            // a poll
+    own_turn,       // no rank can still act earlier, nor a lower one at the same time
     all_awaited,    // every request named by Await is complete
     any_completion, // there are more completions than `completions_seen`
 };
@@ -106,8 +178,10 @@ struct Finish {};
 
 // A rank's posts come in order of time.
 struct Post {
-    using Action = std::variant<post::Send, post::Receive, post::Probe, post::ReceiveClaimed,
-                                post::Cancel, post::Await, post::Block, post::Finish>;
+    using Action =
+        std::variant<post::Send, post::Receive, post::Probe, post::ReceiveClaimed, post::Cancel,
+                     post::OpenContext, post::Access, post::Drain, post::Lock, post::Flush,
+                     post::Barrier, post::Await, post::Block, post::Finish>;
     Instant at;
     Action action;
 };
@@ -126,11 +200,13 @@ struct Completed {
     Instant at;
 };
 
-// Every completion up to `at` has been told. Unless the rank posts a send, a receive or a cancel,
-// nothing reaches it before `quiet_until`, so polls until then fail without asking.
+// Every completion up to `at` has been told. Unless the rank posts more than probes and waits,
+// nothing reaches it before `quiet_until`, so polls until then fail without asking. Whatever it
+// posts, it is its own turn before `turn_until`.
 struct Released {
     Instant at;
     Instant quiet_until;
+    Instant turn_until;
 };
 
 } // namespace notice

@@ -1,9 +1,12 @@
 #include "timewarp/summary.hpp"
 
 #include "platform_models/fabric.hpp"
+#include "platform_models/spelling.hpp"
 
 #include <fmt/core.h>
 #include <nlohmann/json.hpp>
+
+#include <map>
 
 namespace vtime {
 namespace {
@@ -12,7 +15,6 @@ constexpr int json_version = 1;
 
 // Times are means over the ranks, in seconds. Counts are sums.
 struct Totals {
-    double predicted = 0;
     double compute = 0;
     double sleep = 0;
     double mpi = 0;
@@ -20,24 +22,38 @@ struct Totals {
     std::uint64_t collective_calls = 0;
     std::uint64_t messages = 0;
     ByteCount bytes = 0;
+
+    Totals& add(const Usage& usage, std::size_t ranks) {
+        const auto share = [ranks](Duration time) {
+            return to_seconds(time) / static_cast<double>(ranks);
+        };
+        compute += share(usage.compute);
+        sleep += share(usage.sleep);
+        mpi += share(usage.mpi);
+        collectives += share(usage.collectives);
+        collective_calls += usage.collective_calls;
+        messages += usage.messages;
+        bytes += usage.bytes;
+        return *this;
+    }
 };
 
-Totals totals_of(std::span<const RankAccount> ranks) {
-    const auto share = [&](Duration time) {
-        return to_seconds(time) / static_cast<double>(ranks.size());
-    };
-    Totals totals;
-    for (const RankAccount& rank : ranks) {
-        totals.predicted = std::max(totals.predicted, to_seconds(rank.clock));
-        totals.compute += share(rank.compute);
-        totals.sleep += share(rank.sleep);
-        totals.mpi += share(rank.mpi());
-        totals.collectives += share(rank.collectives);
-        totals.collective_calls += rank.collective_calls;
-        totals.messages += rank.messages;
-        totals.bytes += rank.bytes;
+struct JobTotals {
+    double predicted = 0;
+    Totals all;
+    std::map<std::string, Totals> categories;
+};
+
+JobTotals totals_of(const Summary& summary) {
+    JobTotals job;
+    for (const RankAccount* const rank : summary.ranks) {
+        job.predicted = std::max(job.predicted, to_seconds(rank->finish));
+        job.all.add(rank->total, summary.ranks.size());
+        for (const RankAccount::Category& category : rank->used_categories()) {
+            job.categories[category.name.data()].add(category.usage, summary.ranks.size());
+        }
     }
-    return totals;
+    return job;
 }
 
 void add_breakdown(nlohmann::ordered_json& json, const Totals& totals) {
@@ -57,7 +73,8 @@ std::string counted(std::size_t count, std::string_view noun) {
 } // namespace
 
 std::string summary_text(const Summary& summary) {
-    const Totals totals = totals_of(summary.ranks);
+    const JobTotals job = totals_of(summary);
+    const Totals& totals = job.all;
     const Platform& platform = summary.platform;
     const double busy = totals.compute + totals.mpi;
     const auto with_share = [busy](double seconds) {
@@ -75,7 +92,7 @@ std::string summary_text(const Summary& summary) {
                      platform.network.topology, format_bandwidth(platform.network.bandwidth),
                      format_seconds(to_seconds(platform.network.latency)),
                      summary.overrides.empty() ? "" : ", with ", summary.overrides));
-    line("predicted", format_seconds(totals.predicted));
+    line("predicted", format_seconds(job.predicted));
     line("host", fmt::format("{} (compute={}, meter: {})", format_seconds(summary.host_seconds),
                              summary.compute, summary.meter));
     line("mean rank",
@@ -83,6 +100,11 @@ std::string summary_text(const Summary& summary) {
                      with_share(totals.mpi), format_seconds(totals.collectives)));
     line("traffic",
          fmt::format("{}, {}", counted(totals.messages, "message"), format_size(totals.bytes)));
+    for (const auto& [name, part] : job.categories) {
+        line("category", fmt::format("{}: compute {}, MPI {}, {}, {}", in_quotes(name),
+                                     with_share(part.compute), with_share(part.mpi),
+                                     counted(part.messages, "message"), format_size(part.bytes)));
+    }
     for (const std::string& caveat : summary.caveats) {
         line("caveat", caveat);
     }
@@ -90,7 +112,7 @@ std::string summary_text(const Summary& summary) {
 }
 
 std::string summary_json(const Summary& summary) {
-    const Totals totals = totals_of(summary.ranks);
+    const JobTotals job = totals_of(summary);
     nlohmann::ordered_json json{
         {"version", json_version},
         {"platform", summary.platform.name},
@@ -99,14 +121,18 @@ std::string summary_json(const Summary& summary) {
         {"nodes", nodes_needed(summary.platform.node, summary.ranks.size())},
         {"compute", summary.compute},
         {"meter", summary.meter},
-        {"predicted_seconds", totals.predicted},
+        {"predicted_seconds", job.predicted},
         {"host_seconds", summary.host_seconds},
     };
-    add_breakdown(json, totals);
+    add_breakdown(json, job.all);
     json["caveats"] = summary.caveats;
-    for (const RankAccount& rank : summary.ranks) {
-        nlohmann::ordered_json entry{{"finish_seconds", to_seconds(rank.clock)}};
-        add_breakdown(entry, totals_of({&rank, 1}));
+    json["categories"] = nlohmann::ordered_json::object();
+    for (const auto& [name, part] : job.categories) {
+        add_breakdown(json["categories"][name], part);
+    }
+    for (const RankAccount* const rank : summary.ranks) {
+        nlohmann::ordered_json entry{{"finish_seconds", to_seconds(rank->finish)}};
+        add_breakdown(entry, Totals{}.add(rank->total, 1));
         json["per_rank"].push_back(entry);
     }
     return json.dump(2, ' ', false, nlohmann::json::error_handler_t::replace) + '\n';

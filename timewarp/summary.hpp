@@ -1,7 +1,7 @@
 // What a run tells its user at the end.
 #pragma once
 
-#include "timewarp/timeline.hpp"
+#include "timewarp/ledger.hpp"
 
 #include <string>
 #include <vector>
@@ -14,7 +14,7 @@ struct Summary {
     std::string compute; // the compute model
     std::string meter;
     double host_seconds = 0;
-    std::vector<RankAccount> ranks; // at least one
+    std::vector<const RankAccount*> ranks; // at least one
     std::vector<std::string> caveats;
 };
 

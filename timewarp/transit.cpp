@@ -1,6 +1,25 @@
 #include "timewarp/transit.hpp"
 
 namespace vtime {
+namespace {
+
+using Kind = Arrival::Kind;
+
+// The dissemination barrier: in round k each member signals the one 2^k places on.
+Duration barrier_length(const Fabric& fabric, std::span<const Rank> members) {
+    Duration length{};
+    for (std::size_t distance = 1; distance < members.size(); distance *= 2) {
+        Duration round{};
+        for (std::size_t place = 0; place < members.size(); ++place) {
+            round = std::max(round, fabric.latency(members[place],
+                                                   members[(place + distance) % members.size()]));
+        }
+        length += round;
+    }
+    return length;
+}
+
+} // namespace
 
 Transit::Transit(const Platform& platform, std::size_t ranks)
     : mpi_{platform.mpi},
@@ -8,36 +27,103 @@ Transit::Transit(const Platform& platform, std::size_t ranks)
       inboxes_(ranks) {}
 
 bool Transit::send(Rank source, const post::Send& send, Instant now) {
-    const bool eager = mpi_.is_eager(send.bytes);
+    using post::SendMode;
+    Protocol protocol =
+        send.mode == SendMode::synchronous ? Protocol::synchronous : Protocol::eager;
+    protocol = mpi_.is_eager(send.bytes) ? protocol : Protocol::rendezvous;
     const MessageId id = messages_.add({.envelope = {.context = send.context,
                                                      .source = source,
                                                      .source_in_context = send.source_in_context,
                                                      .tag = send.tag,
                                                      .bytes = send.bytes,
-                                                     .sequence = send.sequence},
+                                                     .sequence = send.sequence,
+                                                     .parcel = send.parcel},
                                         .destination = send.destination,
-                                        .send_request = send.request,
-                                        .synchronous = send.synchronous,
-                                        .rendezvous = !eager,
-                                        .payload_arrived = false,
-                                        .receive_request = {}});
-    schedule(Arrival::Kind::envelope, id, after(now, fabric_.latency(source, send.destination)));
-    if (eager) {
-        start_payload(id, now);
+                                        .request = send.request,
+                                        .protocol = protocol,
+                                        .payload_arrived = send.mode == SendMode::control});
+    schedule(Kind::envelope, id, now);
+    if (protocol != Protocol::rendezvous && send.mode != SendMode::control) {
+        start_payload(id, send.mode == SendMode::after_writes ? Lane::writes : Lane::eager, now);
     }
-    return eager && !send.synchronous;
+    return protocol == Protocol::eager;
+}
+
+template <class OneSided>
+MessageId Transit::add_one_sided(Rank source, const OneSided& post, Protocol protocol) {
+    return messages_.add(
+        {.envelope = {.context = post.window, .source = source, .sequence = post.sequence},
+         .destination = post.target,
+         .request = post.request,
+         .protocol = protocol});
+}
+
+void Transit::send(Rank source, const post::Access& access, Instant now) {
+    using Way = post::Access::Kind;
+    const MessageId id =
+        add_one_sided(source, access, access.kind == Way::write ? Protocol::write : Protocol::read);
+    messages_[id].envelope.bytes = access.written;
+    messages_[id].answer_bytes = access.read;
+    if (access.kind == Way::read) {
+        schedule(Kind::request, id, now);
+    } else {
+        start_payload(id, Lane::writes, now);
+    }
+}
+
+void Transit::send(Rank source, const post::Lock& lock, Instant now) {
+    const Protocol protocol = lock.exclusive ? Protocol::exclusive_lock : Protocol::shared_lock;
+    schedule(Kind::request, add_one_sided(source, lock, protocol), now);
+}
+
+void Transit::send(Rank source, const post::Flush& flush, Instant now) {
+    constexpr std::array by_unlock{Protocol::flush, Protocol::unlock_on_request,
+                                   Protocol::unlock_with_answer};
+    start_payload(add_one_sided(source, flush, by_unlock.at(index_of(flush.unlock))), Lane::writes,
+                  now);
+}
+
+void Transit::enter(Rank rank, const post::Barrier& barrier, Instant now) {
+    const auto entry = barriers_.try_emplace({barrier.context, barrier.first_member}).first;
+    OpenBarrier& open = entry->second;
+    open.members.resize(barrier.members);
+    open.requests.resize(barrier.members);
+    open.members.at(barrier.place) = rank;
+    open.requests.at(barrier.place) = barrier.request;
+    open.last_entry = std::max(open.last_entry, now);
+    if (++open.entered < barrier.members) {
+        return;
+    }
+    const Instant release = after(open.last_entry, barrier_length(fabric_, open.members));
+    for (std::size_t place = 0; place < open.members.size(); ++place) {
+        add_arrival(open.members[place], {.at = release,
+                                          .source = open.members[place],
+                                          .kind = Kind::complete,
+                                          .sequence = std::numeric_limits<std::uint64_t>::max(),
+                                          .request = open.requests[place]});
+    }
+    barriers_.erase(entry);
 }
 
 void Transit::reply(MessageId id, Instant now) {
-    const Message& message = messages_[id];
-    if (!message.rendezvous && !message.synchronous) {
+    Message& message = messages_[id];
+    switch (message.protocol) {
+    case Protocol::eager:
+    case Protocol::write:
         return;
-    }
-    const Instant heard = after(now, fabric_.latency(message.destination, message.envelope.source));
-    if (message.rendezvous) {
-        start_payload(id, heard);
-    } else {
-        schedule(Arrival::Kind::send_complete, id, heard);
+    case Protocol::synchronous:
+        return schedule(Kind::complete, id, now);
+    case Protocol::rendezvous:
+        return start_payload(
+            id, Lane::rendezvous,
+            after(now, fabric_.latency(message.destination, message.envelope.source)));
+    case Protocol::shared_lock:
+    case Protocol::exclusive_lock:
+        schedule(Kind::complete, id, now);
+        return discard(id);
+    default:
+        message.answering = true;
+        return start_payload(id, Lane::answers, now);
     }
 }
 
@@ -56,51 +142,67 @@ void Transit::step_network() {
     }
 }
 
-void Transit::start_payload(MessageId id, Instant ready) {
+void Transit::start_payload(MessageId id, Lane lane, Instant ready) {
     const Message& message = messages_[id];
-    const Envelope& envelope = message.envelope;
-    if (envelope.source != message.destination) {
-        network_.submit({.ready = ready,
-                         .source = envelope.source,
-                         .destination = message.destination,
-                         .sequence = envelope.sequence,
-                         .bytes = envelope.bytes,
-                         .message = id,
-                         .rendezvous = message.rendezvous});
+    Transfer transfer{.ready = ready,
+                      .source = message.envelope.source,
+                      .destination = message.destination,
+                      .sequence = message.envelope.sequence,
+                      .bytes = message.answering ? message.answer_bytes : message.envelope.bytes,
+                      .message = id,
+                      .lane = lane};
+    if (message.answering) {
+        std::swap(transfer.source, transfer.destination);
+    }
+    if (transfer.source != transfer.destination) {
+        network_.submit(transfer);
         return;
     }
     // A copy to oneself has no latency. It shares no link, or there would be no lookahead.
-    Instant& end =
-        inboxes_[index_of(envelope.source)].self_copies_end.at(message.rendezvous ? 1 : 0);
+    Instant& end = inboxes_[index_of(transfer.source)].self_copies_end.at(index_of(lane));
     end =
-        after(std::max(end, ready), self_bandwidth_.time_for(static_cast<double>(envelope.bytes)));
+        after(std::max(end, ready), self_bandwidth_.time_for(static_cast<double>(transfer.bytes)));
     end_payload(id, end);
 }
 
 void Transit::end_payload(MessageId id, Instant end) {
-    const Message& message = messages_[id];
-    const Instant arrival =
-        after(end, fabric_.latency(message.envelope.source, message.destination));
-    schedule(Arrival::Kind::payload, id, arrival);
-    if (message.rendezvous) {
-        schedule(Arrival::Kind::send_complete, id, arrival);
+    const Protocol protocol = messages_[id].protocol;
+    if (protocol <= Protocol::rendezvous) {
+        schedule(Kind::payload, id, end);
+        if (protocol == Protocol::rendezvous) {
+            schedule(Kind::complete, id, end);
+        }
+    } else if (protocol != Protocol::write && !messages_[id].answering) {
+        schedule(Kind::request, id, end);
+    } else {
+        schedule(protocol <= Protocol::read ? Kind::access_complete : Kind::complete, id, end);
+        if (protocol == Protocol::unlock_with_answer) {
+            schedule(Kind::unlock, id, end);
+        }
+        discard(id);
     }
 }
 
-void Transit::schedule(Arrival::Kind kind, MessageId id, Instant at) {
+void Transit::schedule(Kind kind, MessageId id, Instant departure) {
     const Message& message = messages_[id];
     const Rank source = message.envelope.source;
-    const Rank rank = kind == Arrival::Kind::send_complete ? source : message.destination;
-    if (at < next_arrival(rank)) {
+    add_arrival(kind >= Kind::access_complete ? source : message.destination,
+                {.at = after(departure, fabric_.latency(source, message.destination)),
+                 .source = source,
+                 .kind = kind,
+                 .sequence = message.envelope.sequence,
+                 .message = id,
+                 .request = message.request,
+                 .window = message.envelope.context,
+                 .destination = message.destination});
+}
+
+void Transit::add_arrival(Rank rank, const Arrival& arrival) {
+    if (arrival.at < next_arrival(rank)) {
         hastened_.push_back(rank);
     }
     ++arrivals_due_;
-    inboxes_[index_of(rank)].arrivals.push({.at = at,
-                                            .source = source,
-                                            .kind = kind,
-                                            .sequence = message.envelope.sequence,
-                                            .message = id,
-                                            .send_request = message.send_request});
+    inboxes_[index_of(rank)].arrivals.push(arrival);
 }
 
 } // namespace vtime

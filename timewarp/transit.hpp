@@ -1,33 +1,62 @@
-// Timing rule 4: all that is on its way between ranks, and when it arrives.
+// Timing rules 4 and 9: all that is on its way between ranks, and when it arrives.
 #pragma once
 
 #include "timewarp/network.hpp"
 #include "timewarp/protocol.hpp"
 
 #include <array>
+#include <map>
 #include <optional>
 
 namespace vtime {
 
+enum class Protocol : std::uint8_t {
+    // Two-sided: the destination matches them.
+    eager,
+    synchronous,
+    rendezvous,
+    // One-sided: the destination answers by itself, or not at all.
+    write,
+    read, // also an exchange, which has written first
+    shared_lock,
+    exclusive_lock,
+    flush,
+    unlock_on_request,
+    unlock_with_answer,
+};
+
 struct Message {
     Envelope envelope;
     Rank destination{};
-    RequestId send_request{};
-    bool synchronous = false;
-    bool rendezvous = false;
+    RequestId request{}; // the sender's
+    Protocol protocol{};
+    ByteCount answer_bytes = 0;
+    bool answering = false;
     bool payload_arrived = false;
-    std::optional<RequestId> receive_request;
+    std::optional<RequestId> receive_request{};
 };
 
 struct Arrival {
-    enum class Kind : std::uint8_t { envelope, payload, send_complete };
+    enum class Kind : std::uint8_t {
+        // At the destination.
+        envelope,
+        payload,
+        request,
+        unlock,
+        // At the source.
+        access_complete,
+        complete,
+    };
 
     Instant at;
     Rank source{}; // of the message
     Kind kind{};
     std::uint64_t sequence = 0;
-    MessageId message{};      // may be gone by the time of send_complete
-    RequestId send_request{}; // so that has this
+    // The message may be gone by the last three kinds, so these repeat what they need.
+    MessageId message{};
+    RequestId request{};
+    ContextId window{};
+    Rank destination{};
 
     bool operator>(const Arrival& other) const {
         return std::tie(at, source, sequence, kind) >
@@ -43,8 +72,12 @@ public:
 
     // Returns whether the send is complete already.
     bool send(Rank source, const post::Send& send, Instant now);
+    void send(Rank source, const post::Access& access, Instant now);
+    void send(Rank source, const post::Lock& lock, Instant now);
+    void send(Rank source, const post::Flush& flush, Instant now);
+    void enter(Rank rank, const post::Barrier& barrier, Instant now);
 
-    // The message has met its receive: a synchronous or a rendezvous sender hears of it.
+    // The destination's part: a message is matched, a lock is granted, a request is answered.
     void reply(MessageId id, Instant now);
 
     // The reference lasts until the next send().
@@ -72,12 +105,22 @@ public:
 private:
     struct Inbox {
         std::priority_queue<Arrival, std::vector<Arrival>, std::greater<>> arrivals;
-        std::array<Instant, 2> self_copies_end{}; // eager, rendezvous
+        std::array<Instant, lane_count> self_copies_end{};
+    };
+    struct OpenBarrier {
+        std::vector<Rank> members;
+        std::vector<RequestId> requests;
+        std::size_t entered = 0;
+        Instant last_entry;
     };
 
-    void start_payload(MessageId id, Instant ready);
+    template <class OneSided>
+    MessageId add_one_sided(Rank source, const OneSided& post, Protocol protocol);
+    void start_payload(MessageId id, Lane lane, Instant ready);
     void end_payload(MessageId id, Instant end);
-    void schedule(Arrival::Kind kind, MessageId id, Instant at);
+    // A latency after `departure`.
+    void schedule(Arrival::Kind kind, MessageId id, Instant departure);
+    void add_arrival(Rank rank, const Arrival& arrival);
 
     MpiSpec mpi_;
     Bandwidth self_bandwidth_;
@@ -87,6 +130,7 @@ private:
     std::vector<Inbox> inboxes_;
     std::size_t arrivals_due_ = 0;
     std::vector<Rank> hastened_;
+    std::map<std::pair<ContextId, Rank>, OpenBarrier> barriers_;
 };
 
 } // namespace vtime

@@ -82,6 +82,14 @@ warns() {
     summary_has '.caveats == ["Messages that were sent and never received: 1."]'
 }
 
+@test "the job ends with thousands of freed requests pending" {
+    passes exact "" 2 "$PROGRAMS/faults" many_freed_requests
+}
+
+@test "a sender may be far ahead of its receiver" {
+    passes exact "" 2 "$PROGRAMS/faults" outrun_receiver
+}
+
 @test "the job ends although an attribute callback fails in MPI_Finalize" {
     passes exact "" 2 "$PROGRAMS/faults" failing_attribute
     summary_has '.ranks == 2'
@@ -94,8 +102,7 @@ warns() {
     refuses 'only some ranks: not on rank 0' plain 1 "${without[@]}" : -np 3 "${with[@]}"
 }
 
-@test "windows, spawn and connect" {
-    refuses 'does not model one-sided' timed "" 4 "$PROGRAMS/faults" window
+@test "spawn and connect" {
     refuses MPI_Comm_spawn timed "" 4 "$PROGRAMS/faults" spawn
     refuses MPI_Comm_connect timed "" 4 "$PROGRAMS/faults" connect
 }

@@ -9,7 +9,7 @@ export OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1
 # mpirun otherwise takes two seconds to end a job that failed.
 export OMPI_MCA_odls_base_sigkill_timeout=0
 EXAMPLE=$SOURCE/tests/fixtures/example.toml
-LIMIT=60
+LIMIT=${LIMIT:-60}
 
 setup() {
     cd "$BATS_TEST_TMPDIR" || return
@@ -43,14 +43,14 @@ exact() {
 # passes COMMAND...: for the programs that check themselves.
 passes() {
     run --separate-stderr "$@"
-    printf '%s\n' "$output" "$stderr"
+    head -n 40 <<<"$output"$'\n'"$stderr"
     [[ $status == 0 && $output == passed ]]
 }
 
 # refuses PATTERN COMMAND...: the job fails in time, with one message of ours, which matches.
 refuses() {
     run --separate-stderr "${@:2}"
-    printf '%s\n' "$output" "$stderr"
+    head -n 40 <<<"$output"$'\n'"$stderr"
     [[ $status != 0 && $status != 124 && $status != 137 ]]
     [[ $(grep -c '^vtime: ' <<<"$stderr") == 1 ]]
     grep -E "^vtime: error: .*$1" <<<"$stderr"

@@ -61,6 +61,7 @@ load helpers
         passes exact "" 3 "$PROGRAMS/ordering" "$case"
     done
     passes exact "" 2 "$PROGRAMS/ordering" wait_any_with_collective
+    passes exact "" 2 "$PROGRAMS/ordering" wait_any_with_duplication
 }
 
 @test "polls fail until the virtual arrival, at 100 ns each" {
@@ -73,7 +74,8 @@ load helpers
     passes exact "" 2 "$PROGRAMS/ordering" cancel
 }
 
-@test "with compute=off a clock read costs 10 ns and a sleep nothing" {
+@test "with compute=off a clock read costs 10 ns and a sleep or a file nothing" {
+    passes exact "" 1 "$PROGRAMS/ordering" file_wait_is_free
     passes exact "" 1 "$PROGRAMS/ordering" clock_reads
 }
 

@@ -66,15 +66,21 @@ void shared_cores() {
 // Rank 0 goes on only when rank 1, which needs a message from later than rank 0's last MPI call,
 // makes a file. That ends only if rank 0's clock is seen to move during its burst.
 template <class Pause> void wait_outside_mpi(const char* flag, Pause pause) {
+    // More, and larger, than the real transport would move while the sender is away.
+    constexpr int messages = 300;
     if (rank == 0) {
-        send_bytes(1000, 1);
+        for (int message = 0; message < messages; ++message) {
+            send_bytes(message == 0 ? 30'000 : 1000, 1);
+        }
         while (access(flag, F_OK) != 0) {
             pause();
         }
         unlink(flag);
         return;
     }
-    receive_bytes(0);
+    for (int message = 0; message < messages; ++message) {
+        receive_bytes(0);
+    }
     compute(30 * ms);
     int found = 0;
     MPI_Iprobe(0, 0, MPI_COMM_WORLD, &found, MPI_STATUS_IGNORE);

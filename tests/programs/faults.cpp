@@ -38,6 +38,23 @@ void never_received() {
     }
 }
 
+// More completions than a ring holds are still to be told when the job ends.
+void many_freed_requests() {
+    for (int message = 0; message < 2000; ++message) {
+        MPI_Request request = rank == 0 ? start_send(8, 1) : start_receive(0);
+        MPI_Request_free(&request);
+    }
+}
+
+// More than an outbox holds, before the receiver can take any.
+void outrun_receiver() {
+    for (int message = 0; message < 1000; ++message) {
+        *scratch() = static_cast<char>(message);
+        rank == 0 ? send_bytes(60'000, 1) : void(receive_bytes(0));
+        EXPECT(rank == 0 || *scratch(1) == static_cast<char>(message));
+    }
+}
+
 // Gives up when the test, having seen the warning, makes the file.
 void poll_in_vain() {
     int found = 0;
@@ -63,11 +80,6 @@ void failing_attribute() {
         MPI_COMM_NULL_COPY_FN, [](MPI_Comm, int, void*, void*) { return MPI_ERR_OTHER; }, &key,
         nullptr);
     MPI_Comm_set_attr(MPI_COMM_SELF, key, nullptr);
-}
-
-void window() {
-    MPI_Win window = MPI_WIN_NULL;
-    MPI_Win_create(scratch(), 8, 1, MPI_INFO_NULL, MPI_COMM_WORLD, &window);
 }
 
 void spawn() {
@@ -115,10 +127,10 @@ void runs_on() {
 } // namespace
 
 int main(int argc, char** argv) {
-    return harness::run(argc, argv,
-                        {CASE(nothing), CASE(receive_first), CASE(send_first),
-                         CASE(missing_from_barrier), CASE(missing_from_duplication),
-                         CASE(never_received), CASE(poll_in_vain), CASE(hold_time_back),
-                         CASE(failing_attribute), CASE(window), CASE(spawn), CASE(connect),
-                         CASE(aborts), CASE(is_killed), CASE(exits), CASE(runs_on)});
+    return harness::run(
+        argc, argv,
+        {CASE(nothing), CASE(receive_first), CASE(send_first), CASE(missing_from_barrier),
+         CASE(missing_from_duplication), CASE(never_received), CASE(many_freed_requests),
+         CASE(outrun_receiver), CASE(poll_in_vain), CASE(hold_time_back), CASE(failing_attribute),
+         CASE(spawn), CASE(connect), CASE(aborts), CASE(is_killed), CASE(exits), CASE(runs_on)});
 }

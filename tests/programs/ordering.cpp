@@ -97,6 +97,34 @@ void wait_any_with_collective() {
     wait_on(requests[0]);
 }
 
+// The receive completes at L, and the duplication, which takes several messages, after it.
+void wait_any_with_duplication() {
+    MPI_Comm copy = MPI_COMM_NULL;
+    std::array requests{MPI_REQUEST_NULL, start_receive(1 - rank)};
+    send_bytes(0, 1 - rank);
+    MPI_Comm_idup(MPI_COMM_WORLD, &copy, requests.data());
+    for (int done = 0; done == 0;) {
+        MPI_Request_get_status(requests[0], &done, MPI_STATUS_IGNORE);
+    }
+    int index = -1;
+    MPI_Waitany(2, requests.data(), &index, MPI_STATUS_IGNORE);
+    EXPECT(index == 1);
+    wait_on(requests[0]);
+}
+
+void file_wait_is_free() {
+    MPI_File file = MPI_FILE_NULL;
+    MPI_File_open(MPI_COMM_SELF, "ordering.bin",
+                  MPI_MODE_CREATE | MPI_MODE_WRONLY | MPI_MODE_DELETE_ON_CLOSE, MPI_INFO_NULL,
+                  &file);
+    const double start = MPI_Wtime();
+    MPI_Request request = MPI_REQUEST_NULL;
+    MPI_File_iwrite_at(file, 0, scratch(), 16 * megabyte, MPI_BYTE, &request);
+    wait_on(request);
+    EXPECT_NOW(start);
+    MPI_File_close(&file);
+}
+
 // Rank 1 sends at time zero, but late on the host. `poll` must fail until `due`, at 100 ns a time.
 template <class Poll> void expect_polls_until(double due, Poll poll) {
     if (rank == 1) {
@@ -201,7 +229,8 @@ void clock_reads() {
 int main(int argc, char** argv) {
     return harness::run(argc, argv,
                         {CASE(wildcard), CASE(tie), CASE(probe), CASE(wait_any), CASE(wait_some),
-                         CASE(wait_any_with_collective), CASE(test), CASE(test_all), CASE(test_any),
+                         CASE(wait_any_with_collective), CASE(wait_any_with_duplication),
+                         CASE(file_wait_is_free), CASE(test), CASE(test_all), CASE(test_any),
                          CASE(test_some), CASE(get_status), CASE(iprobe), CASE(cancel),
                          CASE(clock_reads)});
 }

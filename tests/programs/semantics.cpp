@@ -1,6 +1,8 @@
 // MPI's point-to-point semantics, on four ranks. Every case holds natively too, and is run so.
 #include "tests/programs/harness.hpp"
 
+#include <mpi-ext.h>
+
 #include <algorithm>
 #include <array>
 #include <numeric>
@@ -199,8 +201,9 @@ void expect_truncation(int count) {
     MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN);
     Numbers data = numbers(count, sends() ? 0 : -count);
     if (sends()) {
-        MPI_Send(data.data(), count, MPI_INT, partner(), 0, MPI_COMM_WORLD);
-        MPI_Send(data.data(), count, MPI_INT, partner(), 0, MPI_COMM_WORLD);
+        for (int message = 0; message < 3; ++message) {
+            MPI_Send(data.data(), count, MPI_INT, partner(), 0, MPI_COMM_WORLD);
+        }
     } else {
         EXPECT(MPI_Recv(data.data(), 2, MPI_INT, partner(), 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE) ==
                MPI_ERR_TRUNCATE);
@@ -210,6 +213,9 @@ void expect_truncation(int count) {
         MPI_Irecv(data.data(), 2, MPI_INT, partner(), 0, MPI_COMM_WORLD, &request);
         EXPECT(MPI_Waitall(1, &request, &status) == MPI_ERR_IN_STATUS);
         EXPECT(status.MPI_ERROR == MPI_ERR_TRUNCATE);
+        MPI_Recv_init(data.data(), 2, MPI_INT, partner(), 0, MPI_COMM_WORLD, &request);
+        MPI_Start(&request);
+        EXPECT(MPI_Waitall(1, &request, MPI_STATUSES_IGNORE) != MPI_SUCCESS);
     }
     MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_ARE_FATAL);
 }
@@ -288,6 +294,59 @@ void many_requests() {
     EXPECT(in == numbers(count, partner()));
 }
 
+// Such a creation sends nothing, and must not be taken for a wait on the pending receive.
+void communicators_of_one() {
+    MPI_Request request = start_receive(partner());
+    MPI_Group self = MPI_GROUP_NULL;
+    MPI_Comm_group(MPI_COMM_SELF, &self);
+    std::array<MPI_Comm, 3> made{};
+    for (MPI_Comm& comm : made) {
+        MPI_Comm_create_group(MPI_COMM_WORLD, self, 0, &comm);
+    }
+    send_bytes(5, partner());
+    EXPECT(count_of(wait_on(request)) == 5);
+    for (MPI_Comm& comm : made) {
+        MPI_Comm_free(&comm);
+    }
+}
+
+void message_left_on_freed_communicator() {
+    for (const int tag : {1, 2}) {
+        MPI_Comm comm = MPI_COMM_NULL;
+        MPI_Comm_dup(MPI_COMM_WORLD, &comm);
+        MPI_Status status{};
+        if (sends()) {
+            MPI_Send(nullptr, 0, MPI_INT, partner(), tag, comm);
+        } else if (tag == 1) {
+            MPI_Probe(partner(), MPI_ANY_TAG, comm, &status);
+        } else {
+            MPI_Recv(nullptr, 0, MPI_INT, partner(), MPI_ANY_TAG, comm, &status);
+            EXPECT(status.MPI_TAG == 2);
+        }
+        MPI_Comm_free(&comm);
+    }
+}
+
+void persistent_collectives() {
+#if OMPI_MAJOR_VERSION < 5
+    const auto allreduce_init = MPIX_Allreduce_init;
+#else
+    const auto allreduce_init = MPI_Allreduce_init;
+#endif
+    for (int round = 0; round < 2; ++round) {
+        int sum = 1;
+        MPI_Request request = MPI_REQUEST_NULL;
+        allreduce_init(MPI_IN_PLACE, &sum, 1, MPI_INT, MPI_SUM, MPI_COMM_WORLD, MPI_INFO_NULL,
+                       &request);
+        for (const int expected : {4, 16}) {
+            MPI_Start(&request);
+            MPI_Wait(&request, MPI_STATUS_IGNORE);
+            EXPECT(sum == expected);
+        }
+        MPI_Request_free(&request);
+    }
+}
+
 void generalized_request() {
     const auto query = [](void*, MPI_Status* status) {
         status->MPI_TAG = 42;
@@ -331,6 +390,7 @@ int main(int argc, char** argv) {
                          CASE(wildcard_ignores_collectives), CASE(matched_probes),
                          CASE(freed_requests), CASE(derived_types), CASE(self_sends),
                          CASE(truncation), CASE(other_communicators), CASE(nonblocking_duplicates),
-                         CASE(many_requests), CASE(generalized_request), CASE(files),
-                         CASE(buffer_too_small)});
+                         CASE(many_requests), CASE(communicators_of_one),
+                         CASE(message_left_on_freed_communicator), CASE(persistent_collectives),
+                         CASE(generalized_request), CASE(files), CASE(buffer_too_small)});
 }

@@ -27,7 +27,10 @@ public:
     struct Handle {
         Rank rank;
         RequestId request;
-        auto operator<=>(const Handle&) const = default;
+        bool operator==(const Handle&) const = default;
+        bool operator<(const Handle& other) const {
+            return std::tie(rank, request) < std::tie(other.rank, other.request);
+        }
     };
 
     void add(Rank rank, Duration at, const Post::Action& action) {
@@ -41,7 +44,7 @@ public:
             post::Send{.request = request,
                        .destination = to,
                        .tag = tag,
-                       .synchronous = synchronous,
+                       .mode = synchronous ? post::SendMode::synchronous : post::SendMode::standard,
                        .bytes = bytes,
                        .sequence = index_of(request)});
         return {from, request};

@@ -1,0 +1,57 @@
+#include "coordination/outbox.hpp"
+
+#include <atomic>
+#include <bit>
+
+namespace vtime {
+namespace {
+
+// A parcel is a power of two of these units: a flag, then the content. Its number is its first
+// unit's, counted from one.
+constexpr std::size_t unit = 64;
+constexpr std::size_t header = 16;
+
+std::byte* start_of(std::byte* memory, Parcel parcel) {
+    return memory + (index_of(parcel) - 1) * unit;
+}
+
+std::atomic<bool>& is_out(std::byte* memory, Parcel parcel) {
+    return *reinterpret_cast<std::atomic<bool>*>(start_of(memory, parcel));
+}
+
+} // namespace
+
+Parcel Outbox::reserve(ByteCount bytes) {
+    const auto size_class = static_cast<std::size_t>(std::bit_width((header + bytes - 1) / unit));
+    if (size_class >= size_classes) {
+        return Parcel::none;
+    }
+    // Each one looked at goes to the back, so that one left unreceived blocks nothing.
+    std::deque<Parcel>& parcels = parcels_.at(size_class);
+    for (std::size_t looks = std::min<std::size_t>(parcels.size(), 4); looks > 0; --looks) {
+        const Parcel parcel = parcels.front();
+        parcels.pop_front();
+        parcels.push_back(parcel);
+        if (!is_out(memory_, parcel).load(std::memory_order_acquire)) {
+            is_out(memory_, parcel).store(true, std::memory_order_relaxed);
+            return parcel;
+        }
+    }
+    if (used_ + (unit << size_class) > size) {
+        return Parcel::none;
+    }
+    const Parcel parcel = parcels.emplace_back(id_at<Parcel>(used_ / unit + 1));
+    used_ += unit << size_class;
+    is_out(memory_, parcel).store(true, std::memory_order_relaxed);
+    return parcel;
+}
+
+std::byte* Outbox::content(std::byte* memory, Parcel parcel) {
+    return start_of(memory, parcel) + header;
+}
+
+void Outbox::give_back(std::byte* memory, Parcel parcel) {
+    is_out(memory, parcel).store(false, std::memory_order_release);
+}
+
+} // namespace vtime

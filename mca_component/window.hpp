@@ -1,0 +1,89 @@
+// A window in virtual time: timing rule 9.
+//
+// All synchronisation is virtual. The real window stays in one passive epoch from its creation to
+// its end, so no real lock, fence or post can wait for a rank that is held in virtual time. An
+// access is done and really flushed at its issue time, once no rank can act earlier. A plain put
+// or get in an active epoch may be unordered, so it is flushed only when the epoch closes.
+#pragma once
+
+#include "mca_component/session.hpp"
+
+#include <map>
+
+namespace vtime {
+
+class Window {
+public:
+    // `comm` is an untimed duplicate of the window's communicator, which names it for the engine.
+    Window(ompi_win_t* handle, ompi_communicator_t* comm)
+        : handle_{handle}, real_{*handle->w_osc_module}, comm_{comm} {}
+
+    [[nodiscard]] const ompi_osc_base_module_t& real() const { return real_; }
+    [[nodiscard]] ompi_communicator_t* comm() const { return comm_; }
+
+    struct Access {
+        post::Access::Kind kind;
+        int target;
+        ByteCount written;
+        ByteCount read;
+        bool atomic;
+        ompi_request_t** request; // for the request-based calls
+    };
+
+    // Each returns an Open MPI status. `do_really` starts the real operation.
+    int access(Session& session, const Access& access, const std::function<int()>& do_really);
+    int fence(Session& session, int assertions);
+
+    int post(Session& session, ompi_group_t* origins, int assertions);
+    int start(Session& session, ompi_group_t* targets, int assertions);
+    int complete(Session& session);
+    int wait(Session& session);
+    int test(Session& session, int* done);
+
+    static constexpr int all_targets = MPI_ANY_SOURCE;
+    int lock(Session& session, int target, bool exclusive, int assertions);
+    int unlock(Session& session, int target);
+    int flush(Session& session, int target);
+    int flush_local(Session& session, int target);
+    int sync(Session& session);
+
+    // Waits for this rank's accesses, and then for all members.
+    int close_epoch_together(Session& session);
+
+private:
+    // What this rank has issued to one target since it last waited for it.
+    struct Traffic {
+        bool really_unflushed = false;
+        bool holds_buffers = false; // a read, or a write above the eager limit
+        bool has_read = false;
+        bool has_long_read = false;
+    };
+    using Handles = std::vector<ompi_request_t*>;
+
+    [[nodiscard]] bool is_locked(int target) const;
+    [[nodiscard]] Rank world_rank(int member) const { return world_rank_of(comm_, member); }
+    [[nodiscard]] std::vector<int> members_of(ompi_group_t* group) const;
+    [[nodiscard]] std::vector<int> targets_named(int target) const;
+
+    int really_flush(Session& session, int target);
+    int really_flush_all(Session& session);
+    void drain(Session& session, int target);
+    void send_signal(Session& session, int member, Tag tag, post::SendMode mode);
+    ompi_request_t* receive_signal(Session& session, int member, Tag tag);
+    ompi_request_t* start_flush(Session& session, int target, bool unlocks);
+
+    ompi_win_t* handle_;
+    ompi_osc_base_module_t real_;
+    ompi_communicator_t* comm_;
+
+    std::map<int, Traffic> traffic_;
+    bool fenced_ = false;
+    std::map<int, bool> locks_; // by target or all_targets: whether the engine holds it for us
+    std::optional<std::vector<int>> started_;
+    std::optional<Handles> exposed_; // a receive for each origin's MPI_Win_complete
+};
+
+// Releases all members of `comm` at one instant.
+void virtual_barrier(Session& session, ompi_communicator_t* comm);
+
+} // namespace vtime
