@@ -2,7 +2,8 @@ ACLOCAL_AMFLAGS = -I m4
 
 plugindir = $(libdir)/openmpi
 
-AM_CPPFLAGS = -I$(srcdir) $(FMT_CFLAGS) $(TOML_CFLAGS) $(JSON_CFLAGS) $(MPI_CPPFLAGS)
+AM_CPPFLAGS = -I$(srcdir) $(FMT_CFLAGS) $(TOML_CFLAGS) $(JSON_CFLAGS) $(BPF_CFLAGS) \
+	$(PAPI_CFLAGS) $(MPI_CPPFLAGS)
 # Without contraction, virtual times are the same to the last bit on every processor.
 AM_CXXFLAGS = -Wall -Wextra -Wshadow $(WERROR) -ffp-contract=off -pthread \
 	-fvisibility=hidden -fvisibility-inlines-hidden
@@ -10,6 +11,8 @@ AM_CXXFLAGS = -Wall -Wextra -Wshadow $(WERROR) -ffp-contract=off -pthread \
 model_sources = \
 	platform_models/bandwidth_sharing.cpp \
 	platform_models/bandwidth_sharing.hpp \
+	platform_models/counter_model.cpp \
+	platform_models/counter_model.hpp \
 	platform_models/fabric.cpp \
 	platform_models/fabric.hpp \
 	platform_models/identifiers.hpp \
@@ -51,6 +54,9 @@ model_sources = \
 	timewarp/transit.hpp
 
 host_sources = \
+	coordination/background_thread.hpp \
+	coordination/counter_meter.cpp \
+	coordination/counter_meter.hpp \
 	coordination/diagnostics.cpp \
 	coordination/diagnostics.hpp \
 	coordination/doorbell.cpp \
@@ -73,6 +79,7 @@ host_sources = \
 	coordination/run_report.hpp \
 	coordination/segment.cpp \
 	coordination/segment.hpp \
+	coordination/settings.hpp \
 	coordination/watchdog.cpp \
 	coordination/watchdog.hpp \
 	hwcounters/burst.hpp \
@@ -83,17 +90,51 @@ host_sources = \
 	hwcounters/file_descriptor.hpp \
 	hwcounters/host_cores.cpp \
 	hwcounters/host_cores.hpp \
+	hwcounters/papi_counters.cpp \
+	hwcounters/papi_counters.hpp \
+	hwcounters/scheduler_accounts.cpp \
+	hwcounters/scheduler_accounts.hpp \
+	hwcounters/scheduler_tracer.cpp \
 	hwcounters/switch_ring.cpp \
 	hwcounters/switch_ring.hpp \
 	hwcounters/thread_files.cpp \
-	hwcounters/thread_files.hpp
+	hwcounters/thread_files.hpp \
+	hwcounters/wall_clock_origins.hpp
 
-noinst_LTLIBRARIES = libvtime.la
-libvtime_la_SOURCES = $(model_sources) $(host_sources)
-libvtime_la_LIBADD = $(FMT_LIBS) $(TOML_LIBS)
+noinst_LTLIBRARIES = libcore.la
+libcore_la_SOURCES = $(model_sources) $(host_sources)
+libcore_la_LIBADD = $(FMT_LIBS) $(TOML_LIBS) $(BPF_LIBS)
+
+# The eBPF programs, as a list of bytes to include.
+bpf_sources = hwcounters/scheduler_accounts.bpf.c hwcounters/scheduler_account.h
+if HAVE_EBPF
+BUILT_SOURCES = hwcounters/scheduler_accounts.bytes
+hwcounters/scheduler_accounts.bytes: $(bpf_sources)
+	$(AM_V_GEN)$(MKDIR_P) hwcounters && \
+	$(CLANG) $(BPF_TARGET_FLAGS) -Wall $(WERROR) -I$(srcdir) -c -o $@.o $< && \
+	od -An -v -tu1 $@.o | sed 's/[0-9][0-9]*/&,/g' >$@ && rm $@.o
+endif
+
+include_HEADERS = annotations/vtime.h
+pkgconfigdir = $(libdir)/pkgconfig
+pkgconfig_DATA = annotations/vtime.pc
+# Only the Fortran module needs this library. It is static, so a program runs without it.
+lib_LIBRARIES = annotations/libvtime.a
+annotations_libvtime_a_SOURCES = annotations/fortran_bridge.cpp
+annotations_libvtime_a_CXXFLAGS = $(AM_CXXFLAGS) -fPIC -fno-exceptions
+if HAVE_FORTRAN
+annotations_libvtime_a_LIBADD = annotations/vtime_module.o
+nodist_include_HEADERS = annotations/vtime.mod
+annotations/vtime_module.o: annotations/vtime.f90
+	$(AM_V_GEN)cd annotations && $(MPIFORT) -fPIC -c -o vtime_module.o $(abs_srcdir)/annotations/vtime.f90
+annotations/vtime.mod: annotations/vtime_module.o
+	@test -f $@
+endif
 
 plugin_LTLIBRARIES = mca_pml_vtime.la
 mca_pml_vtime_la_SOURCES = \
+	mca_component/annotations.cpp \
+	mca_component/annotations.hpp \
 	mca_component/buffer.cpp \
 	mca_component/buffer.hpp \
 	mca_component/clocks.cpp \
@@ -117,6 +158,8 @@ mca_pml_vtime_la_SOURCES = \
 	mca_component/probes.cpp \
 	mca_component/real_pml.cpp \
 	mca_component/real_pml.hpp \
+	mca_component/rebinding.cpp \
+	mca_component/rebinding.hpp \
 	mca_component/refusals.cpp \
 	mca_component/refusals.hpp \
 	mca_component/request.cpp \
@@ -125,9 +168,10 @@ mca_pml_vtime_la_SOURCES = \
 	mca_component/session.hpp \
 	mca_component/waiting.cpp \
 	mca_component/waiting.hpp \
+	mca_component/wall_clocks.cpp \
 	mca_component/window.cpp \
 	mca_component/window.hpp
-mca_pml_vtime_la_LIBADD = libvtime.la $(MPI_LIBS) $(OMPI_INTERNAL_LIBS)
+mca_pml_vtime_la_LIBADD = libcore.la $(MPI_LIBS) $(OMPI_INTERNAL_LIBS)
 # nodelete: patched functions jump into the plugin after Open MPI has closed it.
 mca_pml_vtime_la_LDFLAGS = -module -avoid-version -Wl,-z,nodelete -Wl,-z,defs \
 	-Wl,--version-script=$(srcdir)/mca_component/exports.map
@@ -143,7 +187,7 @@ vtime_SOURCES = \
 	tools/run.cpp
 vtime_CPPFLAGS = $(AM_CPPFLAGS) $(CLI11_CFLAGS) -DVTIME_BINDIR='"$(bindir)"' \
 	-DVTIME_PLUGIN_DIR='"$(plugindir)"' -DVTIME_OMPI_COMPONENT_DIR='"$(OMPI_COMPONENT_DIR)"'
-vtime_LDADD = libvtime.la
+vtime_LDADD = libcore.la
 
 # Libtool's description of the plugin is of no use to Open MPI.
 install-data-hook:
@@ -159,7 +203,8 @@ uninstall-hook:
 	test "$$(readlink "$(plugin_link)")" != "$(plugin_file)" || rm -f "$(plugin_link)"
 
 EXTRA_DIST = mca_component/exports.map LICENSE README.md docs check quickstart build-aux/packages \
-	examples/ethernet.toml examples/infiniband.toml examples/melt.lammps bench/run
+	examples/ethernet.toml examples/infiniband.toml examples/melt.lammps bench/run \
+	annotations/vtime.f90 $(bpf_sources)
 
 # Ordinary MPI programs, linked against nothing of vtime's.
 noinst_PROGRAMS = examples/heat
@@ -168,7 +213,7 @@ LDADD = $(MPI_LIBS)
 
 EXTRA_PROGRAMS = bench/workloads
 bench_workloads_SOURCES = bench/workloads.cpp
-CLEANFILES = $(EXTRA_PROGRAMS)
+CLEANFILES = $(EXTRA_PROGRAMS) $(BUILT_SOURCES) annotations/vtime_module.o annotations/vtime.mod
 
 # A private installation, for the tests and the benchmarks.
 stage = $(abs_builddir)/stage
@@ -184,9 +229,10 @@ bench: install-stage bench/workloads$(EXEEXT)
 
 include tests/tests.am
 
-linted_sources = $(libvtime_la_SOURCES) $(mca_pml_vtime_la_SOURCES) $(vtime_SOURCES) \
-	$(examples_heat_SOURCES) $(bench_workloads_SOURCES) $(test_sources)
-lint: vtime_config.h
+linted_sources = $(libcore_la_SOURCES) $(mca_pml_vtime_la_SOURCES) $(vtime_SOURCES) \
+	$(examples_heat_SOURCES) $(bench_workloads_SOURCES) $(test_sources) \
+	$(annotations_libvtime_a_SOURCES) $(include_HEADERS) $(bpf_sources)
+lint: vtime_config.h $(BUILT_SOURCES)
 	cd $(srcdir) && clang-format --dry-run --Werror $(linted_sources)
 	cd $(srcdir) && ls $(linted_sources) | grep '\.cpp$$' | \
 		xargs -P "$$(nproc)" -I FILE clang-tidy --quiet FILE -- -std=c++20 -fno-caret-diagnostics \

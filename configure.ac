@@ -20,12 +20,15 @@ AC_LANG([C++])
 
 VTIME_CHECK_CXX20
 VTIME_CHECK_LINUX
-VTIME_CHECK_OPEN_MPI
 VTIME_CHECK_LIBRARIES
+VTIME_CHECK_OPEN_MPI
+VTIME_CHECK_PAPI
+VTIME_CHECK_EBPF
+VTIME_CHECK_FORTRAN
 VTIME_CHECK_TEST_TOOLS
 
 AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [make compiler warnings errors])])
 AS_IF([test "$enable_werror" = yes], [AC_SUBST([WERROR], [-Werror])])
 
-AC_CONFIG_FILES([Makefile])
+AC_CONFIG_FILES([Makefile annotations/vtime.pc])
 AC_OUTPUT

@@ -7,12 +7,18 @@
 namespace vtime {
 
 Driver::Driver(const Platform& platform, const Segment& segment)
-    : segment_{segment}, cpu_speedup_{platform.node.cpu_speedup}, crowded_{segment.crowded()},
+    : segment_{segment}, settings_{segment.job().settings}, crowded_{segment.crowded()},
       engine_{platform, segment.slots().size(), *this}, ranks_(segment.slots().size()) {
+    if (settings_.accounts != AccountsId::none) {
+        accounts_.emplace(settings_.accounts, ranks_.size());
+    }
     for (std::size_t rank = 0; rank < ranks_.size(); ++rank) {
         running_.push_back(id_at<Rank>(rank));
-        if (segment.job().settings.compute == ComputeModel::time) {
-            ranks_[rank].observer = std::make_unique<BurstObserver>(segment.slots()[rank].thread);
+        const ThreadId thread = segment.slots()[rank].thread;
+        if (accounts_) {
+            ranks_[rank].observer = std::make_unique<BurstObserver>(thread, (*accounts_)[rank]);
+        } else if (settings_.compute != ComputeModel::off) {
+            ranks_[rank].observer = std::make_unique<BurstObserver>(thread, settings_.uses_perf());
         }
     }
 }
@@ -71,9 +77,26 @@ Instant Driver::live_bound(Rank rank) {
     if (!reading.burst) {
         return reading.floor;
     }
-    const BurstUsage usage =
+    BurstUsage usage =
         ranks_[index_of(rank)].observer->usage_so_far(reading.burst->thread, reading.burst->start);
-    return clock.raise(reading, after(reading.burst->origin, modelled_length(usage, cpu_speedup_)));
+    if (settings_.compute == ComputeModel::counters) {
+        usage.on_cpu = {};
+        ask_for_sample(rank, reading.burst->start.wall);
+    }
+    return clock.raise(
+        reading, after(reading.burst->origin, modelled_length(usage, settings_.node.cpu_speedup)));
+}
+
+// Each sample interrupts the rank for some microseconds.
+void Driver::ask_for_sample(Rank rank, HostTime burst_start) {
+    constexpr HostDuration least_age = std::chrono::microseconds{20};
+    constexpr HostDuration least_interval = std::chrono::microseconds{200};
+    HostTime& last = ranks_[index_of(rank)].last_sampled;
+    const HostTime now = HostClock::now();
+    if (now - burst_start >= least_age && now - last >= least_interval) {
+        last = now;
+        segment_.slot(rank).sampler_bell.ring();
+    }
 }
 
 void Driver::notify(Rank rank, const Notice& notice) {

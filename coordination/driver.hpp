@@ -31,6 +31,7 @@ private:
     struct RankState {
         bool running = true; // its last post was neither Block nor Finish
         std::uint64_t bounded_in_pass = 0;
+        HostTime last_sampled;
         std::deque<Notice> overflow;
         std::unique_ptr<BurstObserver> observer;
     };
@@ -39,10 +40,12 @@ private:
     void drain_posts(Rank rank);
     void follow_laggards();
     Instant live_bound(Rank rank);
+    void ask_for_sample(Rank rank, HostTime burst_start);
     void flush_overflow();
 
     const Segment& segment_;
-    double cpu_speedup_;
+    const RankSettings& settings_;
+    std::optional<SchedulerAccounts> accounts_;
     bool crowded_;
     Engine engine_;
     std::vector<RankState> ranks_;

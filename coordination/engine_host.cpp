@@ -1,10 +1,8 @@
 #include "coordination/engine_host.hpp"
 
-#include "coordination/diagnostics.hpp"
+#include "coordination/background_thread.hpp"
 
 #include <sys/prctl.h>
-
-#include <csignal>
 
 namespace vtime {
 namespace {
@@ -19,22 +17,10 @@ constexpr HostDuration shortest_nap = 20us;
 constexpr HostDuration longest_nap = 1ms;
 constexpr int waited_per_nap = 16;
 
-// The application's signals must never be handled on our thread.
-template <class Function> std::thread thread_without_signals(Function function) {
-    sigset_t all;
-    sigset_t before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    std::thread thread{function};
-    pthread_sigmask(SIG_SETMASK, &before, nullptr);
-    return thread;
-}
-
 // The helper works while rank 0 computes, so it keeps off that rank's CPUs if it can.
 void place_helper(const Segment& segment) {
     const CpuSet others = segment.cpus().without(segment.slot(Rank{0}).cpus);
     (others.cpus() > 0 ? others : segment.cpus()).bind_calling_thread();
-    prctl(PR_SET_NAME, "vtime-engine");
     prctl(PR_SET_TIMERSLACK, HostDuration{2us}.count());
 }
 
@@ -42,13 +28,7 @@ void place_helper(const Segment& segment) {
 
 EngineHost::EngineHost(const Platform& platform, const Segment& segment)
     : segment_{segment}, driver_{platform, segment}, watchdog_{segment},
-      helper_{thread_without_signals([this] {
-          try {
-              help();
-          } catch (const std::exception& error) {
-              end_job(error.what());
-          }
-      })} {}
+      helper_{start_background_thread("vtime-engine", [this] { help(); })} {}
 
 EngineHost::~EngineHost() {
     stopping_.store(true);

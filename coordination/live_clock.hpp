@@ -45,6 +45,7 @@ public:
         wall_.store(burst.start.wall, std::memory_order_relaxed);
         on_cpu_.store(burst.start.on_cpu, std::memory_order_relaxed);
         queued_.store(burst.start.queued, std::memory_order_relaxed);
+        asleep_.store(burst.start.asleep, std::memory_order_relaxed);
         word_.store(encode(burst.origin, true), std::memory_order_release);
     }
 
@@ -63,7 +64,8 @@ public:
                                       thread_.load(std::memory_order_relaxed),
                                       {wall_.load(std::memory_order_relaxed),
                                        on_cpu_.load(std::memory_order_relaxed),
-                                       queued_.load(std::memory_order_relaxed)}}};
+                                       queued_.load(std::memory_order_relaxed),
+                                       asleep_.load(std::memory_order_relaxed)}}};
     }
 
     // Returns the floor that now holds: `estimate` if the burst that was read is still open.
@@ -87,6 +89,7 @@ private:
     std::atomic<HostTime> wall_{};
     std::atomic<HostDuration> on_cpu_{};
     std::atomic<HostDuration> queued_{};
+    std::atomic<HostDuration> asleep_{};
     std::atomic<pid_t> thread_{0};
 };
 

@@ -4,24 +4,43 @@
 #include "platform_models/platform_file.hpp"
 #include "platform_models/spelling.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
+#include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <system_error>
 
 namespace vtime {
 namespace {
 
-ComputeModel parse_compute_model(const std::string& text) {
-    if (text.empty() || text == name_of(ComputeModel::time)) {
-        return ComputeModel::time;
+// In the order of each enumeration, whose first is the default.
+constexpr std::array compute_models{"time", "counters", "off"};
+constexpr std::array meters{"best", "ebpf", "perf", "proc"};
+constexpr std::array clock_sets{"all", "mpi"};
+
+template <class Choice>
+Choice choose(std::string_view option, const std::string& text,
+              std::span<const char* const> names) {
+    const auto name = text.empty() ? names.begin() : std::find(names.begin(), names.end(), text);
+    if (name == names.end()) {
+        throw InputError{fmt::format("{} = {} is not one of: {}", option, in_quotes(text),
+                                     fmt::join(names, ", "))};
     }
-    if (text == name_of(ComputeModel::off)) {
-        return ComputeModel::off;
+    return static_cast<Choice>(name - names.begin());
+}
+
+RankSettings settings_for(const Platform& platform, const Options& options) {
+    RankSettings settings{.mpi = platform.mpi,
+                          .node = platform.node,
+                          .compute =
+                              choose<ComputeModel>("compute", options.compute, compute_models),
+                          .meter = choose<Meter>("meter", options.meter, meters),
+                          .clocks = choose<Clocks>("clocks", options.clocks, clock_sets)};
+    if (settings.compute == ComputeModel::counters) {
+        settings.counters = CounterModel{platform.counters};
     }
-    throw InputError{fmt::format(R"(compute = {} is not a model that this vtime has; use "time" )"
-                                 R"(or "off")",
-                                 in_quotes(text))};
+    return settings;
 }
 
 // Found out now and not after a long run, and without touching an earlier summary.
@@ -44,15 +63,16 @@ std::filesystem::path writable_file(const std::string& name) {
 } // namespace
 
 std::string_view name_of(ComputeModel model) {
-    return model == ComputeModel::time ? "time" : "off";
+    return compute_models.at(static_cast<std::size_t>(model));
 }
 
 RunPlan plan_run(const Options& options) {
     const std::string source =
         options.platform.empty() ? std::string{default_platform} : options.platform;
-    RunPlan plan{.platform = load_platform(source, options.set),
+    const Platform platform = load_platform(source, options.set);
+    RunPlan plan{.platform = platform,
                  .overrides = options.set,
-                 .compute = parse_compute_model(options.compute),
+                 .settings = settings_for(platform, options),
                  .platform_file =
                      source == default_platform ? "" : std::filesystem::absolute(source),
                  .summary_file = options.summary.empty() ? "" : writable_file(options.summary)};

@@ -1,7 +1,7 @@
 // What the user chooses for a run, as MCA parameters or as options of the vtime command.
 #pragma once
 
-#include "coordination/segment.hpp"
+#include "coordination/settings.hpp"
 
 #include <array>
 #include <filesystem>
@@ -14,6 +14,8 @@ struct Options {
     std::string platform;
     std::string set;
     std::string compute;
+    std::string clocks;
+    std::string meter;
     std::string summary;
     std::string real_pml;
 };
@@ -32,8 +34,16 @@ inline constexpr auto option_table = std::to_array<OptionInfo>({
      "Overrides of platform keys, such as network.bandwidth=400Gbps,node.cpu_speedup=2",
      &Options::set},
     {"compute", "MODEL",
-     "What time outside MPI costs: \"time\" (measured; the default) or \"off\" (nothing)",
+     "What time outside MPI costs: \"time\" (measured; the default), \"counters\" (PAPI events, "
+     "priced by the platform) or \"off\" (nothing)",
      &Options::compute},
+    {"clocks", "WHICH",
+     "The clocks that are virtual: \"all\" wall clocks (the default), or only \"mpi\" (MPI_Wtime)",
+     &Options::clocks},
+    {"meter", "NAME",
+     "How bursts are measured: \"ebpf\", \"perf\", \"proc\", or the \"best\" that is permitted "
+     "(the default)",
+     &Options::meter},
     {"summary", "FILE", "Also write the summary to this file, as JSON", &Options::summary},
     {"real_pml", "NAME", "The PML that moves the bytes (default: what Open MPI would pick)",
      &Options::real_pml},
@@ -43,7 +53,7 @@ inline constexpr auto option_table = std::to_array<OptionInfo>({
 struct RunPlan {
     Platform platform;
     std::string overrides;
-    ComputeModel compute = ComputeModel::time;
+    RankSettings settings;
     // Absolute, since the application may change folder. Empty if there is none.
     std::filesystem::path platform_file;
     std::filesystem::path summary_file;

@@ -1,97 +1,155 @@
 #include "coordination/rank_clock.hpp"
 
+#include "coordination/run_report.hpp"
+
+#include <stdexcept>
+
 namespace vtime {
 
-RankClock::RankClock(const RankSettings& settings, LiveClock& published)
-    : settings_{settings}, published_{published}, timeline_{settings.mpi} {
-    adopt_calling_thread();
+RankClock::RankClock(const RankSettings& settings, Rank rank, const Segment& segment)
+    : settings_{settings}, slot_{segment.slot(rank)}, timeline_{settings.mpi} {
+    if (settings.compute == ComputeModel::off) {
+        return;
+    }
+    if (settings.accounts != AccountsId::none) {
+        accounts_.emplace(settings.accounts, segment.slots().size());
+        meter_ = std::make_shared<BurstMeter>((*accounts_)[index_of(rank)]);
+    } else {
+        meter_ = std::make_shared<BurstMeter>(settings.uses_perf());
+    }
+    first_meter_ = meter_;
+    slot_.meter.perf_errno = meter_->perf_errno();
+    slot_.meter.sees_run_queue = meter_->sees_run_queue();
+    if (settings.meter == Meter::perf && meter_->perf_errno() != 0) {
+        throw std::runtime_error{"meter = perf: " + describe_missing_perf(meter_->perf_errno())};
+    }
+    if (settings.compute == ComputeModel::counters) {
+        counters_.emplace(settings.counters, slot_);
+    }
+    other_threads_at_start_ = times_of_other_threads();
+}
+
+void RankClock::finish() {
+    counters_.reset();
     if (meter_) {
-        report_.perf_errno = meter_->perf_errno();
-        report_.sees_run_queue = meter_->sees_run_queue();
+        const ThreadTimes now = times_of_other_threads();
+        slot_.meter.others_on_cpu = now.on_cpu - other_threads_at_start_.on_cpu;
+        slot_.meter.others_queued = now.queued - other_threads_at_start_.queued;
     }
 }
 
-void RankClock::adopt_calling_thread() {
-    thread_.store(pthread_self(), std::memory_order_relaxed);
-    thread_id_ = gettid();
-    if (settings_.compute == ComputeModel::time) {
-        thread_local const auto own_meter = std::make_shared<BurstMeter>();
-        meter_ = own_meter;
-    }
+// Not by pthread_self(), which a new thread may inherit from one that has ended.
+bool RankClock::on_metered_thread() const {
+    thread_local const pid_t own = gettid();
+    return own == thread_.load(std::memory_order_relaxed);
+}
+
+void RankClock::set_in_burst(bool in_burst) {
+    std::atomic_signal_fence(std::memory_order_seq_cst);
+    in_burst_.store(in_burst, std::memory_order_relaxed);
+    std::atomic_signal_fence(std::memory_order_seq_cst);
 }
 
 void RankClock::begin_burst() {
-    in_burst_ = true;
-    if (meter_) {
+    if (is_metering()) {
         open_burst(meter_->mark());
     } else {
-        published_.publish(timeline_.now());
+        slot_.clock.publish(timeline_.now());
     }
+    set_in_burst(true);
 }
 
 void RankClock::end_burst() {
-    in_burst_ = false;
-    if (on_metered_thread()) {
-        if (meter_) {
-            close_burst(meter_->mark());
-        }
-        return;
+    set_in_burst(false);
+    if (!on_metered_thread()) {
+        hand_over();
+    } else if (is_metering()) {
+        close_burst(meter_->mark());
     }
-    // No one thread's usage describes a burst that one thread began and another ends.
-    if (const auto burst = published_.read().burst) {
-        charge({.on_cpu = HostClock::now() - burst->start.wall}, published_.close());
-        report_.changed_thread = true;
+}
+
+// No one thread's usage describes a burst that one thread began and another ends.
+void RankClock::hand_over() {
+    if (counters_) {
+        throw std::runtime_error{"compute=counters counts one thread of each rank, and a second "
+                                 "one has called MPI; use compute=time"};
     }
-    adopt_calling_thread();
+    if (const auto burst = slot_.clock.read().burst) {
+        const BurstUsage usage{.on_cpu = HostClock::now() - burst->start.wall};
+        charge(modelled_length(usage, settings_.node.cpu_speedup), usage, slot_.clock.close());
+        slot_.meter.changed_thread = true;
+    }
+    thread_.store(gettid(), std::memory_order_relaxed);
+    if (meter_ && gettid() != slot_.thread.thread) {
+        thread_local const auto own_meter = std::make_shared<BurstMeter>(settings_.uses_perf());
+        meter_ = own_meter;
+    } else {
+        meter_ = first_meter_;
+    }
+}
+
+void RankClock::resume() {
+    if (pauses_-- == 0) {
+        throw std::runtime_error{"vtime_resume was called without a vtime_pause"};
+    }
 }
 
 Instant RankClock::read() {
     if (!on_metered_thread()) {
-        return estimate_from_other_thread();
+        // OpenMP threads often read the clock while the main one works. They change nothing.
+        thread_local Instant last_read;
+        last_read = std::max(peek(), last_read + Timeline::clock_read_cost);
+        return last_read;
     }
-    if (meter_ && in_burst_) {
+    if (!in_burst()) {
+        return timeline_.now();
+    }
+    set_in_burst(false);
+    Instant now = timeline_.now();
+    if (is_metering()) {
         // The next burst starts at the same mark: a clock read costs what it does natively.
         const BurstMeter::Mark mark = meter_->mark();
         close_burst(mark);
         open_burst(mark);
-        return timeline_.now();
+        now = timeline_.now();
+    } else {
+        timeline_.add_burst(Timeline::clock_read_cost, {});
+        slot_.clock.publish(timeline_.now());
     }
-    const Instant now = timeline_.now();
-    timeline_.add_burst(Timeline::clock_read_cost, {});
-    published_.publish(timeline_.now());
+    set_in_burst(true);
     return now;
 }
 
+Instant RankClock::peek() const {
+    const LiveClock::Reading reading = slot_.clock.read();
+    if (!reading.burst) {
+        return reading.floor;
+    }
+    const BurstUsage usage{.on_cpu = HostClock::now() - reading.burst->start.wall};
+    return std::max(reading.floor,
+                    reading.burst->origin + modelled_length(usage, settings_.node.cpu_speedup));
+}
+
 void RankClock::open_burst(BurstMeter::Mark start) {
-    published_.open({timeline_.now(), thread_id_, meter_->start(start)});
+    const ThreadTimes times = meter_->start(start);
+    if (counters_) {
+        counters_->start();
+    }
+    slot_.clock.open({timeline_.now(), thread_.load(std::memory_order_relaxed), times});
 }
 
 void RankClock::close_burst(BurstMeter::Mark end) {
-    const Instant earliest_end = published_.close();
-    charge(meter_->usage_until(end), earliest_end);
+    const Instant earliest_end = slot_.clock.close();
+    const Duration counted = counters_ ? counters_->stop() : Duration{};
+    const BurstUsage usage = meter_->usage_until(end);
+    charge(counters_ ? counted + usage.asleep : modelled_length(usage, settings_.node.cpu_speedup),
+           usage, earliest_end);
 }
 
-void RankClock::charge(const BurstUsage& usage, Instant earliest_end) {
-    timeline_.add_burst(std::max(modelled_length(usage, settings_.node.cpu_speedup),
-                                 earliest_end - timeline_.now()),
-                        usage.asleep);
-    report_.on_cpu += usage.on_cpu;
-    report_.queued += usage.queued;
-}
-
-// OpenMP threads often read the clock while the main thread works. They get the rank's time as it
-// is published, and change nothing.
-Instant RankClock::estimate_from_other_thread() const {
-    thread_local Instant last_read;
-    const LiveClock::Reading reading = published_.read();
-    Instant now = reading.floor;
-    if (reading.burst) {
-        const HostDuration elapsed = HostClock::now() - reading.burst->start.wall;
-        now = std::max(now, reading.burst->origin +
-                                modelled_length({.on_cpu = elapsed}, settings_.node.cpu_speedup));
-    }
-    last_read = std::max(now, last_read + Timeline::clock_read_cost);
-    return last_read;
+void RankClock::charge(Duration length, const BurstUsage& usage, Instant earliest_end) {
+    timeline_.add_burst(std::max(length, earliest_end - timeline_.now()), usage.asleep);
+    slot_.meter.on_cpu += usage.on_cpu;
+    slot_.meter.queued += usage.queued;
 }
 
 } // namespace vtime

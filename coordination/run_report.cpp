@@ -20,6 +20,11 @@ MeterReport combined_report(const Segment& segment) {
         all.changed_thread |= slot.meter.changed_thread;
         all.on_cpu += slot.meter.on_cpu;
         all.queued += slot.meter.queued;
+        all.others_on_cpu += slot.meter.others_on_cpu;
+        all.others_queued += slot.meter.others_queued;
+        for (std::size_t event = 0; event < all.event_counted.size(); ++event) {
+            all.event_counted.at(event) |= slot.meter.event_counted.at(event);
+        }
     }
     return all;
 }
@@ -38,8 +43,25 @@ std::vector<std::string> measurement_caveats(const Segment& segment, const Meter
     } else if (report.queued > std::max(report.on_cpu / 10, noticeable)) {
         caveats.push_back(fmt::format("Ranks shared their cores with other work. {}", inflation));
     }
+    const RankSettings& settings = segment.job().settings;
+    if (report.others_on_cpu > std::max(report.on_cpu / 10, noticeable)) {
+        if (settings.compute == ComputeModel::counters) {
+            caveats.emplace_back("Ranks ran further threads, such as OpenMP's, whose events are "
+                                 "not counted.");
+        } else if (report.others_queued > report.others_on_cpu / 10) {
+            caveats.emplace_back("Ranks ran further threads, such as OpenMP's, without a core for "
+                                 "each. Compute time is right only on dedicated cores.");
+        }
+    }
+    const std::vector<std::string> events = settings.counters.events();
+    for (std::size_t event = 0; event < events.size(); ++event) {
+        if (!report.event_counted.at(event)) {
+            caveats.push_back(fmt::format("{} counted nothing in any rank.", events[event]));
+        }
+    }
     if (report.perf_errno != 0) {
-        caveats.push_back(describe_missing_perf(report.perf_errno));
+        caveats.push_back("The slower proc meter was used: " +
+                          describe_missing_perf(report.perf_errno));
     }
     if (!report.sees_run_queue) {
         caveats.emplace_back(missing_schedstat);
@@ -62,7 +84,7 @@ void write_file(const std::filesystem::path& path, const std::string& text) {
 } // namespace
 
 std::string describe_missing_perf(int error) {
-    return fmt::format("perf events are not available ({}), so the slower proc meter is used. Set "
+    return fmt::format("perf events are not available ({}). Set "
                        "kernel.perf_event_paranoid to 2 or less, or let the container call "
                        "perf_event_open.",
                        std::generic_category().message(error));
@@ -72,7 +94,7 @@ void report_run(const RunPlan& plan, const Segment& segment, HostDuration host_t
                 std::size_t undelivered_messages) {
     Summary summary{.platform = plan.platform,
                     .overrides = plan.overrides,
-                    .compute = std::string{name_of(plan.compute)},
+                    .compute = std::string{name_of(plan.settings.compute)},
                     .meter = "none",
                     .host_seconds = std::chrono::duration<double>{host_time}.count(),
                     .ranks = {},
@@ -80,9 +102,11 @@ void report_run(const RunPlan& plan, const Segment& segment, HostDuration host_t
     for (const RankSlot& slot : segment.slots()) {
         summary.ranks.push_back(&slot.account);
     }
-    if (plan.compute == ComputeModel::time) {
+    if (const RankSettings& settings = segment.job().settings;
+        settings.compute != ComputeModel::off) {
         const MeterReport report = combined_report(segment);
-        summary.meter = report.perf_errno == 0 ? "perf" : "proc";
+        summary.meter = settings.uses_perf() && report.perf_errno == 0 ? "perf" : "proc";
+        summary.meter = settings.accounts != AccountsId::none ? "ebpf" : summary.meter;
         summary.caveats = measurement_caveats(segment, report);
     }
     if (segment.job().shares_memory_across_nodes.load()) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "coordination/options.hpp"
+#include "coordination/segment.hpp"
 
 namespace vtime {
 

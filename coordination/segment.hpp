@@ -6,24 +6,17 @@
 #include "coordination/live_clock.hpp"
 #include "coordination/outbox.hpp"
 #include "coordination/ring.hpp"
+#include "coordination/settings.hpp"
 #include "hwcounters/file_descriptor.hpp"
 #include "hwcounters/host_cores.hpp"
 #include "hwcounters/thread_files.hpp"
+#include "hwcounters/wall_clock_origins.hpp"
 #include "timewarp/ledger.hpp"
 #include "timewarp/protocol.hpp"
 
 #include <span>
 
 namespace vtime {
-
-enum class ComputeModel : std::uint8_t { time, off };
-
-// What a rank must know of the platform and the options.
-struct RankSettings {
-    MpiSpec mpi;
-    NodeSpec node;
-    ComputeModel compute = ComputeModel::time;
-};
 
 // How well a rank's bursts could be measured.
 struct MeterReport {
@@ -32,6 +25,9 @@ struct MeterReport {
     bool changed_thread = false;
     HostDuration on_cpu{};
     HostDuration queued{};
+    HostDuration others_on_cpu{}; // the application's other threads
+    HostDuration others_queued{};
+    std::array<bool, CounterModel::most_events> event_counted{};
 };
 
 // NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): lines are kept apart on purpose
@@ -42,6 +38,7 @@ struct RankSlot {
     Ring<Notice, ring_size> notices;
     alignas(cache_line) LiveClock clock;
     alignas(cache_line) Doorbell bell;
+    Doorbell sampler_bell; // asks for a live bound, with compute=counters
     alignas(cache_line) std::atomic<bool> notices_overflow{false}; // the driver holds more
 
     // For messages about a job that is stuck.
@@ -60,6 +57,7 @@ struct RankSlot {
 // NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): lines are kept apart on purpose
 struct JobState {
     RankSettings settings;
+    WallClockOrigins origins;
     std::atomic<bool> failed{false};
     std::atomic<bool> shares_memory_across_nodes{false};
 

@@ -32,10 +32,11 @@ std::optional<std::string> Watchdog::check_held_time(const Driver& driver) {
     return fmt::format(
         "rank {} has held virtual time at {} for {} s, and other ranks wait. {}",
         index_of(laggard_->first), format_seconds(to_seconds(laggard_->second)), held_.seconds(),
-        compute_off ? "With compute=off its clock stands still outside MPI. If it is "
-                      "computing, all is well. If it waits for another rank through a "
-                      "file, a flag or a lock, it will wait for ever: use compute=time."
-                    : "It is stopped, has no core, or waits for a peer's real bytes.");
+        compute_off
+            ? "With compute=off its clock stands still outside MPI. If it is "
+              "computing, all is well. If it waits for another rank through a "
+              "file, a flag or a lock, it will wait for ever: use compute=time."
+            : "It is in vtime_pause, stopped, without a core, or waiting for a peer's real bytes.");
 }
 
 std::optional<std::string> Watchdog::check_polling(const Driver& driver) {

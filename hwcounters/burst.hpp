@@ -26,6 +26,7 @@ struct ThreadTimes {
     HostTime wall;
     HostDuration on_cpu{};
     HostDuration queued{}; // runnable, but without a core
+    HostDuration asleep{}; // known only to the eBPF meter
 };
 
 struct BurstUsage {

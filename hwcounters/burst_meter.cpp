@@ -10,8 +10,8 @@ namespace {
 using namespace std::chrono_literals;
 
 // Wall time includes interrupts and a hypervisor's steal, so it stands in only this long.
-constexpr HostDuration trusted_with_ring = 200us;
-constexpr HostDuration trusted_without_ring = 10us;
+constexpr HostDuration trusted_if_seen = 200us;
+constexpr HostDuration trusted_if_unseen = 10us;
 
 // A snapshot that seems to have taken longer was preempted.
 constexpr HostDuration longest_snapshot = 10us;
@@ -24,14 +24,14 @@ long voluntary_switches() {
 
 } // namespace
 
-BurstMeter::BurstMeter() : ring_{0}, schedstat_{ThreadId::current()} {
-    snapshot_.switches = ring_.head() - 1;
-    take_snapshot();
-}
+BurstMeter::BurstMeter(bool tries_perf) : ring_{0, tries_perf}, schedstat_{ThreadId::current()} {}
+
+BurstMeter::BurstMeter(SchedulerAccount account)
+    : account_{account}, ring_{0, false}, schedstat_{ThreadId::current()} {}
 
 bool BurstMeter::surely_on_cpu(HostTime since, std::uint64_t switches_then, Mark now) const {
     return now.switches == switches_then &&
-           now.wall - since < (ring_.is_open() ? trusted_with_ring : trusted_without_ring);
+           now.wall - since < (sees_switches() ? trusted_if_seen : trusted_if_unseen);
 }
 
 ThreadTimes BurstMeter::start(Mark now) {
@@ -41,7 +41,7 @@ ThreadTimes BurstMeter::start(Mark now) {
     }
     start_ = std::max(now.wall, snapshot_.times.wall);
     const ThreadTimes& times = snapshot_.times;
-    return {start_, times.on_cpu + (start_ - times.wall), times.queued};
+    return {start_, times.on_cpu + (start_ - times.wall), times.queued, times.asleep};
 }
 
 BurstUsage BurstMeter::usage_until(Mark end) {
@@ -55,17 +55,21 @@ BurstUsage BurstMeter::usage_until(Mark end) {
     const HostDuration queued = snapshot_.times.queued - before.times.queued;
     const HostDuration outside_burst =
         (start_ - before.times.wall) + std::min(snapshot_.times.wall - end.wall, longest_snapshot);
-    const bool slept = snapshot_.sleeps != before.sleeps;
-    return {.on_cpu = std::max(on_cpu - outside_burst, 0ns),
-            .asleep = slept ? std::max(elapsed - on_cpu - queued, 0ns) : 0ns,
-            .queued = queued};
+    HostDuration asleep = snapshot_.times.asleep - before.times.asleep;
+    if (snapshot_.sleeps != before.sleeps) {
+        asleep = std::max(elapsed - on_cpu - queued, 0ns);
+    }
+    return {.on_cpu = std::max(on_cpu - outside_burst, 0ns), .asleep = asleep, .queued = queued};
 }
 
 void BurstMeter::take_snapshot() {
     // The sources agree only if no switch falls between the readings.
     for (bool consistent = false; !consistent;) {
         std::optional<SchedulerStatistics> statistics;
-        if (!ring_.is_open() || ring_.head() != snapshot_.switches) {
+        if (account_) {
+            snapshot_.switches = account_->version();
+            snapshot_.times = account_->read();
+        } else if (!ring_.is_open() || ring_.head() != snapshot_.switches) {
             snapshot_.switches = ring_.head();
             statistics = schedstat_.read();
             snapshot_.times.queued = statistics ? statistics->queued : 0ns;
@@ -73,8 +77,8 @@ void BurstMeter::take_snapshot() {
         }
         snapshot_.times.on_cpu = read_clock(CLOCK_THREAD_CPUTIME_ID);
         snapshot_.times.wall = HostClock::now();
-        if (ring_.is_open()) {
-            consistent = ring_.head() == snapshot_.switches;
+        if (sees_switches()) {
+            consistent = switches() == snapshot_.switches;
         } else {
             consistent =
                 !statistics || schedstat_.read().value_or(*statistics).slices == statistics->slices;

@@ -24,6 +24,13 @@ BurstUsage BurstObserver::usage_so_far(pid_t thread, const ThreadTimes& start) {
     if (now - start.wall <= margin) {
         return seen_;
     }
+    if (account_ && thread == usual_.thread) {
+        const ThreadTimes times = account_->read();
+        const HostDuration asleep = times.asleep - start.asleep;
+        const HostDuration on_cpu =
+            times.wall - start.wall - asleep - (times.queued - start.queued);
+        return {.on_cpu = std::max(on_cpu - margin, 0ns), .asleep = std::max(asleep - margin, 0ns)};
+    }
     bool ring_tells_all = false;
     if (ring_.is_open() && thread == usual_.thread) {
         const SwitchRing::History history = ring_.between(start.wall, now);

@@ -1,6 +1,7 @@
 // Watches another process's burst from outside, without disturbing it.
 #pragma once
 
+#include "hwcounters/scheduler_accounts.hpp"
 #include "hwcounters/switch_ring.hpp"
 #include "hwcounters/thread_files.hpp"
 
@@ -9,16 +10,20 @@ namespace vtime {
 class BurstObserver {
 public:
     // `usual` is the thread that makes most MPI calls. Its bursts must start after this.
-    explicit BurstObserver(ThreadId usual) : usual_{usual}, ring_{usual.thread} {}
+    BurstObserver(ThreadId usual, bool tries_perf)
+        : usual_{usual}, ring_{usual.thread, tries_perf} {}
+    BurstObserver(ThreadId usual, SchedulerAccount account)
+        : usual_{usual}, account_{account}, ring_{usual.thread, false} {}
 
     // At least this much has been used by the burst that `thread` began at `start`, if it is
-    // still going on. Exact to microseconds with a switch ring, and to a scheduler tick without.
+    // still going on. Exact to microseconds with eBPF or perf, and to a scheduler tick without.
     BurstUsage usage_so_far(pid_t thread, const ThreadTimes& start);
 
 private:
     void ask_scheduler(ThreadId thread, const ThreadTimes& start);
 
     ThreadId usual_;
+    std::optional<SchedulerAccount> account_;
     SwitchRing ring_;
     HostTime burst_; // the start of the burst that `seen_` is about
     BurstUsage seen_;

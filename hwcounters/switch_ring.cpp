@@ -1,6 +1,6 @@
 #include "hwcounters/switch_ring.hpp"
 
-#include "hwcounters/file_descriptor.hpp"
+#include "hwcounters/thread_files.hpp"
 
 #include <linux/perf_event.h>
 #include <sys/mman.h>
@@ -26,7 +26,10 @@ std::size_t mapping_size() {
 
 } // namespace
 
-SwitchRing::SwitchRing(pid_t thread) {
+SwitchRing::SwitchRing(pid_t thread, bool wanted) {
+    if (!wanted) {
+        return;
+    }
     perf_event_attr attributes{};
     attributes.size = sizeof attributes;
     attributes.type = PERF_TYPE_SOFTWARE;
@@ -74,7 +77,7 @@ SwitchRing::History SwitchRing::between(HostTime start, HostTime now) const {
     for (std::uint64_t end = newest; end > oldest; end -= sizeof(SwitchRecord)) {
         SwitchRecord record{};
         std::memcpy(&record, records + (end - sizeof record) % page_->data_size, sizeof record);
-        const HostTime time = std::min(HostTime{HostDuration{record.time}}, now);
+        const HostTime time = std::min(from_kernel_time(record.time), now);
         if (time <= start) {
             reached_start = true;
             break;

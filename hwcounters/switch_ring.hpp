@@ -17,7 +17,7 @@ namespace vtime {
 class SwitchRing {
 public:
     // Many containers forbid perf: check is_open().
-    explicit SwitchRing(pid_t thread);
+    SwitchRing(pid_t thread, bool wanted);
     SwitchRing(const SwitchRing&) = delete;
     SwitchRing& operator=(const SwitchRing&) = delete;
     ~SwitchRing();

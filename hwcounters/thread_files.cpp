@@ -6,6 +6,8 @@
 #include <algorithm>
 #include <array>
 #include <charconv>
+#include <filesystem>
+#include <fstream>
 #include <string_view>
 
 namespace vtime {
@@ -53,6 +55,34 @@ bool is_asleep(ThreadId thread) {
     }
     const std::string_view rest = text.substr(name_end);
     return rest.starts_with(") S") || rest.starts_with(") D");
+}
+
+ThreadTimes times_of_other_threads() {
+    ThreadTimes sum;
+    std::error_code ignored;
+    for (const auto& entry : std::filesystem::directory_iterator{"/proc/self/task", ignored}) {
+        const ThreadId id{getpid(), std::stoi(entry.path().filename())};
+        Line line;
+        const auto statistics = SchedstatFile{id}.read();
+        if (statistics && id.thread != gettid() &&
+            !read_start(open_thread_file(id, "comm"), line).starts_with("vtime-")) {
+            sum.on_cpu += statistics->on_cpu;
+            sum.queued += statistics->queued;
+        }
+    }
+    return sum;
+}
+
+HostTime from_kernel_time(std::uint64_t nanoseconds) {
+    static const HostDuration shift = [] {
+        // "monotonic SECONDS NANOSECONDS" comes first.
+        std::string clock;
+        std::int64_t seconds = 0;
+        std::int64_t rest = 0;
+        std::ifstream{"/proc/self/timens_offsets"} >> clock >> seconds >> rest;
+        return std::chrono::seconds{seconds} + HostDuration{rest};
+    }();
+    return HostTime{HostDuration{nanoseconds} + shift};
 }
 
 } // namespace vtime

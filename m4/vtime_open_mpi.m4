@@ -13,32 +13,54 @@ AC_DEFUN([VTIME_CHECK_OPEN_MPI], [
   AC_MSG_CHECKING([for Open MPI's version])
   ompi_version=`"$OMPI_INFO" --version | sed -n 's/^Open MPI v//p'`
   AC_MSG_RESULT([$ompi_version])
-  AS_CASE([$ompi_version], [4.1.*], [],
-    [AC_MSG_ERROR([vtime needs Open MPI 4.1, and $OMPI_INFO is version $ompi_version])])
+  dnl Naming the internal libraries makes a build for another Open MPI fail to load, not crash.
+  AS_CASE([$ompi_version],
+    [4.1.*], [OMPI_INTERNAL_LIBS="-lopen-rte -lopen-pal"],
+    [5.0.*], [PKG_CHECK_MODULES([PMIX], [pmix], [], [VTIME_MISSING([PMIx], [libpmix-dev])])
+              OMPI_INTERNAL_LIBS="-lopen-pal $PMIX_LIBS"],
+    [AC_MSG_ERROR([vtime needs Open MPI 4.1 or 5.0, and $OMPI_INFO is version $ompi_version])])
   AC_DEFINE_UNQUOTED([VTIME_OMPI_VERSION], ["$ompi_version"], [The Open MPI that we build for.])
 
   ompi_folder() {
     "$OMPI_INFO" --parsable --path "$[]1" | sed -n "s/^path:$[]1://p"
   }
   AC_SUBST([OMPI_COMPONENT_DIR], [`ompi_folder pkglibdir`])
-  for folder in `"$MPICC" --showme:incdirs` `ompi_folder pkgincludedir`; do
+  for folder in `"$MPICC" --showme:incdirs` `ompi_folder pkgincludedir` `echo $PMIX_CFLAGS | sed 's/-I//g'`; do
     AS_IF([test "$folder" != /usr/include], [MPI_CPPFLAGS="$MPI_CPPFLAGS -isystem $folder"])
   done
+  VTIME_ADD_OMPI_SOURCE
   AC_SUBST([MPI_CPPFLAGS], ["$MPI_CPPFLAGS -DOMPI_SKIP_MPICXX"])
   AC_SUBST([MPI_LIBS], [`"$MPICC" --showme:link`])
-  dnl Naming these makes a build for another Open MPI fail to load, instead of crash.
-  AC_SUBST([OMPI_INTERNAL_LIBS], ["-lopen-rte -lopen-pal"])
+  AC_SUBST([OMPI_INTERNAL_LIBS])
 
   vtime_saved_CPPFLAGS=$CPPFLAGS
   CPPFLAGS="$CPPFLAGS $MPI_CPPFLAGS"
   AC_CHECK_HEADER([mpi.h], [], [VTIME_MISSING([Open MPI's mpi.h], [libopenmpi-dev])], [ ])
   AC_MSG_CHECKING([for Open MPI's development headers])
   AC_PREPROC_IFELSE([AC_LANG_SOURCE([[#include <ompi_config.h>
+                                      #include <ompi/communicator/communicator.h>
                                       #include <ompi/mca/pml/pml.h>]])],
     [AC_MSG_RESULT([yes])],
     [AC_MSG_RESULT([no])
-     AC_MSG_ERROR([Open MPI's development headers (ompi/mca/pml/pml.h) not found.
-On Debian: apt-get install libopenmpi-dev
-Elsewhere: configure Open MPI with --with-devel-headers])])
+     AC_MSG_ERROR([Open MPI's development headers are missing or incomplete.
+On Debian 12: apt-get install libopenmpi-dev
+On Debian 13, or where they are not installed: give Open MPI's source with --with-ompi-source=DIR
+(see docs/installing.md)])])
   CPPFLAGS=$vtime_saved_CPPFLAGS
+])
+
+# A source tree supplies the headers that are not installed, and only those.
+AC_DEFUN([VTIME_ADD_OMPI_SOURCE], [
+  AC_ARG_WITH([ompi-source],
+    [AS_HELP_STRING([--with-ompi-source=DIR],
+      [take missing headers from this source tree of the same Open MPI])])
+  AS_IF([test -n "$with_ompi_source"], [
+    ompi_source=`cd "$with_ompi_source" && pwd`
+    source_version=`sed -En 's/^(major|minor|release)=//p' "$ompi_source/VERSION" | paste -sd.`
+    AS_IF([test "$source_version" != "$ompi_version"],
+      [AC_MSG_ERROR([$with_ompi_source is not the source of Open MPI $ompi_version])])
+    for folder in . ompi/include opal/include orte/include; do
+      MPI_CPPFLAGS="$MPI_CPPFLAGS -idirafter $ompi_source/$folder"
+    done
+    AC_SUBST([AM_DISTCHECK_CONFIGURE_FLAGS], ["--with-ompi-source=$ompi_source"])])
 ])

@@ -10,12 +10,12 @@ std::atomic<RankClock*> rank_clock{nullptr};
 Instant stopped_at;
 HostTime stopped_on_host;
 
+Instant time_after_stop() {
+    return stopped_at + (HostClock::now() - stopped_on_host);
+}
+
 double wtime() {
-    if (RankClock* const clock = rank_clock.load(std::memory_order_acquire)) {
-        return to_seconds(clock->read());
-    }
-    return to_seconds(stopped_at) +
-           std::chrono::duration<double>{HostClock::now() - stopped_on_host}.count();
+    return to_seconds(read_virtual_clock());
 }
 
 double wtick() {
@@ -23,6 +23,16 @@ double wtick() {
 }
 
 } // namespace
+
+Instant read_virtual_clock() {
+    RankClock* const clock = rank_clock.load(std::memory_order_acquire);
+    return clock != nullptr ? clock->read() : time_after_stop();
+}
+
+Instant peek_virtual_clock() {
+    const RankClock* const clock = rank_clock.load(std::memory_order_acquire);
+    return clock != nullptr ? clock->peek() : time_after_stop();
+}
 
 void start_virtual_clocks(RankClock& clock) {
     rank_clock.store(&clock);

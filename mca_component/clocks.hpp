@@ -1,15 +1,23 @@
-// MPI_Wtime and MPI_Wtick. Open MPI has no hook for them, so they are patched in memory, which
-// reaches every language binding and every way of linking.
+// The clocks that the application reads.
 #pragma once
 
 #include "coordination/rank_clock.hpp"
+#include "hwcounters/wall_clock_origins.hpp"
 
 namespace vtime {
 
-// `clock` must outlive stop_virtual_clocks().
+// MPI_Wtime and MPI_Wtick. Open MPI has no hook for them, so they are patched in memory, which
+// reaches every language binding and every way of linking. `clock` must never be destroyed.
 void start_virtual_clocks(RankClock& clock);
 
 // From here on, time goes on from the rank's last reading at the host's pace.
 void stop_virtual_clocks();
+
+// Safe from any thread, and from a signal handler. Only the first is a clock read of rule 7.
+Instant read_virtual_clock();
+Instant peek_virtual_clock();
+
+// Makes libc's wall clocks follow the virtual one, from the values that they had at its zero.
+void redirect_wall_clocks(const WallClockOrigins& origins);
 
 } // namespace vtime

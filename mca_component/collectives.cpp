@@ -160,8 +160,8 @@ mca_coll_base_module_t* query_communicator(ompi_communicator_t* /*comm*/, int* p
 
 void install_collectives() {
     close_components(ompi_coll_base_framework, [](std::string_view name) {
-        constexpr auto kept =
-            std::to_array<std::string_view>({"basic", "tuned", "libnbc", "self", "inter", "sync"});
+        constexpr auto kept = std::to_array<std::string_view>(
+            {"basic", "tuned", "libnbc", "self", "inter", "sync", "ftagree"});
         return std::find(kept.begin(), kept.end(), name) == kept.end();
     });
     static mca_coll_base_component_t component{};

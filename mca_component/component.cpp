@@ -6,6 +6,7 @@
 #include "mca_component/one_sided.hpp"
 #include "mca_component/parameters.hpp"
 #include "mca_component/real_pml.hpp"
+#include "mca_component/refusals.hpp"
 #include "platform_models/input_error.hpp"
 
 #include <fmt/core.h>
@@ -56,6 +57,7 @@ int enable(bool enable) {
 }
 
 mca_pml_base_module_t* init_component(int* priority, bool progress_threads, bool /*threads*/) {
+    refuse_unsupported_start();
     ompi_mpi_thread_multiple = false;
     try {
         real_pml = new RealPml{read_parameters().real_pml, progress_threads};

@@ -2,6 +2,7 @@
 
 #include "coordination/engine_host.hpp"
 #include "coordination/run_report.hpp"
+#include "mca_component/annotations.hpp"
 #include "mca_component/clocks.hpp"
 #include "mca_component/guarded.hpp"
 #include "mca_component/point_to_point.hpp"
@@ -12,7 +13,8 @@ namespace vtime {
 namespace {
 
 struct Job {
-    std::optional<RunPlan> plan; // on rank 0
+    std::optional<RunPlan> plan;           // on rank 0
+    std::optional<SchedulerTracer> tracer; // on rank 0, with the eBPF meter
     std::optional<Segment> segment;
     std::optional<EngineHost> host; // on rank 0
     std::optional<Session> session;
@@ -28,12 +30,35 @@ struct Job {
 // MPI_Finalize must not wait for the helper thread.
 Job* job = nullptr;
 
+void start_tracer(RankSettings& settings, std::size_t ranks) {
+    if (settings.compute == ComputeModel::off || settings.meter > Meter::ebpf) {
+        return;
+    }
+    try {
+        settings.accounts = job->tracer.emplace(ranks).id();
+    } catch (const std::runtime_error& error) {
+        if (settings.meter == Meter::ebpf) {
+            throw std::runtime_error{std::string{"meter = ebpf, which needs root: "} +
+                                     error.what()};
+        }
+    }
+}
+
+void start_engine() {
+    const std::span<RankSlot> slots = job->segment->slots();
+    for (std::size_t rank = 0; job->tracer && rank < slots.size(); ++rank) {
+        job->tracer->follow(slots[rank].thread.thread, rank);
+    }
+    job->host.emplace(job->plan->platform, *job->segment);
+    job->segment->job().origins = WallClockOrigins::now();
+}
+
 void share_segment(MPI_Comm world) {
     const auto ranks = static_cast<std::size_t>(ompi_comm_size(world));
     Segment::Address address{};
     if (job->plan) {
-        const Platform& platform = job->plan->platform;
-        job->segment.emplace(ranks, RankSettings{platform.mpi, platform.node, job->plan->compute});
+        start_tracer(job->plan->settings, ranks);
+        job->segment.emplace(ranks, job->plan->settings);
         address = job->segment->address();
     }
     PMPI_Bcast(&address, sizeof address, MPI_BYTE, 0, world);
@@ -109,6 +134,10 @@ void take_over() {
     mca_pml.pml_del_comm = delete_communicator;
     ompi_request_functions = virtual_request_functions(job->request_functions);
     replace_function("PMPI_Request_get_status", guarded<get_request_status>);
+    install_annotations();
+    if (const JobState& state = job->segment->job(); state.settings.clocks == Clocks::all) {
+        redirect_wall_clocks(state.origins);
+    }
     // vtime does the waiting, and knows better when to give up the core.
     job->yielded_when_idle = opal_progress_set_yield_when_idle(false);
 }
@@ -127,7 +156,7 @@ void start_job(const Options& options) {
     MPI_Comm world = duplicate_without_attributes(MPI_COMM_WORLD);
     share_segment(world);
     if (job->plan) {
-        job->host.emplace(job->plan->platform, *job->segment);
+        start_engine();
     }
     job->session.emplace(*job->segment, job->host ? &*job->host : nullptr,
                          DataPlane{job->real_pml, world, *job->segment});
@@ -142,6 +171,7 @@ void start_job(const Options& options) {
 void stop_engine() {
     if (job != nullptr) {
         job->host.reset();
+        job->tracer.reset();
     }
 }
 

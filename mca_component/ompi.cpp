@@ -3,7 +3,12 @@
 extern "C" {
 #include <opal/mca/base/mca_base_vari.h>
 #include <opal/mca/patcher/base/base.h>
+#if OMPI_MAJOR_VERSION < 5
 #include <opal/mca/pmix/pmix.h>
+#else
+#include <ompi/runtime/params.h>
+#include <opal/mca/pmix/pmix-internal.h>
+#endif
 }
 
 #include <fmt/core.h>
@@ -16,6 +21,18 @@ namespace vtime {
 namespace {
 
 constexpr std::string_view announcement_key = "pml.vtime.selected";
+
+#if OMPI_MAJOR_VERSION < 5
+constexpr int pml_minor_version = 0;
+constexpr int coll_minor_version = 0;
+constexpr auto to_all_ranks = OPAL_PMIX_GLOBAL;
+constexpr auto announcement_type = OPAL_UINT32;
+#else
+constexpr int pml_minor_version = 1;
+constexpr int coll_minor_version = 4;
+constexpr auto to_all_ranks = PMIX_GLOBAL;
+constexpr auto announcement_type = PMIX_UINT32;
+#endif
 
 mca_base_component_t interface(std::string_view type, int major, int minor) {
     mca_base_component_t header{};
@@ -35,11 +52,11 @@ mca_base_component_t interface(std::string_view type, int major, int minor) {
 } // namespace
 
 mca_base_component_t pml_interface() {
-    return interface("pml", 2, 0);
+    return interface("pml", 2, pml_minor_version);
 }
 
 mca_base_component_t coll_interface() {
-    return interface("coll", 2, 0);
+    return interface("coll", 2, coll_minor_version);
 }
 
 mca_base_component_t osc_interface() {
@@ -52,6 +69,14 @@ Rank own_rank() {
 
 std::size_t ranks_on_this_host() {
     return static_cast<std::size_t>(ompi_process_info.num_local_peers) + 1;
+}
+
+bool has_fault_tolerance() {
+#if OMPI_MAJOR_VERSION >= 5 && OPAL_ENABLE_FT_MPI
+    return ompi_ftmpi_enabled;
+#else
+    return false;
+#endif
 }
 
 ompi_communicator_t* duplicate_without_attributes(ompi_communicator_t* comm) {
@@ -72,7 +97,11 @@ int with_locks_allowed(ompi_win_t* window, const std::function<int(opal_info_t*)
     int found = 0;
     opal_info_get_bool(hints, key.data(), &no_locks, &found);
     opal_info_delete(hints, key.data());
-    const int status = select(hints);
+    // A copy, since the real component rewrites the window's own as it goes.
+    auto* given = OBJ_NEW(opal_info_t);
+    opal_info_dup(hints, &given);
+    const int status = select(given);
+    OBJ_RELEASE(given);
     // The real component would act on a later change, with a barrier of its own.
     void* subscribers = nullptr;
     auto* const table = &window->super.s_subscriber_table;
@@ -85,7 +114,7 @@ int with_locks_allowed(ompi_win_t* window, const std::function<int(opal_info_t*)
     std::string value = found != 0 && no_locks ? "true" : "false";
     opal_info_set(hints, key.data(), value.data());
     opal_infosubscribe_subscribe(&window->super, key.data(), value.data(),
-                                 [](auto*, auto*, auto* given) { return given; });
+                                 [](auto*, auto*, auto* wanted) { return wanted; });
     return status;
 }
 
@@ -93,7 +122,7 @@ void announce_vtime() {
     std::string key{announcement_key};
     std::uint32_t selected = 1;
     int status = OPAL_SUCCESS;
-    OPAL_MODEX_SEND_VALUE(status, OPAL_PMIX_GLOBAL, key.data(), &selected, OPAL_UINT32);
+    OPAL_MODEX_SEND_VALUE(status, to_all_ranks, key.data(), &selected, announcement_type);
     if (status != OPAL_SUCCESS) {
         throw std::runtime_error{"cannot publish through PMIx"};
     }
@@ -104,7 +133,8 @@ bool has_announced_vtime(Rank rank) {
     std::uint32_t selected = 0;
     std::uint32_t* place = &selected;
     int status = OPAL_SUCCESS;
-    OPAL_MODEX_RECV_VALUE_IMMEDIATE(status, announcement_key.data(), &name, &place, OPAL_UINT32);
+    OPAL_MODEX_RECV_VALUE_IMMEDIATE(status, announcement_key.data(), &name, &place,
+                                    announcement_type);
     return status == OPAL_SUCCESS;
 }
 

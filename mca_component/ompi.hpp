@@ -7,6 +7,8 @@
 #include <ompi_config.h>
 #include <mpi.h>
 
+#if OMPI_MAJOR_VERSION < 5
+
 extern "C" {
 // These lack an extern "C" of their own, and the rest include them.
 #include <opal/mca/base/mca_base_framework.h>
@@ -21,6 +23,23 @@ extern "C" {
 #define OPAL_ATOMIC_COMPARE_EXCHANGE_STRONG_PTR(place, expected, value) \
     __atomic_compare_exchange_n((void**)(place), (void**)(expected), (void*)(value), false, \
                                 __ATOMIC_SEQ_CST, __ATOMIC_SEQ_CST)
+
+#else
+
+extern "C" {
+#include <opal/mca/base/mca_base_framework.h>
+#include <opal/mca/base/mca_base_var.h>
+#include <opal/util/event.h>
+} // event.h leaves one of its own open
+#include <opal/util/info_subscriber.h>
+#include <opal/util/proc.h>
+}
+
+// communicator.h passes a void* for the last argument.
+#define opal_hash_table_get_value_ptr(table, key, length, value) \
+    opal_hash_table_get_value_ptr(table, key, length, (void**)(value))
+
+#endif
 
 #include <ompi/communicator/communicator.h>
 #include <ompi/datatype/ompi_datatype.h>
@@ -56,7 +75,12 @@ Rank own_rank();
 std::size_t ranks_on_this_host();
 
 inline ContextId context_of(ompi_communicator_t* comm) {
+#if OMPI_MAJOR_VERSION < 5
     return id_at<ContextId>(ompi_comm_get_cid(comm));
+#else
+    // It is the same on all members, except with Sessions, which are refused.
+    return id_at<ContextId>(ompi_comm_get_local_cid(comm));
+#endif
 }
 
 // `peer` is a rank in the communicator's remote group.
@@ -76,6 +100,13 @@ inline int communicator_count() {
     return ompi_comm_f_to_c_table.size - ompi_comm_f_to_c_table.number_free;
 }
 
+// Whether this is MPI_Init, and not MPI_Session_init.
+inline bool is_in_world_init() {
+    return ompi_mpi_state == OMPI_MPI_STATE_INIT_STARTED;
+}
+
+bool has_fault_tolerance();
+
 // Collective. The application's attribute callbacks do not hear of it.
 ompi_communicator_t* duplicate_without_attributes(ompi_communicator_t* comm);
 
@@ -92,6 +123,8 @@ std::string value_in_parameter_files(const std::string& name);
 
 // Every call of the function, from any language, goes to `replacement` from now on.
 void replace_function(const char* symbol, std::uintptr_t replacement);
+
+inline constexpr bool has_mpi_4 = OMPI_MAJOR_VERSION >= 5;
 
 template <class Function> void replace_function(const char* symbol, Function* replacement) {
     replace_function(symbol, reinterpret_cast<std::uintptr_t>(replacement));

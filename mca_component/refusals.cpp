@@ -46,7 +46,29 @@ void refuse_ranks_without_vtime(std::size_t ranks) {
             "models only the ranks that mpirun started");
 }
 
+constexpr std::string_view no_sessions =
+    "the application uses Sessions (MPI_Session_init, or communicators from groups), and vtime "
+    "models only the world of MPI_Init";
+
+[[noreturn]] void refuse_session() noexcept {
+    end_job(no_sessions);
+}
+
+[[noreturn]] void refuse_partitioned() noexcept {
+    end_job("the application calls MPI_Psend_init or MPI_Precv_init, and vtime does not model "
+            "partitioned communication");
+}
+
 } // namespace
+
+void refuse_unsupported_start() {
+    if (!is_in_world_init()) {
+        end_job_at_start(own_rank() == Rank{0}, no_sessions);
+    }
+    if (has_fault_tolerance()) {
+        end_job_at_start(own_rank() == Rank{0}, "vtime does not run with fault tolerance (ULFM)");
+    }
+}
 
 void refuse_unsupported_job() {
     const auto ranks = static_cast<std::size_t>(ompi_comm_size(MPI_COMM_WORLD));
@@ -70,6 +92,14 @@ void refuse_unsupported_calls() {
     }
     for (const char* symbol : {"PMPI_Comm_connect", "PMPI_Comm_accept", "PMPI_Comm_join"}) {
         replace_function(symbol, refuse_connection);
+    }
+    if (has_mpi_4) {
+        for (const char* symbol : {"PMPI_Session_init", "PMPI_Comm_create_from_group",
+                                   "PMPI_Intercomm_create_from_groups"}) {
+            replace_function(symbol, refuse_session);
+        }
+        replace_function("PMPI_Psend_init", refuse_partitioned);
+        replace_function("PMPI_Precv_init", refuse_partitioned);
     }
 }
 

@@ -3,10 +3,13 @@
 
 namespace vtime {
 
+// When the PML is selected: Sessions, and fault tolerance.
+void refuse_unsupported_start();
+
 // At the end of MPI_Init, before any communication: other hosts, ranks without vtime, a parent.
 void refuse_unsupported_job();
 
-// From now on: spawn and connect.
+// From now on: spawn, connect, Sessions and partitioned communication.
 void refuse_unsupported_calls();
 
 } // namespace vtime

@@ -18,9 +18,10 @@ Request& request_of(opal_list_item_t* item) {
 } // namespace
 
 Session::Session(const Segment& segment, EngineHost* host, DataPlane data_plane)
-    : job_{segment.job()}, slot_{segment.slot(own_rank())},
-      clock_{segment.job().settings, slot_.clock}, ledger_{clock_.timeline(), slot_.account},
-      link_{segment, own_rank(), host, *this}, data_plane_{std::move(data_plane)} {
+    : job_{segment.job()}, slot_{segment.slot(own_rank())}, clock_{segment.job().settings,
+                                                                   own_rank(), segment},
+      ledger_{clock_.timeline(), slot_.account}, link_{segment, own_rank(), host, *this},
+      data_plane_{std::move(data_plane)} {
     OBJ_CONSTRUCT(&committed_, opal_list_t);
 }
 
@@ -32,7 +33,7 @@ void Session::begin() {
 void Session::finish() {
     enter();
     ledger_.book();
-    slot_.meter = clock_.report();
+    clock_.finish();
     link_.block({timeline().now(), post::Finish{}});
     for (Request& request : requests_) {
         // A send that nobody received stays in flight, and must not hold up the buffer's detach.

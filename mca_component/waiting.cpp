@@ -110,7 +110,11 @@ void wait_a_step(Session& session, Handles handles) {
     session.run_state_machines();
 }
 
-bool must_step(const Session& session, Handles handles) {
+// MPI_Isendrecv starts a state machine that we hear nothing of, so this also gives it a turn.
+bool must_step(Session& session, Handles handles) {
+    if (any(handles, [](auto* handle) { return handle->req_type == OMPI_REQUEST_COMM; })) {
+        session.run_state_machines();
+    }
     return session.has_background_work() || any(handles, is_others_and_pending);
 }
 
@@ -144,7 +148,7 @@ void await_all(Session& session, Handles handles) {
 
 // Afterwards, is_due() says of each request what is true at this instant.
 void poll(Session& session, Handles handles) {
-    if (session.has_background_work()) {
+    if (must_step(session, handles)) {
         session.settle();
     } else if (any(handles, is_outstanding)) {
         session.synchronize();

@@ -3,6 +3,7 @@
 
 #include "platform_models/quantity.hpp"
 
+#include <map>
 #include <optional>
 #include <string>
 
@@ -31,11 +32,23 @@ struct MpiSpec {
     [[nodiscard]] bool is_eager(ByteCount bytes) const { return bytes <= eager_limit; }
 };
 
+// For compute=counters.
+struct CounterSpec {
+    std::optional<Frequency> frequency;
+    double ipc = 1.0;
+    std::string instruction_event = "PAPI_TOT_INS";
+    std::optional<Bandwidth> memory_bandwidth;
+    std::string memory_event = "PAPI_L3_TCM";
+    ByteCount memory_bytes = 64;
+    std::map<std::string, Duration> costs;
+};
+
 struct Platform {
     std::string name;
     NodeSpec node;
     NetworkSpec network;
     MpiSpec mpi;
+    CounterSpec counters;
 };
 
 } // namespace vtime

@@ -96,6 +96,21 @@ void read_key(Platform& platform, const std::string& key, const toml::node& node
     }
 }
 
+// NOLINTNEXTLINE(misc-no-recursion): no deeper than sections nest
+void read_table(Platform& platform, const toml::table& table, const std::string& prefix,
+                const std::string& origin) {
+    for (const auto& [name, node] : table) {
+        const std::string key = prefix + std::string{name.str()};
+        const toml::table* const section = node.as_table();
+        // A misspelt section is entered too, so that the nearest key can be suggested.
+        if (section != nullptr && (is_section(key) || (prefix.empty() && !section->empty()))) {
+            read_table(platform, *section, key + '.', origin);
+        } else {
+            read_key(platform, key, node, origin);
+        }
+    }
+}
+
 } // namespace
 
 Platform parse_platform(std::string_view toml_text, const std::string& origin) {
@@ -106,16 +121,7 @@ Platform parse_platform(std::string_view toml_text, const std::string& origin) {
     if (const toml::node* version = table.get("version")) {
         read_key(platform, "version", *version, origin);
     }
-    for (const auto& [name, node] : table) {
-        const toml::table* section = node.as_table();
-        if (section == nullptr || (section->empty() && !is_section(name.str()))) {
-            read_key(platform, std::string{name.str()}, node, origin);
-            continue;
-        }
-        for (const auto& [member, value] : *section) {
-            read_key(platform, fmt::format("{}.{}", name.str(), member.str()), value, origin);
-        }
-    }
+    read_table(platform, table, "", origin);
     if (platform.network.bandwidth == Bandwidth{}) {
         throw InputError{fmt::format("{}: network.bandwidth is missing", origin)};
     }

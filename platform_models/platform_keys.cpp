@@ -46,6 +46,21 @@ Duration overhead(Text text) {
     return parse_duration(text, Zero::allowed);
 }
 
+ByteCount any_size(Text text) {
+    return parse_size(text, Zero::allowed);
+}
+
+ByteCount positive_size(Text text) {
+    return parse_size(text, Zero::refused);
+}
+
+std::string event_name(Text text) {
+    if (trimmed(text).empty()) {
+        throw InputError{"names no event"};
+    }
+    return std::string{trimmed(text)};
+}
+
 template <auto section, auto member, auto parse> void assign(Platform& platform, Text text) {
     (platform.*section).*member = parse(text);
 }
@@ -66,16 +81,29 @@ constexpr auto keys = std::to_array<Key>({
     {"node.cpu_speedup", assign<&Platform::node, &NodeSpec::cpu_speedup, parse_factor>},
     {"node.latency", assign<&Platform::node, &NodeSpec::latency, positive_time>},
     {"node.bandwidth", assign<&Platform::node, &NodeSpec::bandwidth, parse_bandwidth>},
-    {"mpi.eager_limit", assign<&Platform::mpi, &MpiSpec::eager_limit, parse_size>},
+    {"mpi.eager_limit", assign<&Platform::mpi, &MpiSpec::eager_limit, any_size>},
     {"mpi.send_overhead", assign<&Platform::mpi, &MpiSpec::send_overhead, overhead>},
     {"mpi.recv_overhead", assign<&Platform::mpi, &MpiSpec::recv_overhead, overhead>},
     {"mpi.poll_overhead", assign<&Platform::mpi, &MpiSpec::poll_overhead, positive_time>},
+    {"counters.frequency", assign<&Platform::counters, &CounterSpec::frequency, parse_frequency>},
+    {"counters.ipc", assign<&Platform::counters, &CounterSpec::ipc, parse_factor>},
+    {"counters.instruction_event",
+     assign<&Platform::counters, &CounterSpec::instruction_event, event_name>},
+    {"counters.memory_bandwidth",
+     assign<&Platform::counters, &CounterSpec::memory_bandwidth, parse_bandwidth>},
+    {"counters.memory_event", assign<&Platform::counters, &CounterSpec::memory_event, event_name>},
+    {"counters.memory_bytes",
+     assign<&Platform::counters, &CounterSpec::memory_bytes, positive_size>},
+    {"counters.cost.EVENT", nullptr},
 });
+
+// Any event's name may follow.
+constexpr Text cost_prefix = "counters.cost.";
 
 const Key& find_key(Text name) {
     std::vector<Text> names;
     for (const Key& key : keys) {
-        if (key.name == name) {
+        if (key.name == name || (key.set == nullptr && name.starts_with(cost_prefix))) {
             return key;
         }
         names.push_back(key.name);
@@ -89,7 +117,12 @@ const Key& find_key(Text name) {
 void set_key(Platform& platform, Text key, Text value) {
     const Key& known = find_key(key);
     try {
-        known.set(platform, value);
+        if (known.set != nullptr) {
+            known.set(platform, value);
+        } else {
+            platform.counters.costs[event_name(key.substr(cost_prefix.size()))] =
+                positive_time(value);
+        }
     } catch (const InputError& error) {
         throw InputError{fmt::format("{} = {} {}", key, in_quotes(value), error.what())};
     }

@@ -58,6 +58,10 @@ constexpr auto rate_units = std::to_array<Unit>({{"B/s", 1},
                                                  {"mbit/s", 0.125e6},
                                                  {"gbit/s", 0.125e9}});
 
+constexpr auto frequency_units = std::to_array<Unit>({{"Hz", 1}, {"hz", 1}});
+
+constexpr Dimension frequencies{data_prefixes, frequency_units,  R"("2.5GHz")", 1,
+                                1e15,          "1 Hz to 1e15 Hz"};
 constexpr Dimension times{time_prefixes, time_units,      R"("50us", "1.5ms" or "200ns")", 1,
                           3600e12,       "1 ps to 3600 s"};
 constexpr Dimension sizes{data_prefixes, size_units,     R"("64KiB", "1MB" or "512B")", 1,
@@ -139,8 +143,12 @@ Bandwidth parse_bandwidth(std::string_view text) {
     return {parse_quantity(text, rates, Zero::refused)};
 }
 
-ByteCount parse_size(std::string_view text) {
-    return static_cast<ByteCount>(std::llround(parse_quantity(text, sizes, Zero::allowed)));
+Frequency parse_frequency(std::string_view text) {
+    return {parse_quantity(text, frequencies, Zero::refused)};
+}
+
+ByteCount parse_size(std::string_view text, Zero zero) {
+    return static_cast<ByteCount>(std::llround(parse_quantity(text, sizes, zero)));
 }
 
 double parse_factor(std::string_view text) {

@@ -24,12 +24,17 @@ struct Bandwidth {
     }
 };
 
+struct Frequency {
+    double hertz = 0;
+};
+
 enum class Zero { refused, allowed };
 
 // Each throws InputError, with a text that goes on from the value: "has no unit; ...".
 Duration parse_duration(std::string_view text, Zero zero);
 Bandwidth parse_bandwidth(std::string_view text);
-ByteCount parse_size(std::string_view text);
+Frequency parse_frequency(std::string_view text);
+ByteCount parse_size(std::string_view text, Zero zero);
 double parse_factor(std::string_view text);
 std::uint32_t parse_count(std::string_view text);
 

@@ -1,6 +1,7 @@
 // vtime doctor: can this host run vtime, and how well?
 #include "coordination/run_report.hpp"
 #include "hwcounters/burst_meter.hpp"
+#include "hwcounters/papi_counters.hpp"
 #include "tools/commands.hpp"
 #include "tools/installation.hpp"
 #include "vtime_config.h"
@@ -84,15 +85,33 @@ void check_plugin(Findings& findings) {
     }
 }
 
-void check_host(Findings& findings) {
-    const BurstMeter meter;
+void check_meters(Findings& findings) {
+    try {
+        const SchedulerTracer tracer{1};
+        findings.add(Verdict::ok, "meter", "ebpf");
+        return;
+    } catch (const std::runtime_error& error) {
+        findings.add(Verdict::note, "ebpf",
+                     fmt::format("not used, which is usual without root: {}", error.what()));
+    }
+    const BurstMeter meter{true};
     if (meter.perf_errno() == 0) {
         findings.add(Verdict::ok, "meter", "perf");
     } else {
-        findings.add(Verdict::note, "meter", describe_missing_perf(meter.perf_errno()));
+        findings.add(Verdict::note, "meter",
+                     "the slower proc meter: " + describe_missing_perf(meter.perf_errno()));
     }
     if (!meter.sees_run_queue()) {
         findings.add(Verdict::note, "meter", missing_schedstat);
+    }
+}
+
+void check_host(Findings& findings) {
+    try {
+        const PapiCounters counters{std::array{CounterSpec{}.instruction_event}};
+        findings.add(Verdict::ok, "counters", "PAPI counts instructions");
+    } catch (const std::runtime_error& error) {
+        findings.add(Verdict::note, "counters", error.what());
     }
     findings.add(Verdict::ok, "cores",
                  fmt::format("{}; more ranks than that need mpirun's --oversubscribe",
@@ -108,6 +127,7 @@ void add_doctor_command(CLI::App& app, int& status) {
             Findings findings;
             check_mpirun(findings);
             check_plugin(findings);
+            check_meters(findings);
             check_host(findings);
             status = findings.exit_status();
         });

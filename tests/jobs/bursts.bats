@@ -1,13 +1,26 @@
 #!/usr/bin/env bats
-# Timing rule 2. Each case runs on the best meter that the host allows, and with perf forbidden.
+# Timing rule 2. Each case runs on every meter that this host permits.
 
 load helpers
 
+setup_file() {
+    local meter
+    for meter in ebpf perf; do
+        if limited vtime run --meter "$meter" -- -np 1 "$PROGRAMS/faults" nothing; then
+            export METERS+=" $meter"
+        else
+            echo "# skipping the $meter meter, which this host does not permit" >&3
+        fi
+    done
+}
+
 # on_each_meter OVERRIDES RANKS MPIRUN_ARGS...
 on_each_meter() {
-    passes timed "$@"
-    WRAPPER=$PROGRAMS/without_perf passes timed "$@"
-    summary_has '.meter == "proc"'
+    local meter
+    for meter in $METERS proc; do
+        OMPI_MCA_pml_vtime_meter=$meter passes timed "$@"
+        summary_has ".meter == \"$meter\""
+    done
 }
 
 @test "cpu_speedup scales computing and not sleep" {
@@ -38,9 +51,22 @@ on_each_meter() {
         transport_is_free
 }
 
-@test "the slower meter is mentioned once" {
+@test "the slower meter is used where the others are forbidden, and mentioned once" {
     WRAPPER=$PROGRAMS/without_perf passes timed "" 4 "$PROGRAMS/faults" nothing
     [[ $(said 'perf events are not available' | wc -l) == 1 ]]
+    summary_has '.meter == "proc"'
+}
+
+@test "a meter that is asked for by name is never replaced" {
+    for meter in ebpf perf; do
+        WRAPPER=$PROGRAMS/without_perf OMPI_MCA_pml_vtime_meter=$meter \
+            refuses "meter = $meter" timed "" 2 "$PROGRAMS/faults" nothing
+    done
+}
+
+@test "threads without cores of their own get a caveat" {
+    passes timed "" 1 --bind-to none taskset -c "$(first_cpu)" "$PROGRAMS/bursts" busy_second_thread
+    said 'caveat +Ranks ran further threads'
 }
 
 @test "threads may take turns, and get at most MPI_THREAD_SERIALIZED" {

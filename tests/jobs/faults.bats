@@ -31,7 +31,7 @@ with_parameter() {
 @test "bad parameters" {
     refuses 'no parameter pml_vtime_platfrom; the nearest is pml_vtime_platform' \
         with_parameter platfrom "$EXAMPLE"
-    refuses 'compute = "of" is not a model' with_parameter compute of
+    refuses 'compute = "of" is not one of: time, counters, off' with_parameter compute of
     refuses 'cannot write the summary to "absent/run.json"' with_parameter summary absent/run.json
     refuses 'real_pml = "ob2" is not installed' with_parameter real_pml ob2
     refuses 'select vtime alone' plain 2 --mca pml ob1,vtime "$PROGRAMS/faults" nothing

@@ -2,6 +2,8 @@
 // change the expected times. Tolerances are loose: they tell mechanisms apart, not speeds.
 #include "tests/programs/harness.hpp"
 
+#include <dlfcn.h>
+#include <sys/mman.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -157,6 +159,49 @@ void clock_from_other_threads() {
     reader.join();
 }
 
+// A second thread computes beside the first, and stays, as OpenMP's do.
+void busy_second_thread() {
+    std::thread{[] {
+        compute(0.2);
+        pause();
+    }}.detach();
+    compute(0.3);
+}
+
+// With page faults priced at 1 s each.
+void page_faults() {
+    void* const papi = dlopen("libpapi.so", RTLD_NOW | RTLD_GLOBAL);
+    EXPECT(papi != nullptr);
+    const auto init = reinterpret_cast<int (*)(int)>(dlsym(papi, "PAPI_library_init"));
+    bool started = false;
+    for (int version = 6 << 8; version < 9 << 8 && !started; ++version) {
+        started = init(version << 16) > 0;
+    }
+    EXPECT(started);
+    reinterpret_cast<void (*)()>(dlsym(papi, "PAPI_shutdown"))();
+
+    constexpr int pages = 1000;
+    const auto page = static_cast<std::size_t>(sysconf(_SC_PAGESIZE));
+    auto* const memory = static_cast<volatile char*>(
+        mmap(nullptr, pages * page, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0));
+    const double took = virtual_time_of([&] {
+        for (std::size_t touched = 0; touched < pages; ++touched) {
+            memory[touched * page] = 1;
+        }
+    });
+    EXPECT_NEAR(took, pages, 10);
+}
+
+// At 1 GHz and one instruction a cycle. A turn of the loop is 3 to 12 instructions.
+void instructions() {
+    const double took = virtual_time_of([] {
+        for (volatile int turn = 0; turn < 100'000'000;) {
+            turn = turn + 1;
+        }
+    });
+    EXPECT(took > 0.3 && took < 1.2);
+}
+
 void clock_in_forked_child() {
     const double before = MPI_Wtime();
     const pid_t child = fork();
@@ -176,5 +221,6 @@ int main(int argc, char** argv) {
                         {CASE(speedup), CASE(sleep_together), CASE(shared_cores), CASE(live_bound),
                          CASE(reduction_arithmetic), CASE(transport_is_free),
                          CASE(threads_take_turns), CASE(clock_from_other_threads),
+                         CASE(busy_second_thread), CASE(page_faults), CASE(instructions),
                          CASE(clock_in_forked_child)});
 }

@@ -1,3 +1,4 @@
+#include "platform_models/counter_model.hpp"
 #include "platform_models/fabric.hpp"
 #include "platform_models/input_error.hpp"
 #include "platform_models/platform_file.hpp"
@@ -42,9 +43,9 @@ TEST(Quantities, OrdinarySpellings) {
                              "35 usec", "35E6ps", ".035 ms"}) {
         EXPECT_EQ(parse_duration(text, Zero::refused), 35us) << text;
     }
-    EXPECT_EQ(parse_size("64KiB"), 65536);
-    EXPECT_EQ(parse_size("64 kB"), 64000);
-    EXPECT_EQ(parse_size("1.5MiB"), 1572864);
+    EXPECT_EQ(parse_size("64KiB", Zero::refused), 65536);
+    EXPECT_EQ(parse_size("64 kB", Zero::refused), 64000);
+    EXPECT_EQ(parse_size("1.5MiB", Zero::refused), 1572864);
 }
 
 TEST(Quantities, MistakesAreNamed) {
@@ -97,6 +98,15 @@ TEST(PlatformFile, VersionOneIsReadWhole) {
     EXPECT_EQ(platform.mpi.send_overhead, 1us);
     EXPECT_EQ(platform.mpi.recv_overhead, 2us);
     EXPECT_EQ(platform.mpi.poll_overhead, 50ns);
+}
+
+// An instruction takes 0.2 ns, a miss 128 B / 64 GB/s = 2 ns, and a page fault 3 us more.
+TEST(CounterModel, TakesTheLargerOfInstructionsAndTrafficAndAddsTheRest) {
+    const CounterModel model{load_platform(VTIME_FIXTURES "/platform-v1.toml", "").counters};
+    EXPECT_EQ(model.events(),
+              (std::vector<std::string>{"INSTRUCTIONS", "PAPI_L2_TCM", "perf::PAGE-FAULTS"}));
+    EXPECT_EQ(model.time_for(std::array{10'000LL, 500LL, 0LL}), 2us);
+    EXPECT_EQ(model.time_for(std::array{10'000LL, 2000LL, 1LL}), 7us);
 }
 
 TEST(PlatformFile, AsWindowsSavesIt) {

@@ -1,0 +1,25 @@
+// What every rank must know of the platform and the options. Plain data.
+#pragma once
+
+#include "hwcounters/scheduler_accounts.hpp"
+#include "platform_models/counter_model.hpp"
+
+namespace vtime {
+
+enum class ComputeModel : std::uint8_t { time, counters, off };
+enum class Meter : std::uint8_t { best, ebpf, perf, proc };
+enum class Clocks : std::uint8_t { all, mpi };
+
+struct RankSettings {
+    MpiSpec mpi;
+    NodeSpec node;
+    ComputeModel compute{};
+    Meter meter{};
+    Clocks clocks{};
+    CounterModel counters{};
+    AccountsId accounts{}; // if the eBPF meter is in use
+
+    [[nodiscard]] bool uses_perf() const { return meter != Meter::proc; }
+};
+
+} // namespace vtime

@@ -1,0 +1,39 @@
+# VTIME_OPTIONAL(NAME, HELP, CHECK, DEBIAN-PACKAGES)
+# CHECK sets found=yes. Without --with-NAME or --without-NAME, the part is built if it can be.
+AC_DEFUN([VTIME_OPTIONAL], [
+  AC_ARG_WITH([$1], [AS_HELP_STRING([--without-$1], [leave out $2])])
+  found=no
+  AS_IF([test "$with_$1" != no], [$3])
+  AS_CASE([$found:$with_$1],
+    [no:yes], [VTIME_MISSING([what $2 needs was], [$4])],
+    [no:], [AC_MSG_WARN([building without $2. On Debian it needs: apt-get install $4])])
+])
+
+# PAPI is loaded at run time, by its full name.
+AC_DEFUN([VTIME_CHECK_PAPI], [
+  VTIME_OPTIONAL([papi], [compute=counters], [
+    PKG_CHECK_MODULES([PAPI], [papi], [
+      papi_folder=`$PKG_CONFIG --variable=libdir papi`
+      papi_name=`$OBJDUMP -p "$papi_folder/libpapi.so" | sed -n 's/^ *SONAME *//p'`
+      AS_IF([test -n "$papi_name"], [found=yes])], [:])], [libpapi-dev])
+  AS_IF([test "$found" = yes],
+    [AC_DEFINE_UNQUOTED([VTIME_PAPI_LIBRARY], ["$papi_folder/$papi_name"], [PAPI's library.])])
+])
+
+AC_DEFUN([VTIME_CHECK_EBPF], [
+  VTIME_OPTIONAL([ebpf], [the eBPF meter], [
+    AC_PATH_PROG([CLANG], [clang])
+    BPF_TARGET_FLAGS="-target bpf -O2 -g -idirafter /usr/include/`$CC -print-multiarch`"
+    AS_IF([test -n "$CLANG" && "$CLANG" -target bpf -x c -c -o /dev/null /dev/null],
+      [PKG_CHECK_MODULES([BPF], [libbpf >= 1], [found=yes], [:])])], [libbpf-dev clang])
+  AC_SUBST([BPF_TARGET_FLAGS], ["$BPF_TARGET_FLAGS $BPF_CFLAGS"])
+  AS_IF([test "$found" = yes], [AC_DEFINE([VTIME_HAVE_EBPF], [1], [The eBPF meter is built.])])
+  AM_CONDITIONAL([HAVE_EBPF], [test "$found" = yes])
+])
+
+AC_DEFUN([VTIME_CHECK_FORTRAN], [
+  VTIME_OPTIONAL([fortran], [the Fortran module], [
+    AC_PATH_PROGS([MPIFORT], [mpifort.openmpi mpifort], [], [`AS_DIRNAME(["$MPICC"])`])
+    AS_IF([test -n "$MPIFORT" && "$MPIFORT" --version >/dev/null 2>&1], [found=yes])], [gfortran])
+  AM_CONDITIONAL([HAVE_FORTRAN], [test "$found" = yes])
+])

@@ -1,0 +1,58 @@
+#!/usr/bin/env bats
+# The application's other wall clocks. On this platform a barrier of two ranks takes 1,000 s.
+
+load helpers
+
+FAR=network.latency=500s
+
+@test "libc's and C++'s wall clocks are virtual, and CPU clocks are not" {
+    passes exact "$FAR" 2 "$PROGRAMS/wall_clocks" all_follow
+}
+
+@test "also in a library that is opened later" {
+    passes exact "$FAR" 2 "$PROGRAMS/wall_clocks" opened_later
+}
+
+@test "with clocks=mpi they are the host's" {
+    passes exact "$FAR" 2 --mca pml_vtime_clocks mpi "$PROGRAMS/wall_clocks" only_mpi_follows
+}
+
+@test "timed waits keep their length" {
+    passes exact "$FAR" 2 "$PROGRAMS/wall_clocks" timed_waits
+    passes timed "$FAR" 2 "$PROGRAMS/wall_clocks" timed_waits
+}
+
+@test "a signal handler may read the clock" {
+    passes timed "" 1 "$PROGRAMS/wall_clocks" signal_handler
+}
+
+@test "Fortran's system_clock, and omp_get_wtime" {
+    mpifort -fopenmp -Wl,-z,now -o clocks "$SOURCE/tests/programs/wall_clocks.f90"
+    run --separate-stderr exact "$FAR" 2 ./clocks
+    [[ $output == $'1000 1000\n1000 1000' ]]
+}
+
+@test "Python's clocks, sleeps and timeouts" {
+    local script='
+from mpi4py import MPI
+import datetime, threading, time
+clocks = [time.time, time.monotonic, time.perf_counter, lambda: datetime.datetime.now().timestamp()]
+before = [clock() for clock in clocks]
+MPI.COMM_WORLD.Barrier()
+assert all(999 < clock() - then < 1001 for clock, then in zip(clocks, before))
+assert time.process_time() < 100
+start = time.monotonic()
+time.sleep(0.1)
+assert not threading.Event().wait(0.1)
+assert time.monotonic() - start > 0.099
+if MPI.COMM_WORLD.rank == 0:
+    print("passed")'
+    passes exact "$FAR" 2 /usr/bin/python3 -c "$script"
+    passes timed "$FAR" 2 /usr/bin/python3 -c "$script"
+}
+
+@test "a PMPI tool keeps working, and sees virtual time" {
+    mpicc -o clock "$SOURCE"/tests/programs/{clock,profiler}.c
+    run --separate-stderr exact "" 2 ./clock
+    [[ $output == $'tool: 10300 10300\ntool: MPI_Wtime\n10300 10300 1' ]]
+}

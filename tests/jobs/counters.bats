@@ -1,0 +1,60 @@
+#!/usr/bin/env bats
+# compute=counters, through real PAPI.
+
+load helpers
+
+export OMPI_MCA_pml_vtime_compute=counters
+# A nanosecond on the host's CPU is a quarter on the target's: at 2 GHz, and 2 for each cycle.
+TASK_CLOCK=counters.instruction_event=perf::TASK-CLOCK,counters.frequency=2GHz,counters.ipc=2
+
+setup_file() {
+    [[ $(vtime doctor) != *"built without it"* ]] || skip "built without PAPI"
+    OMPI_MCA_pml_vtime_meter=perf OMPI_MCA_pml_vtime_compute=time limited vtime run -- -np 1 \
+        "$PROGRAMS/faults" nothing || skip "perf events are forbidden here"
+}
+
+has_pmu() {
+    [[ $(vtime doctor) == *"PAPI counts instructions"* ]]
+}
+
+@test "counts become time by the platform's coefficients, and sleep stays" {
+    passes timed "$TASK_CLOCK" 2 "$PROGRAMS/bursts" speedup
+    summary_has '.compute == "counters"'
+}
+
+@test "memory traffic bounds the time" {
+    local traffic=counters.memory_event=perf::TASK-CLOCK,counters.memory_bandwidth=256GB/s
+    passes timed "$TASK_CLOCK,counters.ipc=50,$traffic" 2 "$PROGRAMS/bursts" speedup
+}
+
+@test "any event can be given a cost, and the application may use PAPI itself" {
+    passes timed counters.cost.perf::PAGE-FAULTS=1s 2 "$PROGRAMS/bursts" page_faults
+}
+
+@test "a counting rank's clock is seen to move" {
+    passes timed "$TASK_CLOCK" 2 "$PROGRAMS/bursts" live_bound
+}
+
+@test "an event that cannot be counted is an error, with the remedy" {
+    refuses 'cannot count NO_SUCH_EVENT.*papi_avail' \
+        timed counters.cost.NO_SUCH_EVENT=1ns 3 "$PROGRAMS/faults" nothing
+    refuses 'cannot count perf::CONTEXT-SWITCHES' \
+        timed counters.cost.perf::CONTEXT-SWITCHES=1us 2 "$PROGRAMS/faults" nothing
+    WRAPPER=$PROGRAMS/without_perf refuses 'cannot count perf::TASK-CLOCK.*perf_event_paranoid' \
+        timed "$TASK_CLOCK" 2 "$PROGRAMS/faults" nothing
+    refuses 'set counters.frequency' timed "" 2 "$PROGRAMS/faults" nothing
+}
+
+@test "an event that stays at zero is reported" {
+    passes timed counters.cost.perf::MAJOR-FAULTS=1ns 2 "$PROGRAMS/faults" nothing
+    said 'caveat +perf::MAJOR-FAULTS counted nothing'
+}
+
+@test "instructions are counted where there is a PMU, and refused where there is none" {
+    if has_pmu; then
+        passes timed counters.frequency=1GHz 1 "$PROGRAMS/bursts" instructions
+    else
+        refuses 'cannot count PAPI_TOT_INS.*need a PMU' \
+            timed counters.frequency=1GHz 2 "$PROGRAMS/faults" nothing
+    fi
+}

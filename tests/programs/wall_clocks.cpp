@@ -1,0 +1,168 @@
+// The application's other clocks, on two ranks of fixtures/example.toml.
+#include "tests/programs/harness.hpp"
+
+#include <dlfcn.h>
+#include <semaphore.h>
+#include <sys/syscall.h>
+#include <sys/time.h>
+#include <sys/timerfd.h>
+#include <unistd.h>
+
+#include <chrono>
+#include <condition_variable>
+#include <csignal>
+#include <future>
+#include <thread>
+
+namespace {
+
+using namespace std::chrono_literals;
+using Clock = double (*)();
+
+double seconds_of(const timespec& time) {
+    return static_cast<double>(time.tv_sec) + static_cast<double>(time.tv_nsec) * ns;
+}
+
+template <clockid_t clock> double posix_clock() {
+    timespec time{};
+    clock_gettime(clock, &time);
+    return seconds_of(time);
+}
+
+template <class Chrono> double chrono_clock() {
+    return std::chrono::duration<double>{Chrono::now().time_since_epoch()}.count();
+}
+
+double time_of_day() {
+    timeval time{};
+    gettimeofday(&time, nullptr);
+    return static_cast<double>(time.tv_sec) + static_cast<double>(time.tv_usec) * us;
+}
+
+double c11_clock() {
+    timespec time{};
+    EXPECT(timespec_get(&time, TIME_UTC) == TIME_UTC);
+    return seconds_of(time);
+}
+
+double whole_seconds() {
+    return static_cast<double>(time(nullptr));
+}
+
+double host_clock() {
+    timespec time{};
+    syscall(SYS_clock_gettime, CLOCK_MONOTONIC, &time);
+    return seconds_of(time);
+}
+
+// With network.latency=500s: 1,000 s pass, and none on the host.
+double across_a_barrier(Clock clock) {
+    const double before = clock();
+    MPI_Barrier(MPI_COMM_WORLD);
+    return clock() - before;
+}
+
+void all_follow() {
+    for (const Clock clock :
+         {posix_clock<CLOCK_REALTIME>, posix_clock<CLOCK_MONOTONIC>, posix_clock<CLOCK_BOOTTIME>,
+          posix_clock<CLOCK_MONOTONIC_RAW>, posix_clock<CLOCK_REALTIME_COARSE>,
+          chrono_clock<std::chrono::steady_clock>, chrono_clock<std::chrono::system_clock>,
+          time_of_day, c11_clock}) {
+        EXPECT_NEAR(across_a_barrier(clock), 1000, 2 * us);
+    }
+    EXPECT_NEAR(across_a_barrier(whole_seconds), 1000, 1);
+    EXPECT(across_a_barrier(posix_clock<CLOCK_PROCESS_CPUTIME_ID>) < 30);
+    EXPECT(across_a_barrier(posix_clock<CLOCK_THREAD_CPUTIME_ID>) < 30);
+}
+
+void opened_later() {
+    EXPECT(dlopen("libgomp.so.1", RTLD_NOW | RTLD_NOLOAD) == nullptr);
+    void* const library = dlopen("libgomp.so.1", RTLD_NOW);
+    EXPECT(library != nullptr);
+    EXPECT_NEAR(across_a_barrier(reinterpret_cast<Clock>(dlsym(library, "omp_get_wtime"))), 1000,
+                2 * us);
+}
+
+// With clocks=mpi.
+void only_mpi_follows() {
+    EXPECT_NEAR(across_a_barrier(MPI_Wtime), 1000, 2 * us);
+    EXPECT(across_a_barrier(time_of_day) < 30);
+}
+
+timespec in_100_ms(clockid_t clock) {
+    timespec time{};
+    clock_gettime(clock, &time);
+    time.tv_nsec += 100'000'000;
+    return {time.tv_sec + time.tv_nsec / 1'000'000'000, time.tv_nsec % 1'000'000'000};
+}
+
+void wait_on_condition() {
+    std::mutex mutex;
+    std::unique_lock lock{mutex};
+    EXPECT(!std::condition_variable{}.wait_for(lock, 100ms, [] { return false; }));
+}
+
+void wait_on_future() {
+    std::promise<void> promise;
+    EXPECT(promise.get_future().wait_for(100ms) == std::future_status::timeout);
+}
+
+void wait_on_semaphore() {
+    sem_t semaphore;
+    sem_init(&semaphore, 0, 0);
+    const timespec deadline = in_100_ms(CLOCK_REALTIME);
+    EXPECT(sem_timedwait(&semaphore, &deadline) == -1 && errno == ETIMEDOUT);
+}
+
+void sleep_until_deadline() {
+    const timespec deadline = in_100_ms(CLOCK_MONOTONIC);
+    EXPECT(clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &deadline, nullptr) == 0);
+}
+
+void wait_on_timer() {
+    const int timer = timerfd_create(CLOCK_MONOTONIC, 0);
+    const itimerspec setting{{}, in_100_ms(CLOCK_MONOTONIC)};
+    timerfd_settime(timer, TFD_TIMER_ABSTIME, &setting, nullptr);
+    std::uint64_t expiries = 0;
+    EXPECT(read(timer, &expiries, sizeof expiries) > 0);
+}
+
+// Untranslated, these would return at once while virtual time is behind the host's, and wait for
+// 1,000 s when it is ahead.
+void timed_waits() {
+    usleep(300'000);
+    for (int round = 0; round < 2; ++round) {
+        for (const auto wait : {wait_on_condition, wait_on_future, wait_on_semaphore,
+                                sleep_until_deadline, wait_on_timer}) {
+            const double start = host_clock();
+            round == 0 ? wait() : std::thread{wait}.join();
+            EXPECT(host_clock() - start > 99 * ms);
+        }
+        MPI_Barrier(MPI_COMM_WORLD);
+    }
+}
+
+// A profiler's signal handler reads the clock, also in the middle of vtime.
+void signal_handler() {
+    static volatile std::sig_atomic_t reads = 0;
+    EXPECT(std::signal(SIGALRM, [](int) { reads = reads + (time(nullptr) > 0 ? 1 : 0); }) !=
+           SIG_ERR);
+    const itimerval often{{0, 100}, {0, 100}};
+    setitimer(ITIMER_REAL, &often, nullptr);
+    for (double last = 0; reads < 2000;) {
+        const double now = MPI_Wtime();
+        EXPECT(now >= last);
+        last = now;
+        MPI_Barrier(MPI_COMM_SELF);
+    }
+    const itimerval never{};
+    setitimer(ITIMER_REAL, &never, nullptr);
+}
+
+} // namespace
+
+int main(int argc, char** argv) {
+    return harness::run(argc, argv,
+                        {CASE(all_follow), CASE(opened_later), CASE(only_mpi_follows),
+                         CASE(timed_waits), CASE(signal_handler)});
+}
