@@ -186,21 +186,24 @@ vtime_SOURCES = \
 	tools/main.cpp \
 	tools/run.cpp
 vtime_CPPFLAGS = $(AM_CPPFLAGS) $(CLI11_CFLAGS) -DVTIME_BINDIR='"$(bindir)"' \
-	-DVTIME_PLUGIN_DIR='"$(plugindir)"' -DVTIME_OMPI_COMPONENT_DIR='"$(OMPI_COMPONENT_DIR)"'
+	-DVTIME_PLUGIN_DIR='"$(plugindir)"' -DVTIME_OMPI_COMPONENT_DIR='"$(OMPI_COMPONENT_DIR)"' \
+	-DVTIME_PMIX_COMPONENT_DIR='"$(PMIX_COMPONENT_DIR)"'
 vtime_LDADD = libcore.la
 
 # Libtool's description of the plugin is of no use to Open MPI.
 install-data-hook:
 	rm -f "$(DESTDIR)$(plugindir)/mca_pml_vtime.la"
 
-# A link among Open MPI's own components, so that plain mpirun finds the plugin.
+# Links for plain mpirun to find the plugin by. Debian 13's PMIx configuration sends Open MPI 5 to
+# PMIx's folder for its components too.
 plugin_file = $(plugindir)/mca_pml_vtime.so
-plugin_link = $(DESTDIR)$(OMPI_COMPONENT_DIR)/mca_pml_vtime.so
+for_each_link = for folder in $(OMPI_COMPONENT_DIR) $(PMIX_COMPONENT_DIR); do \
+	link="$(DESTDIR)$$folder/mca_pml_vtime.so";
 install-link: install
-	test "$(plugin_link)" -ef "$(plugin_file)" || ln -sf "$(plugin_file)" "$(plugin_link)"
+	$(for_each_link) test "$$link" -ef "$(plugin_file)" || ln -sf "$(plugin_file)" "$$link" || exit; done
 uninstall-hook:
 	rm -f "$(DESTDIR)$(plugin_file)"
-	test "$$(readlink "$(plugin_link)")" != "$(plugin_file)" || rm -f "$(plugin_link)"
+	$(for_each_link) test "$$(readlink "$$link")" != "$(plugin_file)" || rm -f "$$link"; done
 
 EXTRA_DIST = mca_component/exports.map LICENSE README.md docs check quickstart build-aux/packages \
 	examples/ethernet.toml examples/infiniband.toml examples/melt.lammps bench/run \
@@ -218,7 +221,8 @@ CLEANFILES = $(EXTRA_PROGRAMS) $(BUILT_SOURCES) annotations/vtime_module.o annot
 # A private installation, for the tests and the benchmarks.
 stage = $(abs_builddir)/stage
 stage_environment = PATH="$(stage)$(bindir):$$PATH" VTIME_PLUGIN_DIR="$(stage)$(plugindir)" \
-	OMPI_COMPONENT_DIR="$(OMPI_COMPONENT_DIR)" SOURCE="$(abs_srcdir)"
+	OMPI_COMPONENT_DIR="$(OMPI_COMPONENT_DIR)" PMIX_COMPONENT_DIR="$(PMIX_COMPONENT_DIR)" \
+	SOURCE="$(abs_srcdir)"
 install-stage: all
 	$(MAKE) $(AM_MAKEFLAGS) --silent install DESTDIR="$(stage)" >/dev/null 2>&1
 clean-local:

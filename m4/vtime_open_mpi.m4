@@ -17,7 +17,9 @@ AC_DEFUN([VTIME_CHECK_OPEN_MPI], [
   AS_CASE([$ompi_version],
     [4.1.*], [OMPI_INTERNAL_LIBS="-lopen-rte -lopen-pal"],
     [5.0.*], [PKG_CHECK_MODULES([PMIX], [pmix], [], [VTIME_MISSING([PMIx], [libpmix-dev])])
-              OMPI_INTERNAL_LIBS="-lopen-pal $PMIX_LIBS"],
+              OMPI_INTERNAL_LIBS="-lopen-pal $PMIX_LIBS"
+              pmix_folder=`$PKG_CONFIG --variable=libdir pmix`/pmix
+              AS_IF([test -d "$pmix_folder"], [AC_SUBST([PMIX_COMPONENT_DIR], [$pmix_folder])])],
     [AC_MSG_ERROR([vtime needs Open MPI 4.1 or 5.0, and $OMPI_INFO is version $ompi_version])])
   AC_DEFINE_UNQUOTED([VTIME_OMPI_VERSION], ["$ompi_version"], [The Open MPI that we build for.])
 

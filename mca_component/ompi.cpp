@@ -90,18 +90,23 @@ ompi_communicator_t* duplicate_without_attributes(ompi_communicator_t* comm) {
     return copy;
 }
 
-int with_locks_allowed(ompi_win_t* window, const std::function<int(opal_info_t*)>& select) {
+int select_real_osc(ompi_win_t* window, void** base, std::size_t size, int unit,
+                    ompi_communicator_t* comm, int flavor, int* model) {
     std::string key = "no_locks";
     opal_info_t* const hints = window->super.s_info;
     bool no_locks = false;
     int found = 0;
     opal_info_get_bool(hints, key.data(), &no_locks, &found);
     opal_info_delete(hints, key.data());
+#if OMPI_MAJOR_VERSION < 5
     // A copy, since the real component rewrites the window's own as it goes.
     auto* given = OBJ_NEW(opal_info_t);
     opal_info_dup(hints, &given);
-    const int status = select(given);
+    const int status = ompi_osc_base_select(window, base, size, unit, comm, given, flavor, model);
     OBJ_RELEASE(given);
+#else
+    const int status = ompi_osc_base_select(window, base, size, unit, comm, flavor, model);
+#endif
     // The real component would act on a later change, with a barrier of its own.
     void* subscribers = nullptr;
     auto* const table = &window->super.s_subscriber_table;

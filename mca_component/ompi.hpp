@@ -110,9 +110,10 @@ bool has_fault_tolerance();
 // Collective. The application's attribute callbacks do not hear of it.
 ompi_communicator_t* duplicate_without_attributes(ompi_communicator_t* comm);
 
-// Runs `select` with the window's hints, less "no_locks": vtime holds a real lock on every window.
-// The application can still set and read that hint, to no effect.
-int with_locks_allowed(ompi_win_t* window, const std::function<int(opal_info_t*)>& select);
+// Lets Open MPI pick and start the window's real component. That never sees the hint "no_locks",
+// since vtime holds a real lock on every window; the application can still set and read it.
+int select_real_osc(ompi_win_t* window, void** base, std::size_t size, int unit,
+                    ompi_communicator_t* comm, int flavor, int* model);
 
 // Tells the other ranks, through MPI_Init's own exchange, that this one runs vtime.
 void announce_vtime();

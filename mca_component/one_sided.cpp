@@ -232,9 +232,7 @@ int select(ompi_win_t* handle, void** base, std::size_t size, int unit, ompi_com
     session->note_activity();
     const Session::RealCall real{*session};
     ompi_communicator_t* comm = duplicate_without_attributes(parent);
-    int error = with_locks_allowed(handle, [&](opal_info_t* info) {
-        return ompi_osc_base_select(handle, base, size, unit, comm, info, flavor, model);
-    });
+    int error = select_real_osc(handle, base, size, unit, comm, flavor, model);
     if (error != OMPI_SUCCESS) {
         ompi_comm_free(&comm);
         return error;

@@ -44,8 +44,9 @@ void virtual_barrier(Session& session, ompi_communicator_t* comm) {
 }
 
 int Window::access(Session& session, const Access& access, const std::function<int()>& do_really) {
-    const bool passive = is_locked(access.target);
-    if (!passive && !fenced_ && !started_) {
+    const bool passive = is_locked(access.target) || !(fenced_ || started_);
+    // Open MPI does not check epochs on a shared window, and programs rely on it.
+    if (passive && !is_locked(access.target) && handle_->w_flavor != MPI_WIN_FLAVOR_SHARED) {
         return OMPI_ERR_RMA_SYNC;
     }
     const bool ordered = passive || access.atomic || access.request != nullptr;
@@ -104,7 +105,7 @@ int Window::close_epoch_together(Session& session) {
 }
 
 int Window::fence(Session& session, int assertions) {
-    if (!locks_.empty()) {
+    if (!locks_.empty() && handle_->w_flavor != MPI_WIN_FLAVOR_SHARED) {
         return OMPI_ERR_RMA_SYNC;
     }
     fenced_ = (assertions & MPI_MODE_NOSUCCEED) == 0;

@@ -31,6 +31,10 @@ void expose_plugin(const std::filesystem::path& plugin) {
         others += fmt::format(":{}/.openmpi/components", home);
     }
     setenv(variable, fmt::format("{}:{}", plugin.parent_path().string(), others).c_str(), 1);
+    // Open MPI 5 takes the path from PMIx's configuration file, unless PMIx's own is set too.
+    if (!std::string_view{VTIME_PMIX_COMPONENT_DIR}.empty()) {
+        setenv("PMIX_MCA_mca_base_component_path", VTIME_PMIX_COMPONENT_DIR, 0);
+    }
 }
 
 } // namespace vtime

@@ -38,7 +38,7 @@ on_each_meter() {
 }
 
 @test "a rank's clock is seen to move while it computes or sleeps" {
-    on_each_meter "" 2 --mca btl_vader_single_copy_mechanism none "$PROGRAMS/bursts" live_bound
+    on_each_meter "" 2 "${NO_SINGLE_COPY[@]}" "$PROGRAMS/bursts" live_bound
     on_each_meter "" 2 --bind-to none taskset -c "$(first_cpu)" "$PROGRAMS/bursts" live_bound
 }
 

@@ -8,7 +8,7 @@ same_everywhere() {
     local program=("$PROGRAMS/random_program" "$3" 8)
     exact "$1" "$2" "${program[@]}" >all-cores
     exact "$1" "$2" --bind-to none taskset -c "$(first_cpu)" "${program[@]}" >one-core
-    exact "$1" "$2" --mca btl_vader_single_copy_mechanism none "${program[@]}" >other-transport
+    exact "$1" "$2" "${NO_SINGLE_COPY[@]}" "${program[@]}" >other-transport
     [[ $(grep -c digest all-cores) == 8 ]]
     diff all-cores one-core
     diff all-cores other-transport

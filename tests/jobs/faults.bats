@@ -95,11 +95,15 @@ warns() {
     summary_has '.ranks == 2'
 }
 
+# with_vtime_if TEST: four ranks, of which those whose number passes the test select vtime.
+with_vtime_if() {
+    plain 4 sh -c "[ \$OMPI_COMM_WORLD_RANK $1 ] && export OMPI_MCA_pml=vtime; exec \$0 nothing" \
+        "$PROGRAMS/faults"
+}
+
 @test "vtime on only some ranks" {
-    local with=(env OMPI_MCA_pml=vtime "$PROGRAMS/faults" nothing)
-    local without=("$PROGRAMS/faults" nothing)
-    refuses 'only some ranks: not on rank 2, 3' plain 2 "${with[@]}" : -np 2 "${without[@]}"
-    refuses 'only some ranks: not on rank 0' plain 1 "${without[@]}" : -np 3 "${with[@]}"
+    refuses 'only some ranks: not on rank 2, 3' with_vtime_if "-lt 2"
+    refuses 'only some ranks: not on rank 0' with_vtime_if "-gt 0"
 }
 
 @test "spawn and connect" {
@@ -107,7 +111,15 @@ warns() {
     refuses MPI_Comm_connect timed "" 4 "$PROGRAMS/faults" connect
 }
 
+@test "Sessions and partitioned communication" {
+    has_open_mpi_5 || skip "Open MPI 4.1 has neither"
+    refuses Sessions timed "" 3 "$PROGRAMS/faults" session
+    refuses Sessions timed "" 3 "$PROGRAMS/faults" session_without_world
+    refuses partitioned timed "" 2 "$PROGRAMS/faults" partitioned
+}
+
 @test "a second host" {
+    ! has_open_mpi_5 || skip "its launcher will not join hosts over the loopback"
     # The "remote" daemon is started on this machine, and nothing is looked up.
     printf '#!/bin/sh\nshift\nexec sh -c "$*"\n' >agent
     chmod +x agent

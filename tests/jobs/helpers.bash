@@ -1,13 +1,18 @@
 # Shared by all job tests. "make check" puts an installation in PATH, and sets the folders
-# VTIME_PLUGIN_DIR, OMPI_COMPONENT_DIR, PROGRAMS and SOURCE.
+# VTIME_PLUGIN_DIR, OMPI_COMPONENT_DIR, PMIX_COMPONENT_DIR, PROGRAMS and SOURCE.
 # shellcheck disable=SC2154 # bats sets status, output and stderr
 
 bats_require_minimum_version 1.5.0
 
 export OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
+# Whatever networks this host has, the tests use none.
+export OMPI_MCA_btl=self,vader
 export OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1
 # mpirun otherwise takes two seconds to end a job that failed.
 export OMPI_MCA_odls_base_sigkill_timeout=0
+# With these, shared memory needs both sides to move a large message (Open MPI 4.1, and 5).
+# shellcheck disable=SC2034 # used by the tests
+NO_SINGLE_COPY=(-x OMPI_MCA_btl_vader_single_copy_mechanism=none -x "OMPI_MCA_smsc=^cma,xpmem,knem")
 EXAMPLE=$SOURCE/tests/fixtures/example.toml
 LIMIT=${LIMIT:-60}
 
@@ -26,7 +31,9 @@ native() {
 
 # plain RANKS MPIRUN_ARGS...: through mpirun alone, as if the plugin were among Open MPI's own.
 plain() {
-    OMPI_MCA_mca_base_component_path="$VTIME_PLUGIN_DIR:$OMPI_COMPONENT_DIR" native "$@"
+    limited env OMPI_MCA_mca_base_component_path="$VTIME_PLUGIN_DIR:$OMPI_COMPONENT_DIR" \
+        ${PMIX_COMPONENT_DIR:+"PMIX_MCA_mca_base_component_path=$PMIX_COMPONENT_DIR"} \
+        mpirun --oversubscribe -np "$@"
 }
 
 # timed OVERRIDES RANKS MPIRUN_ARGS...: on the example platform, with compute measured.
@@ -80,6 +87,10 @@ eventually() {
         sleep 0.1
     done
     return 1
+}
+
+has_open_mpi_5() {
+    [[ $(ompi_info --version) == *"Open MPI v5"* ]]
 }
 
 first_cpu() {

@@ -27,9 +27,10 @@ prints_virtual_time() {
     prints_virtual_time /usr/bin/python3 -c '
 from mpi4py import MPI
 world = MPI.COMM_WORLD
+start = MPI.Wtime()  # importing has read the clock
 (world.Recv if world.rank else world.Send)(bytearray(1000000), 1 - world.rank)
-now = round(MPI.Wtime() * 1e6)
+now = round((MPI.Wtime() - start) * 1e6)
 assert MPI.Query_thread() == MPI.THREAD_SERIALIZED
 if world.rank:
-    print(now, round(MPI.Wtime() * 1e6), round(MPI.Wtick() * 1e9))'
+    print(now, round((MPI.Wtime() - start) * 1e6), round(MPI.Wtick() * 1e9))'
 }

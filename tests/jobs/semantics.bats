@@ -20,7 +20,7 @@ load helpers
 }
 
 @test "when the real transport needs both sides to move a message" {
-    passes exact "" 4 --mca btl_vader_single_copy_mechanism none "$PROGRAMS/semantics" all
+    passes exact "" 4 "${NO_SINGLE_COPY[@]}" "$PROGRAMS/semantics" all
     passes exact "" 4 --mca btl self,tcp --mca btl_tcp_if_include lo "$PROGRAMS/semantics" all
 }
 

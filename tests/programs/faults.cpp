@@ -93,6 +93,20 @@ void connect() {
     MPI_Comm_connect("nowhere", MPI_INFO_NULL, 0, MPI_COMM_WORLD, &other);
 }
 
+void session() {
+#if OMPI_MAJOR_VERSION >= 5
+    MPI_Session session = MPI_SESSION_NULL;
+    MPI_Session_init(MPI_INFO_NULL, MPI_ERRORS_ARE_FATAL, &session);
+#endif
+}
+
+void partitioned() {
+#if OMPI_MAJOR_VERSION >= 5
+    MPI_Request request = MPI_REQUEST_NULL;
+    MPI_Psend_init(scratch(), 2, 8, MPI_BYTE, 1 - rank, 0, MPI_COMM_WORLD, MPI_INFO_NULL, &request);
+#endif
+}
+
 // Every rank prints its process id. Then the last one does `act` while the others wait for it.
 template <class Act> void last_rank(Act act) {
     std::printf("pid %d\n", getpid());
@@ -127,10 +141,15 @@ void runs_on() {
 } // namespace
 
 int main(int argc, char** argv) {
-    return harness::run(
-        argc, argv,
-        {CASE(nothing), CASE(receive_first), CASE(send_first), CASE(missing_from_barrier),
-         CASE(missing_from_duplication), CASE(never_received), CASE(many_freed_requests),
-         CASE(outrun_receiver), CASE(poll_in_vain), CASE(hold_time_back), CASE(failing_attribute),
-         CASE(spawn), CASE(connect), CASE(aborts), CASE(is_killed), CASE(exits), CASE(runs_on)});
+    if (argc > 1 && argv[1] == std::string_view{"session_without_world"}) {
+        session();
+        return 0;
+    }
+    return harness::run(argc, argv,
+                        {CASE(nothing), CASE(receive_first), CASE(send_first),
+                         CASE(missing_from_barrier), CASE(missing_from_duplication),
+                         CASE(never_received), CASE(many_freed_requests), CASE(outrun_receiver),
+                         CASE(poll_in_vain), CASE(hold_time_back), CASE(failing_attribute),
+                         CASE(spawn), CASE(connect), CASE(session), CASE(partitioned), CASE(aborts),
+                         CASE(is_killed), CASE(exits), CASE(runs_on)});
 }

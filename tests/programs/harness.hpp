@@ -2,6 +2,8 @@
 // expectation aborts the job.
 #pragma once
 
+#include "annotations/vtime.h"
+
 #include <mpi.h>
 
 #include <cmath>
@@ -28,6 +30,10 @@ inline constexpr int megabyte = 1'000'000;
 
 inline int rank = 0;
 inline int ranks = 0;
+
+inline bool under_vtime() {
+    return vtime_active() != 0;
+}
 
 // A rank's way to be busy until a given virtual time, also with compute=off.
 inline void advance_to(double time) {

@@ -223,7 +223,7 @@ void expect_truncation(int count) {
 void truncation() {
     expect_truncation(10);
     // Natively, single-copy shared memory writes a large message past the end of the buffer.
-    if (std::getenv("OMPI_MCA_pml") != nullptr) {
+    if (under_vtime()) {
         expect_truncation(50000);
     }
 }
@@ -280,7 +280,8 @@ void nonblocking_duplicates() {
 
 // Far more than the rings between a rank and the engine hold.
 void many_requests() {
-    constexpr int count = 5000;
+    // Natively, Open MPI 5.0 does not get through that many on shared cores.
+    const int count = under_vtime() ? 5000 : 50;
     const Numbers out = numbers(count, rank);
     Numbers in(count);
     std::vector<MPI_Request> requests;
@@ -347,6 +348,23 @@ void persistent_collectives() {
     }
 }
 
+void nonblocking_sendrecv() {
+#if OMPI_MAJOR_VERSION >= 5
+    for (const int source : {partner(), MPI_PROC_NULL}) {
+        int heard = -1;
+        MPI_Request plain = start_receive(source == MPI_PROC_NULL ? partner() : MPI_PROC_NULL);
+        MPI_Request request = MPI_REQUEST_NULL;
+        MPI_Isendrecv(&rank, 1, MPI_INT, partner(), 0, &heard, 1, MPI_INT, source, 0,
+                      MPI_COMM_WORLD, &request);
+        for (int done = sends() ? 1 : 0; done == 0;) {
+            MPI_Test(&request, &done, MPI_STATUS_IGNORE);
+        }
+        wait_on(request);
+        EXPECT(source == MPI_PROC_NULL ? count_of(wait_on(plain)) == 4 : heard == source);
+    }
+#endif
+}
+
 void generalized_request() {
     const auto query = [](void*, MPI_Status* status) {
         status->MPI_TAG = 42;
@@ -392,5 +410,6 @@ int main(int argc, char** argv) {
                          CASE(truncation), CASE(other_communicators), CASE(nonblocking_duplicates),
                          CASE(many_requests), CASE(communicators_of_one),
                          CASE(message_left_on_freed_communicator), CASE(persistent_collectives),
-                         CASE(generalized_request), CASE(files), CASE(buffer_too_small)});
+                         CASE(nonblocking_sendrecv), CASE(generalized_request), CASE(files),
+                         CASE(buffer_too_small)});
 }

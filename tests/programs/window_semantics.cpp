@@ -82,6 +82,22 @@ void no_locks_hint() {
     MPI_Info_free(&info);
 }
 
+// Other hints must still reach the real component.
+void noncontiguous_hint() {
+    MPI_Info info = MPI_INFO_NULL;
+    MPI_Info_create(&info);
+    MPI_Info_set(info, "alloc_shared_noncontig", "true");
+    const Window window{MPI_WIN_FLAVOR_SHARED, info};
+    MPI_Aint size = 0;
+    int unit = 0;
+    long* second = nullptr;
+    long* first = nullptr;
+    MPI_Win_shared_query(window.handle, 0, &size, &unit, static_cast<void*>(&first));
+    MPI_Win_shared_query(window.handle, 1, &size, &unit, static_cast<void*>(&second));
+    EXPECT(second > first + cells);
+    MPI_Info_free(&info);
+}
+
 void general_active_target() {
     on_each_flavor([](Window& window) {
         MPI_Group all = MPI_GROUP_NULL;
@@ -131,7 +147,7 @@ void atomics() {
         std::array<MPI_Request, 2> requests{};
         MPI_Win_lock_all(0, window.handle);
         // Natively, Open MPI 4.1 crashes in this call on the other flavours.
-        if (window.is_shared || std::getenv("OMPI_MCA_pml") != nullptr) {
+        if (window.is_shared || under_vtime()) {
             MPI_Compare_and_swap(&mine, &zero, seen.data(), MPI_LONG, 1, window.bases[1],
                                  window.handle);
         }
@@ -204,8 +220,8 @@ void digest() {
 }
 
 void every_case() {
-    for (const auto run : {fences, no_locks_hint, general_active_target, exclusive_locks, atomics,
-                           errors, left_for_finalize}) {
+    for (const auto run : {fences, no_locks_hint, noncontiguous_hint, general_active_target,
+                           exclusive_locks, atomics, errors, left_for_finalize}) {
         run();
     }
 }
