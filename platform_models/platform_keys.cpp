@@ -32,10 +32,13 @@ void set_name(Platform& platform, Text text) {
 }
 
 void set_topology(Platform& platform, Text text) {
-    if (trimmed(text) != "star") {
+    std::string name{trimmed(text)};
+    std::transform(name.begin(), name.end(), name.begin(),
+                   [](unsigned char letter) { return std::tolower(letter); });
+    if (name != "star") {
         throw InputError{R"(is not a topology that vtime models; it has "star")"};
     }
-    platform.network.topology = trimmed(text);
+    platform.network.topology = name;
 }
 
 Duration positive_time(Text text) {

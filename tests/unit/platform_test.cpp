@@ -111,7 +111,7 @@ TEST(CounterModel, TakesTheLargerOfInstructionsAndTrafficAndAddsTheRest) {
 
 TEST(PlatformFile, AsWindowsSavesIt) {
     const Platform platform = parse_platform(
-        "\xef\xbb\xbf[network]\r\nbandwidth = '80MB/s'\r\nlatency = \"35 \u00b5s\" # one way",
+        "\xef\xbb\xbf[network]\r\ntopology = 'Star'\r\nbandwidth = '80MB/s'\r\nlatency = \"35 \u00b5s\" # one way",
         "folder/mine.toml");
     EXPECT_EQ(platform.network.latency, 35us);
     EXPECT_EQ(platform.name, "mine");
