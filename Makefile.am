@@ -55,6 +55,8 @@ model_sources = \
 
 host_sources = \
 	coordination/background_thread.hpp \
+	coordination/burst_time.cpp \
+	coordination/burst_time.hpp \
 	coordination/counter_meter.cpp \
 	coordination/counter_meter.hpp \
 	coordination/diagnostics.cpp \
@@ -144,6 +146,8 @@ mca_pml_vtime_la_SOURCES = \
 	mca_component/component.cpp \
 	mca_component/data_plane.cpp \
 	mca_component/data_plane.hpp \
+	mca_component/files.cpp \
+	mca_component/files.hpp \
 	mca_component/guarded.hpp \
 	mca_component/job.cpp \
 	mca_component/job.hpp \

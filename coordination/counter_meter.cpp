@@ -40,7 +40,8 @@ CounterMeter::Counts CounterMeter::counts_since_start() const {
 void CounterMeter::serve_driver() {
     while (!stopping_.load()) {
         slot_.sampler_bell.sleep(std::chrono::hours{1});
-        if (const LiveClock::Reading reading = slot_.clock.read(); reading.burst) {
+        if (const LiveClock::Reading reading = slot_.clock.read();
+            reading.burst && !reading.burst->is_io) {
             const std::lock_guard lock{mutex_};
             const Duration so_far = model_.time_for(counts_since_start());
             static_cast<void>(slot_.clock.raise(reading, after(reading.burst->origin, so_far)));

@@ -7,19 +7,16 @@
 namespace vtime {
 
 Driver::Driver(const Platform& platform, const Segment& segment)
-    : segment_{segment}, settings_{segment.job().settings}, crowded_{segment.crowded()},
-      engine_{platform, segment.slots().size(), *this}, ranks_(segment.slots().size()) {
-    if (settings_.accounts != AccountsId::none) {
-        accounts_.emplace(settings_.accounts, ranks_.size());
+    : segment_{segment}, crowded_{segment.crowded()}, engine_{platform, segment.slots().size(),
+                                                              *this},
+      ranks_(segment.slots().size()) {
+    const RankSettings& settings = segment.job().settings;
+    if (settings.accounts != AccountsId::none) {
+        accounts_.emplace(settings.accounts, ranks_.size());
     }
-    for (std::size_t rank = 0; rank < ranks_.size(); ++rank) {
-        running_.push_back(id_at<Rank>(rank));
-        const ThreadId thread = segment.slots()[rank].thread;
-        if (accounts_) {
-            ranks_[rank].observer = std::make_unique<BurstObserver>(thread, (*accounts_)[rank]);
-        } else if (settings_.compute != ComputeModel::off) {
-            ranks_[rank].observer = std::make_unique<BurstObserver>(thread, settings_.uses_perf());
-        }
+    for (RankState& state : ranks_) {
+        const Rank rank = running_.emplace_back(id_at<Rank>(running_.size()));
+        state.clock.emplace(settings, segment.slot(rank), accounts_ ? &*accounts_ : nullptr, rank);
     }
 }
 
@@ -64,38 +61,10 @@ void Driver::follow_laggards() {
             return;
         }
         // The clock first: whatever the rank posted before that time is then in its ring.
-        const Instant bound = live_bound(*laggard);
+        const Instant bound = ranks_[index_of(*laggard)].clock->live_bound();
         drain_posts(*laggard);
         engine_.promise(*laggard, bound);
         engine_.advance();
-    }
-}
-
-Instant Driver::live_bound(Rank rank) {
-    LiveClock& clock = segment_.slot(rank).clock;
-    const LiveClock::Reading reading = clock.read();
-    if (!reading.burst) {
-        return reading.floor;
-    }
-    BurstUsage usage =
-        ranks_[index_of(rank)].observer->usage_so_far(reading.burst->thread, reading.burst->start);
-    if (settings_.compute == ComputeModel::counters) {
-        usage.on_cpu = {};
-        ask_for_sample(rank, reading.burst->start.wall);
-    }
-    return clock.raise(
-        reading, after(reading.burst->origin, modelled_length(usage, settings_.node.cpu_speedup)));
-}
-
-// Each sample interrupts the rank for some microseconds.
-void Driver::ask_for_sample(Rank rank, HostTime burst_start) {
-    constexpr HostDuration least_age = std::chrono::microseconds{20};
-    constexpr HostDuration least_interval = std::chrono::microseconds{200};
-    HostTime& last = ranks_[index_of(rank)].last_sampled;
-    const HostTime now = HostClock::now();
-    if (now - burst_start >= least_age && now - last >= least_interval) {
-        last = now;
-        segment_.slot(rank).sampler_bell.ring();
     }
 }
 

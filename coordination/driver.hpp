@@ -1,12 +1,10 @@
 // Connects the engine to the ranks' rings and clocks. One party at a time uses it.
 #pragma once
 
-#include "coordination/segment.hpp"
-#include "hwcounters/burst_observer.hpp"
+#include "coordination/burst_time.hpp"
 #include "timewarp/engine.hpp"
 
 #include <deque>
-#include <memory>
 
 namespace vtime {
 
@@ -31,20 +29,16 @@ private:
     struct RankState {
         bool running = true; // its last post was neither Block nor Finish
         std::uint64_t bounded_in_pass = 0;
-        HostTime last_sampled;
         std::deque<Notice> overflow;
-        std::unique_ptr<BurstObserver> observer;
+        std::optional<ClockFollower> clock;
     };
 
     void notify(Rank rank, const Notice& notice) override;
     void drain_posts(Rank rank);
     void follow_laggards();
-    Instant live_bound(Rank rank);
-    void ask_for_sample(Rank rank, HostTime burst_start);
     void flush_overflow();
 
     const Segment& segment_;
-    const RankSettings& settings_;
     std::optional<SchedulerAccounts> accounts_;
     bool crowded_;
     Engine engine_;

@@ -16,19 +16,13 @@
 
 namespace vtime {
 
-// Timing rule 2.
-inline Duration modelled_length(const BurstUsage& usage, double cpu_speedup) {
-    const std::chrono::duration<double, std::pico> length =
-        usage.on_cpu / cpu_speedup + usage.asleep;
-    return from_picoseconds(length.count());
-}
-
 class LiveClock {
 public:
     struct Burst {
         Instant origin;
         pid_t thread;
         ThreadTimes start;
+        bool is_io = false; // then it is all I/O wait
     };
 
     struct Reading {
@@ -46,6 +40,7 @@ public:
         on_cpu_.store(burst.start.on_cpu, std::memory_order_relaxed);
         queued_.store(burst.start.queued, std::memory_order_relaxed);
         asleep_.store(burst.start.asleep, std::memory_order_relaxed);
+        is_io_.store(burst.is_io, std::memory_order_relaxed);
         word_.store(encode(burst.origin, true), std::memory_order_release);
     }
 
@@ -65,7 +60,8 @@ public:
                                       {wall_.load(std::memory_order_relaxed),
                                        on_cpu_.load(std::memory_order_relaxed),
                                        queued_.load(std::memory_order_relaxed),
-                                       asleep_.load(std::memory_order_relaxed)}}};
+                                       asleep_.load(std::memory_order_relaxed)},
+                                      is_io_.load(std::memory_order_relaxed)}};
     }
 
     // Returns the floor that now holds: `estimate` if the burst that was read is still open.
@@ -91,6 +87,7 @@ private:
     std::atomic<HostDuration> queued_{};
     std::atomic<HostDuration> asleep_{};
     std::atomic<pid_t> thread_{0};
+    std::atomic<bool> is_io_{false};
 };
 
 } // namespace vtime

@@ -1,5 +1,6 @@
 #include "coordination/outbox.hpp"
 
+#include <algorithm>
 #include <atomic>
 #include <bit>
 
@@ -37,13 +38,27 @@ Parcel Outbox::reserve(ByteCount bytes) {
             return parcel;
         }
     }
-    if (used_ + (unit << size_class) > size) {
+    if (used_ + (unit << size_class) > size && !start_afresh()) {
         return Parcel::none;
     }
     const Parcel parcel = parcels.emplace_back(id_at<Parcel>(used_ / unit + 1));
     used_ += unit << size_class;
     is_out(memory_, parcel).store(true, std::memory_order_relaxed);
     return parcel;
+}
+
+// Or one burst of one size would keep all the room for good.
+bool Outbox::start_afresh() {
+    for (const std::deque<Parcel>& parcels : parcels_) {
+        for (const Parcel parcel : parcels) {
+            if (is_out(memory_, parcel).load(std::memory_order_acquire)) {
+                return false;
+            }
+        }
+    }
+    std::for_each(parcels_.begin(), parcels_.end(), [](auto& parcels) { parcels.clear(); });
+    used_ = 0;
+    return true;
 }
 
 std::byte* Outbox::content(std::byte* memory, Parcel parcel) {

@@ -32,6 +32,8 @@ public:
 private:
     static constexpr std::size_t size_classes = 20;
 
+    bool start_afresh();
+
     std::byte* memory_;
     std::size_t used_ = 0;
     std::array<std::deque<Parcel>, size_classes> parcels_; // least recently looked at first

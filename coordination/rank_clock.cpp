@@ -7,7 +7,7 @@
 namespace vtime {
 
 RankClock::RankClock(const RankSettings& settings, Rank rank, const Segment& segment)
-    : settings_{settings}, slot_{segment.slot(rank)}, timeline_{settings.mpi} {
+    : settings_{settings}, rank_{rank}, slot_{segment.slot(rank)}, timeline_{settings.mpi} {
     if (settings.compute == ComputeModel::off) {
         return;
     }
@@ -30,12 +30,12 @@ RankClock::RankClock(const RankSettings& settings, Rank rank, const Segment& seg
 }
 
 void RankClock::finish() {
-    counters_.reset();
     if (meter_) {
         const ThreadTimes now = times_of_other_threads();
         slot_.meter.others_on_cpu = now.on_cpu - other_threads_at_start_.on_cpu;
         slot_.meter.others_queued = now.queued - other_threads_at_start_.queued;
     }
+    counters_.reset();
 }
 
 // Not by pthread_self(), which a new thread may inherit from one that has ended.
@@ -44,28 +44,29 @@ bool RankClock::on_metered_thread() const {
     return own == thread_.load(std::memory_order_relaxed);
 }
 
-void RankClock::set_in_burst(bool in_burst) {
-    std::atomic_signal_fence(std::memory_order_seq_cst);
-    in_burst_.store(in_burst, std::memory_order_relaxed);
-    std::atomic_signal_fence(std::memory_order_seq_cst);
-}
-
 void RankClock::begin_burst() {
     if (is_metering()) {
         open_burst(meter_->mark());
     } else {
         slot_.clock.publish(timeline_.now());
     }
-    set_in_burst(true);
+    state_.store(State::in_burst, std::memory_order_release);
 }
 
-void RankClock::end_burst() {
-    set_in_burst(false);
+bool RankClock::end_burst() {
+    for (State state = state_.load(std::memory_order_relaxed);
+         state != State::in_burst || !state_.compare_exchange_weak(state, State::in_mpi);
+         state = state_.load(std::memory_order_relaxed)) {
+        if (state == State::in_mpi) {
+            return false;
+        }
+    }
     if (!on_metered_thread()) {
         hand_over();
     } else if (is_metering()) {
         close_burst(meter_->mark());
     }
+    return true;
 }
 
 // No one thread's usage describes a burst that one thread began and another ends.
@@ -75,8 +76,7 @@ void RankClock::hand_over() {
                                  "one has called MPI; use compute=time"};
     }
     if (const auto burst = slot_.clock.read().burst) {
-        const BurstUsage usage{.on_cpu = HostClock::now() - burst->start.wall};
-        charge(modelled_length(usage, settings_.node.cpu_speedup), usage, slot_.clock.close());
+        charge({.on_cpu = HostClock::now() - burst->start.wall}, {}, slot_.clock.close());
         slot_.meter.changed_thread = true;
     }
     thread_.store(gettid(), std::memory_order_relaxed);
@@ -95,16 +95,17 @@ void RankClock::resume() {
 }
 
 Instant RankClock::read() {
+    State state = State::in_burst;
     if (!on_metered_thread()) {
-        // OpenMP threads often read the clock while the main one works. They change nothing.
-        thread_local Instant last_read;
-        last_read = std::max(peek(), last_read + Timeline::clock_read_cost);
-        return last_read;
+        return read_from_outside();
     }
-    if (!in_burst()) {
-        return timeline_.now();
+    if (!state_.compare_exchange_strong(state, State::being_read)) {
+        return slot_.clock.read().floor;
     }
-    set_in_burst(false);
+    if (!on_metered_thread()) { // another thread has just taken over
+        state_.store(State::in_burst, std::memory_order_release);
+        return read_from_outside();
+    }
     Instant now = timeline_.now();
     if (is_metering()) {
         // The next burst starts at the same mark: a clock read costs what it does natively.
@@ -116,18 +117,26 @@ Instant RankClock::read() {
         timeline_.add_burst(Timeline::clock_read_cost, {});
         slot_.clock.publish(timeline_.now());
     }
-    set_in_burst(true);
+    state_.store(State::in_burst, std::memory_order_release);
     return now;
 }
 
-Instant RankClock::peek() const {
-    const LiveClock::Reading reading = slot_.clock.read();
-    if (!reading.burst) {
-        return reading.floor;
+// OpenMP threads often read the clock while the main one works. They see it as the engine does.
+Instant RankClock::read_from_outside() {
+    thread_local Instant last_read;
+    thread_local std::atomic<bool> reading{false}; // true in a signal handler that interrupted us
+    last_read += Timeline::clock_read_cost;
+    if (!reading.exchange(true)) {
+        {
+            const std::lock_guard lock{follower_mutex_};
+            if (!follower_) {
+                follower_.emplace(settings_, slot_, accounts_ ? &*accounts_ : nullptr, rank_);
+            }
+            last_read = std::max(last_read, follower_->live_bound());
+        }
+        reading.store(false);
     }
-    const BurstUsage usage{.on_cpu = HostClock::now() - reading.burst->start.wall};
-    return std::max(reading.floor,
-                    reading.burst->origin + modelled_length(usage, settings_.node.cpu_speedup));
+    return last_read;
 }
 
 void RankClock::open_burst(BurstMeter::Mark start) {
@@ -135,19 +144,25 @@ void RankClock::open_burst(BurstMeter::Mark start) {
     if (counters_) {
         counters_->start();
     }
-    slot_.clock.open({timeline_.now(), thread_.load(std::memory_order_relaxed), times});
+    slot_.clock.open(
+        {timeline_.now(), thread_.load(std::memory_order_relaxed), times, io_calls_ > 0});
 }
 
 void RankClock::close_burst(BurstMeter::Mark end) {
     const Instant earliest_end = slot_.clock.close();
-    const Duration counted = counters_ ? counters_->stop() : Duration{};
-    const BurstUsage usage = meter_->usage_until(end);
-    charge(counters_ ? counted + usage.asleep : modelled_length(usage, settings_.node.cpu_speedup),
-           usage, earliest_end);
+    const auto counted = counters_ ? std::optional{counters_->stop()} : std::nullopt;
+    charge(meter_->usage_until(end), counted, earliest_end);
 }
 
-void RankClock::charge(Duration length, const BurstUsage& usage, Instant earliest_end) {
+void RankClock::charge(BurstUsage usage, std::optional<Duration> counted, Instant earliest_end) {
+    if (io_calls_ > 0) {
+        usage = as_io_wait(usage);
+        counted.reset();
+    }
+    const Duration length =
+        counted ? *counted + usage.asleep : modelled_length(usage, settings_.node.cpu_speedup);
     timeline_.add_burst(std::max(length, earliest_end - timeline_.now()), usage.asleep);
+    slot_.meter.asleep += usage.asleep;
     slot_.meter.on_cpu += usage.on_cpu;
     slot_.meter.queued += usage.queued;
 }

@@ -1,28 +1,29 @@
 // A rank's own clock: measures its bursts, and keeps the published time up to date.
 #pragma once
 
+#include "coordination/burst_time.hpp"
 #include "coordination/counter_meter.hpp"
-#include "coordination/segment.hpp"
 #include "hwcounters/burst_meter.hpp"
 
 #include <memory>
 
 namespace vtime {
 
-// Threads may take turns, but only read() and peek() may overlap with another call.
+// Threads may take turns, but only read() may overlap with another call.
 class RankClock {
 public:
     // Throws if the meter or the counters that the user has asked for are not available.
     RankClock(const RankSettings& settings, Rank rank, const Segment& segment);
 
-    [[nodiscard]] bool in_burst() const { return in_burst_.load(std::memory_order_relaxed); }
+    [[nodiscard]] bool in_burst() const {
+        return state_.load(std::memory_order_relaxed) != State::in_mpi;
+    }
     void begin_burst();
-    void end_burst();
+    // Returns whether there was one.
+    bool end_burst();
 
-    // The time, for the application: timing rule 7.
+    // The time, for the application: timing rule 7. From any thread, or a signal handler.
     Instant read();
-    // The same at no cost, and so only an estimate during a burst.
-    [[nodiscard]] Instant peek() const;
 
     // The rest only between bursts.
     Timeline& timeline() { return timeline_; }
@@ -32,23 +33,30 @@ public:
     void resume();
     [[nodiscard]] bool is_paused() const { return pauses_ > 0; }
 
+    // While a call of MPI-IO is open, bursts are I/O wait.
+    void count_io_calls(int change) { io_calls_ += change; }
+
     // Completes the slot's report on the meter.
     void finish();
 
 private:
+    // A read holds the clock against an MPI call on another thread, and against a signal handler.
+    enum class State : std::uint8_t { in_mpi, in_burst, being_read };
+
     [[nodiscard]] bool on_metered_thread() const;
     [[nodiscard]] bool is_metering() const { return meter_ && pauses_ == 0; }
-    void set_in_burst(bool in_burst);
+    Instant read_from_outside();
     void hand_over();
     void open_burst(BurstMeter::Mark start);
     void close_burst(BurstMeter::Mark end);
-    void charge(Duration length, const BurstUsage& usage, Instant earliest_end);
+    void charge(BurstUsage usage, std::optional<Duration> counted, Instant earliest_end);
 
     const RankSettings& settings_;
+    Rank rank_;
     RankSlot& slot_;
     Timeline timeline_;
-    // False also while the clock is being changed, so that a signal handler only peeks.
-    std::atomic<bool> in_burst_{false};
+    std::atomic<State> state_{State::in_mpi};
+    int io_calls_ = 0;
     int pauses_ = 0;
 
     std::atomic<pid_t> thread_{gettid()}; // the one that made the last MPI call
@@ -57,6 +65,9 @@ private:
     std::shared_ptr<BurstMeter> meter_;       // of `thread_`; null with compute=off
     std::optional<CounterMeter> counters_;
     ThreadTimes other_threads_at_start_;
+
+    std::mutex follower_mutex_;
+    std::optional<ClockFollower> follower_; // for the other threads, once one reads the clock
 };
 
 } // namespace vtime

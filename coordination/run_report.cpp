@@ -20,6 +20,7 @@ MeterReport combined_report(const Segment& segment) {
         all.changed_thread |= slot.meter.changed_thread;
         all.on_cpu += slot.meter.on_cpu;
         all.queued += slot.meter.queued;
+        all.asleep += slot.meter.asleep;
         all.others_on_cpu += slot.meter.others_on_cpu;
         all.others_queued += slot.meter.others_queued;
         for (std::size_t event = 0; event < all.event_counted.size(); ++event) {
@@ -27,6 +28,23 @@ MeterReport combined_report(const Segment& segment) {
         }
     }
     return all;
+}
+
+void add_thread_caveats(const RankSettings& settings, const MeterReport& report,
+                        bool has_spare_cores, std::vector<std::string>& caveats) {
+    const auto add = [&](std::string_view rest) {
+        caveats.push_back(fmt::format("Ranks ran further threads, such as OpenMP's, {}", rest));
+    };
+    if (settings.compute == ComputeModel::counters) {
+        add("whose events are not counted.");
+    } else if (!has_spare_cores || report.others_queued > report.others_on_cpu / 10) {
+        add("without a core for each. Compute time is right only on dedicated cores.");
+    }
+    if (settings.compute == ComputeModel::time && settings.node.cpu_speedup != 1 &&
+        report.asleep > report.on_cpu / 50) {
+        add("and slept. A sleep that waits for them is not scaled by node.cpu_speedup; "
+            "OMP_WAIT_POLICY=active avoids that.");
+    }
 }
 
 std::vector<std::string> measurement_caveats(const Segment& segment, const MeterReport& report) {
@@ -45,13 +63,7 @@ std::vector<std::string> measurement_caveats(const Segment& segment, const Meter
     }
     const RankSettings& settings = segment.job().settings;
     if (report.others_on_cpu > std::max(report.on_cpu / 10, noticeable)) {
-        if (settings.compute == ComputeModel::counters) {
-            caveats.emplace_back("Ranks ran further threads, such as OpenMP's, whose events are "
-                                 "not counted.");
-        } else if (report.others_queued > report.others_on_cpu / 10) {
-            caveats.emplace_back("Ranks ran further threads, such as OpenMP's, without a core for "
-                                 "each. Compute time is right only on dedicated cores.");
-        }
+        add_thread_caveats(settings, report, cores >= 2 * ranks, caveats);
     }
     const std::vector<std::string> events = settings.counters.events();
     for (std::size_t event = 0; event < events.size(); ++event) {

@@ -25,6 +25,7 @@ struct MeterReport {
     bool changed_thread = false;
     HostDuration on_cpu{};
     HostDuration queued{};
+    HostDuration asleep{};
     HostDuration others_on_cpu{}; // the application's other threads
     HostDuration others_queued{};
     std::array<bool, CounterModel::most_events> event_counted{};
@@ -40,6 +41,9 @@ struct RankSlot {
     alignas(cache_line) Doorbell bell;
     Doorbell sampler_bell; // asks for a live bound, with compute=counters
     alignas(cache_line) std::atomic<bool> notices_overflow{false}; // the driver holds more
+
+    // Ordered one-sided writes that others have issued to this rank. They count on their turns.
+    alignas(cache_line) std::atomic<std::uint64_t> writes_issued{0};
 
     // For messages about a job that is stuck.
     alignas(cache_line) std::atomic<std::uint64_t> failed_polls{0};

@@ -58,15 +58,19 @@ bool is_asleep(ThreadId thread) {
 }
 
 ThreadTimes times_of_other_threads() {
-    ThreadTimes sum;
+    ThreadTimes sum{.wall = {},
+                    .on_cpu =
+                        read_clock(CLOCK_PROCESS_CPUTIME_ID) - read_clock(CLOCK_THREAD_CPUTIME_ID)};
     std::error_code ignored;
     for (const auto& entry : std::filesystem::directory_iterator{"/proc/self/task", ignored}) {
         const ThreadId id{getpid(), std::stoi(entry.path().filename())};
-        Line line;
         const auto statistics = SchedstatFile{id}.read();
-        if (statistics && id.thread != gettid() &&
-            !read_start(open_thread_file(id, "comm"), line).starts_with("vtime-")) {
-            sum.on_cpu += statistics->on_cpu;
+        if (!statistics || id.thread == gettid()) {
+            continue;
+        }
+        if (Line line; read_start(open_thread_file(id, "comm"), line).starts_with("vtime-")) {
+            sum.on_cpu -= statistics->on_cpu;
+        } else {
             sum.queued += statistics->queued;
         }
     }

@@ -36,7 +36,8 @@ private:
 // Whether the thread is in a sleep or an I/O wait at this moment.
 bool is_asleep(ThreadId thread);
 
-// Summed over this process's threads, but for the calling one and vtime's own.
+// Summed over this process's threads, but for the calling one and vtime's own. Of those that have
+// ended, only the time on a CPU is known.
 ThreadTimes times_of_other_threads();
 
 // perf and eBPF stamp with the kernel's own clock, from which a time namespace shifts ours.

@@ -37,7 +37,7 @@ bool begin_sample(Timeline& timeline, std::string_view name, int runs) {
     return false;
 }
 
-void end_sample(const Timeline& timeline, std::string_view name) {
+void end_sample(const Timeline& timeline, std::string_view name, bool paused) {
     const auto found = kernels.find(name);
     if (found == kernels.end() || !found->second.at_begin) {
         throw InputError{fmt::format("vtime_sample_end({}): call it only after a "
@@ -50,6 +50,9 @@ void end_sample(const Timeline& timeline, std::string_view name) {
     if (used.messages > 0 || used.mpi > Duration{}) {
         throw InputError{fmt::format("the sampled kernel {} communicates, so it cannot be skipped",
                                      in_quotes(name))};
+    }
+    if (paused) {
+        return; // a warm-up, which says nothing of the cost
     }
     ++kernel.runs;
     kernel.compute += used.compute;
@@ -89,7 +92,7 @@ void annotate(int operation, const char* given_name, double number, int* result)
         }
         return;
     case VTIME_OPERATION_SAMPLE_END:
-        return end_sample(timeline, name);
+        return end_sample(timeline, name, session->clock().is_paused());
     default:
         throw InputError{"the application was built with a newer vtime.h than this plugin's"};
     }

@@ -29,11 +29,6 @@ Instant read_virtual_clock() {
     return clock != nullptr ? clock->read() : time_after_stop();
 }
 
-Instant peek_virtual_clock() {
-    const RankClock* const clock = rank_clock.load(std::memory_order_acquire);
-    return clock != nullptr ? clock->peek() : time_after_stop();
-}
-
 void start_virtual_clocks(RankClock& clock) {
     rank_clock.store(&clock);
     // The MPI_ names are aliases of these, unless a profiling tool has its own.

@@ -13,9 +13,8 @@ void start_virtual_clocks(RankClock& clock);
 // From here on, time goes on from the rank's last reading at the host's pace.
 void stop_virtual_clocks();
 
-// Safe from any thread, and from a signal handler. Only the first is a clock read of rule 7.
+// Safe from any thread, and from a signal handler.
 Instant read_virtual_clock();
-Instant peek_virtual_clock();
 
 // Makes libc's wall clocks follow the virtual one, from the values that they had at its zero.
 void redirect_wall_clocks(const WallClockOrigins& origins);

@@ -4,6 +4,7 @@
 #include "coordination/run_report.hpp"
 #include "mca_component/annotations.hpp"
 #include "mca_component/clocks.hpp"
+#include "mca_component/files.hpp"
 #include "mca_component/guarded.hpp"
 #include "mca_component/point_to_point.hpp"
 #include "mca_component/refusals.hpp"
@@ -135,6 +136,9 @@ void take_over() {
     ompi_request_functions = virtual_request_functions(job->request_functions);
     replace_function("PMPI_Request_get_status", guarded<get_request_status>);
     install_annotations();
+    if (job->segment->job().settings.compute != ComputeModel::off) {
+        install_file_brackets();
+    }
     if (const JobState& state = job->segment->job(); state.settings.clocks == Clocks::all) {
         redirect_wall_clocks(state.origins);
     }

@@ -71,6 +71,18 @@ std::size_t ranks_on_this_host() {
     return static_cast<std::size_t>(ompi_process_info.num_local_peers) + 1;
 }
 
+bool is_creating_communicator() {
+    for (int handle = 0; handle < ompi_comm_f_to_c_table.size; ++handle) {
+        auto* const comm = static_cast<ompi_communicator_t*>(
+            opal_pointer_array_get_item(&ompi_comm_f_to_c_table, handle));
+        // Its collectives are chosen last.
+        if (comm != nullptr && comm != MPI_COMM_NULL && comm->c_coll == nullptr) {
+            return true;
+        }
+    }
+    return false;
+}
+
 bool has_fault_tolerance() {
 #if OMPI_MAJOR_VERSION >= 5 && OPAL_ENABLE_FT_MPI
     return ompi_ftmpi_enabled;

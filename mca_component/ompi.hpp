@@ -44,9 +44,11 @@ extern "C" {
 #include <ompi/communicator/communicator.h>
 #include <ompi/datatype/ompi_datatype.h>
 #include <ompi/errhandler/errhandler.h>
+#include <ompi/file/file.h>
 #include <ompi/mca/coll/base/base.h>
 #include <ompi/mca/coll/coll.h>
 #include <ompi/mca/hook/base/base.h>
+#include <ompi/mca/io/base/base.h>
 #include <ompi/mca/osc/base/base.h>
 #include <ompi/mca/osc/osc.h>
 #include <ompi/mca/pml/base/base.h>
@@ -99,6 +101,9 @@ inline bool is_untimed(const ompi_communicator_t* comm) {
 inline int communicator_count() {
     return ompi_comm_f_to_c_table.size - ompi_comm_f_to_c_table.number_free;
 }
+
+// Whether an MPI_Comm_idup has yet to finish.
+bool is_creating_communicator();
 
 // Whether this is MPI_Init, and not MPI_Session_init.
 inline bool is_in_world_init() {

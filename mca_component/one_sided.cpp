@@ -226,6 +226,10 @@ int select(ompi_win_t* handle, void** base, std::size_t size, int unit, ompi_com
         spans_modelled_nodes(session->job().settings.node, parent)) {
         session->job().shares_memory_across_nodes.store(true);
     }
+    // Open MPI makes one communicator at a time, and the window's would wait behind this one.
+    while (session->has_background_work() && is_creating_communicator()) {
+        session->step();
+    }
     // All members are released at once, so the real, collective calls that follow cannot wait for
     // virtual time.
     virtual_barrier(*session, parent);

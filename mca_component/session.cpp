@@ -18,10 +18,10 @@ Request& request_of(opal_list_item_t* item) {
 } // namespace
 
 Session::Session(const Segment& segment, EngineHost* host, DataPlane data_plane)
-    : job_{segment.job()}, slot_{segment.slot(own_rank())}, clock_{segment.job().settings,
-                                                                   own_rank(), segment},
-      ledger_{clock_.timeline(), slot_.account}, link_{segment, own_rank(), host, *this},
-      data_plane_{std::move(data_plane)} {
+    : segment_{segment}, job_{segment.job()}, slot_{segment.slot(own_rank())},
+      clock_{segment.job().settings, own_rank(), segment}, ledger_{clock_.timeline(),
+                                                                   slot_.account},
+      link_{segment, own_rank(), host, *this}, data_plane_{std::move(data_plane)} {
     OBJ_CONSTRUCT(&committed_, opal_list_t);
 }
 
@@ -69,10 +69,7 @@ void Session::serve_real_call() {
 }
 
 bool Session::enter() {
-    const bool was_in_burst = clock_.in_burst();
-    if (was_in_burst) {
-        clock_.end_burst();
-    }
+    const bool was_in_burst = clock_.end_burst();
     if (was_in_burst && !in_progress()) {
         // MPI_Comm_idup starts its state machine without calling us: only the count shows it.
         if (state_machines_may_move_ || communicators_ != communicator_count()) {
@@ -277,9 +274,7 @@ void Session::progress() {
     ++progress_depth_;
     opal_progress();
     --progress_depth_;
-    if (clock_.in_burst()) {
-        clock_.end_burst();
-    }
+    clock_.end_burst();
 }
 
 bool Session::move_bytes() {

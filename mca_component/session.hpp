@@ -70,6 +70,7 @@ public:
     [[nodiscard]] const MpiSpec& mpi() const { return job_.settings.mpi; }
     Ledger& ledger() { return ledger_; }
     RankSlot& slot() { return slot_; }
+    RankSlot& slot_of(Rank rank) { return segment_.slot(rank); }
     RankClock& clock() { return clock_; }
     Timeline& timeline() { return clock_.timeline(); }
     DataPlane& data_plane() { return data_plane_; }
@@ -130,6 +131,7 @@ private:
 
     static inline Session* active_session = nullptr;
 
+    const Segment& segment_;
     JobState& job_;
     RankSlot& slot_;
     RankClock clock_;

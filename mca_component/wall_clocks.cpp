@@ -82,11 +82,15 @@ public:
             given->tv_nsec < 0 || given->tv_nsec >= std::nano::den) {
             return;
         }
-        virtual_start_ = since_origin(peek_virtual_clock());
-        real_start_ = HostClock::now().time_since_epoch() - origins.at(CLOCK_MONOTONIC);
         const HostDuration time =
             std::chrono::seconds{given->tv_sec} + HostDuration{given->tv_nsec};
-        real_ = to_timespec(std::max(time + real_start_ - virtual_start_, HostDuration{1}));
+        const HostDuration now = since_origin(guarded<read_virtual_clock>());
+        const HostDuration real_now =
+            HostClock::now().time_since_epoch() - origins.at(CLOCK_MONOTONIC);
+        real_ = to_timespec(std::max(time + real_now - now, HostDuration{1}));
+        // Waits are on one of two clocks, decades apart.
+        const bool is_date = time > origins.at(CLOCK_REALTIME) / 2 + now;
+        since_origin_ = time - origins.at(is_date ? CLOCK_REALTIME : CLOCK_MONOTONIC);
         pointer_ = &real_;
     }
     Deadline(const Deadline&) = delete;
@@ -96,18 +100,15 @@ public:
 
     void has_passed() const {
         if (pointer_ == &real_) {
-            const HostDuration waited =
-                HostClock::now().time_since_epoch() - origins.at(CLOCK_MONOTONIC) - real_start_;
-            const HostDuration seen = since_origin(peek_virtual_clock()) - virtual_start_;
-            lead += std::max(waited - seen, HostDuration{});
+            lead += std::max(since_origin_ - since_origin(guarded<read_virtual_clock>()),
+                             HostDuration{});
         }
     }
 
 private:
     const timespec* pointer_;
     timespec real_{};
-    HostDuration virtual_start_{};
-    HostDuration real_start_{};
+    HostDuration since_origin_{};
 };
 
 // How a function says that it has timed out.

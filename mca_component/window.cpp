@@ -50,8 +50,14 @@ int Window::access(Session& session, const Access& access, const std::function<i
         return OMPI_ERR_RMA_SYNC;
     }
     const bool ordered = passive || access.atomic || access.request != nullptr;
-    if (ordered) {
+    const bool is_own = access.target == ompi_comm_rank(comm_);
+    if (ordered && is_own && access.kind != Way::write) {
+        look_at_own_memory(session);
+    } else if (ordered) {
         session.take_turn();
+    }
+    if (ordered && !is_own && access.written > 0) {
+        session.slot_of(world_rank(access.target)).writes_issued.fetch_add(1);
     }
     int error = OMPI_SUCCESS;
     {
@@ -80,6 +86,7 @@ int Window::access(Session& session, const Access& access, const std::function<i
                      .target = world_rank(access.target),
                      .window = context_of(comm_),
                      .kind = access.kind,
+                     .ordered = ordered,
                      .written = access.written,
                      .read = access.read,
                      .sequence = session.timeline().next_sequence()});
@@ -198,7 +205,9 @@ int Window::lock(Session& session, int target, bool exclusive, int assertions) {
     }
     wait_and_free_all(session, grants);
     // The rank may now load from its own window, and must see all that was issued before.
-    if (target == all_targets || target == ompi_comm_rank(comm_)) {
+    if (target == ompi_comm_rank(comm_)) {
+        look_at_own_memory(session);
+    } else if (target == all_targets) {
         session.take_turn();
     }
     return OMPI_SUCCESS;
@@ -235,7 +244,9 @@ int Window::flush(Session& session, int target) {
     wait_and_free_all(session, answers);
     cost_at_least_a_poll(session, since);
     // Programs use a flush to look for others' writes, too.
-    if (target == all_targets || target == ompi_comm_rank(comm_)) {
+    if (target == ompi_comm_rank(comm_)) {
+        look_at_own_memory(session);
+    } else if (target == all_targets) {
         session.take_turn();
     }
     return error;
@@ -259,7 +270,7 @@ int Window::sync(Session& session) {
         session.settle();
     }
     session.fail_poll();
-    session.take_turn();
+    look_at_own_memory(session);
     const Session::RealCall real{session};
     return real_.osc_sync(handle_);
 }
@@ -300,6 +311,19 @@ int Window::really_flush_all(Session& session) {
         first_error = first_error != OMPI_SUCCESS ? first_error : error;
     }
     return first_error;
+}
+
+// Writes are in the memory from their issue time. A rank that may now see them waits until they
+// have arrived, or a flag in a window would cross the network for free.
+void Window::look_at_own_memory(Session& session) {
+    session.take_turn();
+    const std::uint64_t issued = session.slot().writes_issued.load();
+    if (std::exchange(writes_absorbed_, issued) != issued) {
+        Request& request = start_request(session, comm_);
+        session.post(post::Absorb{request.id, context_of(comm_)});
+        wait_and_free(session, request, nullptr);
+        session.take_turn();
+    }
 }
 
 void Window::drain(Session& session, int target) {

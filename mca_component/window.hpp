@@ -67,6 +67,7 @@ private:
 
     int really_flush(Session& session, int target);
     int really_flush_all(Session& session);
+    void look_at_own_memory(Session& session);
     void drain(Session& session, int target);
     void send_signal(Session& session, int member, Tag tag, post::SendMode mode);
     ompi_request_t* receive_signal(Session& session, int member, Tag tag);
@@ -77,6 +78,7 @@ private:
     ompi_communicator_t* comm_;
 
     std::map<int, Traffic> traffic_;
+    std::uint64_t writes_absorbed_ = 0;
     bool fenced_ = false;
     std::map<int, bool> locks_; // by target or all_targets: whether the engine holds it for us
     std::optional<std::vector<int>> started_;

@@ -138,6 +138,8 @@ void Endpoint::take(const Arrival& arrival) {
     case Arrival::Kind::unlock:
         locks_.release(arrival.window);
         return send_grants(arrival.at);
+    case Arrival::Kind::landing:
+        return land(arrival);
     case Arrival::Kind::access_complete:
         return finish_access(arrival);
     case Arrival::Kind::complete:

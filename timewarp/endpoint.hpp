@@ -74,6 +74,7 @@ private:
     void take(const post::OpenContext& open, Instant now);
     void take(const post::Access& access, Instant now);
     void take(const post::Drain& drain, Instant now);
+    void take(const post::Absorb& absorb, Instant now);
     void take(const post::Lock& lock, Instant now);
     void take(const post::Flush& flush, Instant now);
     void take(const post::Barrier& barrier, Instant now);
@@ -83,6 +84,7 @@ private:
     void take(const Arrival& arrival);
     void take_envelope(MessageId id, Instant now);
     void take_request(MessageId id, Instant now);
+    void land(const Arrival& arrival);
     void finish_access(const Arrival& arrival);
     void complete_drain_if_due(Instant now);
     void send_grants(Instant now);
@@ -108,6 +110,8 @@ private:
 
     std::map<std::pair<ContextId, Rank>, std::size_t> accesses_; // in flight, by window and target
     std::optional<post::Drain> drain_;
+    RequestId absorb_{};
+    Transit::Writes to_absorb_;
     LockTable locks_; // others' on this rank's windows
 
     post::Block block_;

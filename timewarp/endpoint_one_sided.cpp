@@ -19,6 +19,25 @@ void Endpoint::take(const post::Drain& drain, Instant now) {
     complete_drain_if_due(now);
 }
 
+void Endpoint::take(const post::Absorb& absorb, Instant now) {
+    open(absorb.request, {Kind::access, {absorb.window, rank_}});
+    absorb_ = absorb.request;
+    to_absorb_ = transit_->incoming_writes(rank_);
+    std::erase_if(to_absorb_,
+                  [&](const auto& write) { return std::get<0>(write) != absorb.window; });
+    if (to_absorb_.empty()) {
+        complete(absorb_, now);
+    }
+}
+
+void Endpoint::land(const Arrival& arrival) {
+    const std::tuple write{arrival.window, arrival.source, arrival.sequence};
+    transit_->incoming_writes(rank_).erase(write);
+    if (to_absorb_.erase(write) != 0 && to_absorb_.empty()) {
+        complete(absorb_, arrival.at);
+    }
+}
+
 void Endpoint::take(const post::Lock& lock, Instant now) {
     open(lock.request, {Kind::lock, {lock.window, lock.target}});
     transit_->send(rank_, lock, now);

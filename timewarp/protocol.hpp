@@ -110,6 +110,7 @@ struct Access {
     Rank target{};
     ContextId window{};
     Kind kind{};
+    bool ordered = false; // posted on the rank's own turn, and already in the target's memory
     ByteCount written = 0;
     ByteCount read = 0;
     std::uint64_t sequence = 0;
@@ -119,6 +120,13 @@ struct Access {
 struct Drain {
     RequestId request{};
     Rank target{};
+    ContextId window{};
+};
+
+// Completes when the ordered writes that were issued to this rank before now have arrived. To be
+// posted on the rank's own turn.
+struct Absorb {
+    RequestId request{};
     ContextId window{};
 };
 
@@ -180,8 +188,8 @@ struct Finish {};
 struct Post {
     using Action =
         std::variant<post::Send, post::Receive, post::Probe, post::ReceiveClaimed, post::Cancel,
-                     post::OpenContext, post::Access, post::Drain, post::Lock, post::Flush,
-                     post::Barrier, post::Await, post::Block, post::Finish>;
+                     post::OpenContext, post::Access, post::Drain, post::Absorb, post::Lock,
+                     post::Flush, post::Barrier, post::Await, post::Block, post::Finish>;
     Instant at;
     Action action;
 };

@@ -64,6 +64,10 @@ void Transit::send(Rank source, const post::Access& access, Instant now) {
         add_one_sided(source, access, access.kind == Way::write ? Protocol::write : Protocol::read);
     messages_[id].envelope.bytes = access.written;
     messages_[id].answer_bytes = access.read;
+    if (access.ordered && access.written > 0 && access.target != source) {
+        messages_[id].is_watched = true;
+        incoming_writes(access.target).emplace(access.window, source, access.sequence);
+    }
     if (access.kind == Way::read) {
         schedule(Kind::request, id, now);
     } else {
@@ -167,6 +171,9 @@ void Transit::start_payload(MessageId id, Lane lane, Instant ready) {
 
 void Transit::end_payload(MessageId id, Instant end) {
     const Protocol protocol = messages_[id].protocol;
+    if (std::exchange(messages_[id].is_watched, false)) {
+        schedule(Kind::landing, id, end);
+    }
     if (protocol <= Protocol::rendezvous) {
         schedule(Kind::payload, id, end);
         if (protocol == Protocol::rendezvous) {

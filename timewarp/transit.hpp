@@ -7,6 +7,7 @@
 #include <array>
 #include <map>
 #include <optional>
+#include <set>
 
 namespace vtime {
 
@@ -32,6 +33,7 @@ struct Message {
     Protocol protocol{};
     ByteCount answer_bytes = 0;
     bool answering = false;
+    bool is_watched = false; // an ordered write, listed in its target's inbox
     bool payload_arrived = false;
     std::optional<RequestId> receive_request{};
 };
@@ -43,6 +45,7 @@ struct Arrival {
         payload,
         request,
         unlock,
+        landing,
         // At the source.
         access_complete,
         complete,
@@ -52,7 +55,7 @@ struct Arrival {
     Rank source{}; // of the message
     Kind kind{};
     std::uint64_t sequence = 0;
-    // The message may be gone by the last three kinds, so these repeat what they need.
+    // The message may be gone by the last four kinds, so these repeat what they need.
     MessageId message{};
     RequestId request{};
     ContextId window{};
@@ -80,6 +83,10 @@ public:
     // The destination's part: a message is matched, a lock is granted, a request is answered.
     void reply(MessageId id, Instant now);
 
+    // Ordered writes that are on their way to a rank, by source and sequence.
+    using Writes = std::set<std::tuple<ContextId, Rank, std::uint64_t>>;
+    Writes& incoming_writes(Rank rank) { return inboxes_[index_of(rank)].writes; }
+
     // The reference lasts until the next send().
     Message& message(MessageId id) { return messages_[id]; }
     void discard(MessageId id) { messages_.remove(id); }
@@ -106,6 +113,7 @@ private:
     struct Inbox {
         std::priority_queue<Arrival, std::vector<Arrival>, std::greater<>> arrivals;
         std::array<Instant, lane_count> self_copies_end{};
+        Writes writes;
     };
     struct OpenBarrier {
         std::vector<Rank> members;

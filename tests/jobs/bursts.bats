@@ -46,6 +46,11 @@ on_each_meter() {
     on_each_meter "" 2 "$PROGRAMS/bursts" reduction_arithmetic
 }
 
+@test "MPI-IO counts as I/O wait" {
+    on_each_meter node.cpu_speedup=1000 1 "$PROGRAMS/bursts" file_io
+    summary_has '.sleep_seconds > 0.9 * .compute_seconds'
+}
+
 @test "the real transport does not count" {
     on_each_meter network.bandwidth=1000TB/s,network.latency=1ns 2 "$PROGRAMS/bursts" \
         transport_is_free
@@ -65,8 +70,10 @@ on_each_meter() {
 }
 
 @test "threads without cores of their own get a caveat" {
-    passes timed "" 1 --bind-to none taskset -c "$(first_cpu)" "$PROGRAMS/bursts" busy_second_thread
-    said 'caveat +Ranks ran further threads'
+    passes timed node.cpu_speedup=2 1 --bind-to none taskset -c "$(first_cpu)" "$PROGRAMS/bursts" \
+        busy_second_thread
+    said 'caveat +Ranks ran further threads.*without a core for each'
+    said 'caveat +Ranks ran further threads.*is not scaled'
 }
 
 @test "threads may take turns, and get at most MPI_THREAD_SERIALIZED" {

@@ -22,6 +22,18 @@ FAR=network.latency=500s
     passes timed "$FAR" 2 "$PROGRAMS/wall_clocks" timed_waits
 }
 
+@test "a timeout counts once" {
+    passes exact "" 1 "$PROGRAMS/wall_clocks" length_of_a_timeout
+    passes timed node.cpu_speedup=50 1 "$PROGRAMS/wall_clocks" length_of_a_timeout
+}
+
+@test "other threads are never ahead, and may read while one is in MPI" {
+    passes timed node.cpu_speedup=0.1 1 "$PROGRAMS/wall_clocks" never_ahead_on_another_thread
+    TEST_THREAD_MULTIPLE=1 passes timed "" 1 --bind-to none "$PROGRAMS/wall_clocks" \
+        reads_beside_mpi_calls
+    summary_has '(.compute_seconds + .mpi_seconds - .predicted_seconds | fabs) < 1e-9'
+}
+
 @test "a signal handler may read the clock" {
     passes timed "" 1 "$PROGRAMS/wall_clocks" signal_handler
 }

@@ -58,6 +58,10 @@ void paused() {
 
 // The runs take 1, 2 and 3 s, so each of the seven skipped ones is charged 2 s.
 void sampled() {
+    vtime_pause();
+    EXPECT(vtime_sample_begin("kernel", 3) == 1); // a warm-up, and no sample
+    vtime_sample_end("kernel");
+    vtime_resume();
     int runs = 0;
     for (int step = 0; step < 10; ++step) {
         if (vtime_sample_begin("kernel", 3) != 0) {

@@ -159,13 +159,25 @@ void clock_from_other_threads() {
     reader.join();
 }
 
-// A second thread computes beside the first, and stays, as OpenMP's do.
 void busy_second_thread() {
-    std::thread{[] {
-        compute(0.2);
-        pause();
-    }}.detach();
-    compute(0.3);
+    std::thread{compute, 0.1}.join();
+}
+
+// With node.cpu_speedup=1000, which must not speed up files.
+void file_io() {
+    MPI_File file = MPI_FILE_NULL;
+    MPI_File_open(MPI_COMM_SELF, "bursts.bin",
+                  MPI_MODE_CREATE | MPI_MODE_WRONLY | MPI_MODE_DELETE_ON_CLOSE, MPI_INFO_NULL,
+                  &file);
+    scratch();
+    const double cpu_start = read_seconds(CLOCK_THREAD_CPUTIME_ID);
+    const double took = virtual_time_of([&] {
+        for (int block = 0; block < 4; ++block) {
+            MPI_File_write(file, scratch(), 16 * megabyte, MPI_BYTE, MPI_STATUS_IGNORE);
+        }
+    });
+    EXPECT(took > (read_seconds(CLOCK_THREAD_CPUTIME_ID) - cpu_start) / 2);
+    MPI_File_close(&file);
 }
 
 // With page faults priced at 1 s each.
@@ -221,6 +233,6 @@ int main(int argc, char** argv) {
                         {CASE(speedup), CASE(sleep_together), CASE(shared_cores), CASE(live_bound),
                          CASE(reduction_arithmetic), CASE(transport_is_free),
                          CASE(threads_take_turns), CASE(clock_from_other_threads),
-                         CASE(busy_second_thread), CASE(page_faults), CASE(instructions),
-                         CASE(clock_in_forked_child)});
+                         CASE(busy_second_thread), CASE(file_io), CASE(page_faults),
+                         CASE(instructions), CASE(clock_in_forked_child)});
 }

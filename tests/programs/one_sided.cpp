@@ -174,7 +174,7 @@ void post_start_complete_wait() {
     EXPECT_NOW(13.31 * ms);
 }
 
-// The store is seen at the first MPI_Win_sync after its issue time, at 100 ns each.
+// The first MPI_Win_sync after the write's issue time, at 100 ns each, lasts until it has arrived.
 void spin_on_own_window() {
     Window window;
     MPI_Win_lock_all(MPI_MODE_NOCHECK, window);
@@ -189,6 +189,7 @@ void spin_on_own_window() {
             MPI_Win_sync(window);
         }
         EXPECT(spins == 201);
+        EXPECT_NOW(start + 20 * us + 50 * ns + latency + 80 * ns);
     }
     MPI_Win_unlock_all(window);
 }

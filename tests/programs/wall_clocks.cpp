@@ -142,6 +142,43 @@ void timed_waits() {
     }
 }
 
+// Whatever the speedup, and with compute=off, a timeout is neither counted twice nor by the host.
+void length_of_a_timeout() {
+    const double start = chrono_clock<std::chrono::steady_clock>();
+    wait_on_condition();
+    const bool exact = std::getenv("OMPI_MCA_pml_vtime_compute") != nullptr;
+    EXPECT_NEAR(chrono_clock<std::chrono::steady_clock>() - start, 100 * ms,
+                exact ? 1 * us : 60 * ms);
+}
+
+// With node.cpu_speedup=0.1, which must not stretch the main thread's sleep for another thread.
+void never_ahead_on_another_thread() {
+    double seen = 0;
+    std::thread{[&] {
+        usleep(100'000);
+        seen = posix_clock<CLOCK_MONOTONIC>();
+    }}.join();
+    EXPECT_NEAR(posix_clock<CLOCK_MONOTONIC>() - seen, 45 * ms, 45 * ms);
+}
+
+// With TEST_THREAD_MULTIPLE. MPI calls are serialised, and clock reads need not be.
+void reads_beside_mpi_calls() {
+    std::mutex mpi;
+    const auto work = [&] {
+        for (int step = 0; step < 20'000; ++step) {
+            for (int read = 0; read < 5; ++read) {
+                posix_clock<CLOCK_MONOTONIC>();
+            }
+            const std::lock_guard lock{mpi};
+            MPI_Sendrecv(nullptr, 0, MPI_BYTE, 0, 0, nullptr, 0, MPI_BYTE, 0, 0, MPI_COMM_SELF,
+                         MPI_STATUS_IGNORE);
+        }
+    };
+    std::thread second{work};
+    work();
+    second.join();
+}
+
 // A profiler's signal handler reads the clock, also in the middle of vtime.
 void signal_handler() {
     static volatile std::sig_atomic_t reads = 0;
@@ -164,5 +201,7 @@ void signal_handler() {
 int main(int argc, char** argv) {
     return harness::run(argc, argv,
                         {CASE(all_follow), CASE(opened_later), CASE(only_mpi_follows),
-                         CASE(timed_waits), CASE(signal_handler)});
+                         CASE(timed_waits), CASE(length_of_a_timeout),
+                         CASE(never_ahead_on_another_thread), CASE(reads_beside_mpi_calls),
+                         CASE(signal_handler)});
 }

@@ -187,6 +187,17 @@ void errors() {
     MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_ARE_FATAL);
 }
 
+void while_duplicating() {
+    std::array<MPI_Comm, 2> copies{};
+    MPI_Comm_dup(MPI_COMM_WORLD, copies.data());
+    MPI_Request request = MPI_REQUEST_NULL;
+    MPI_Comm_idup(MPI_COMM_WORLD, &copies[1], &request);
+    MPI_Win window = MPI_WIN_NULL;
+    EXPECT(MPI_Win_create(scratch(), 8, 1, MPI_INFO_NULL, copies[0], &window) == MPI_SUCCESS);
+    wait_on(request);
+    MPI_Win_free(&window);
+}
+
 void left_for_finalize() {
     MPI_Win window = MPI_WIN_NULL;
     EXPECT(MPI_Win_create(scratch(), 8, 1, MPI_INFO_NULL, MPI_COMM_WORLD, &window) == MPI_SUCCESS);
@@ -220,8 +231,9 @@ void digest() {
 }
 
 void every_case() {
-    for (const auto run : {fences, no_locks_hint, noncontiguous_hint, general_active_target,
-                           exclusive_locks, atomics, errors, left_for_finalize}) {
+    for (const auto run :
+         {fences, no_locks_hint, noncontiguous_hint, general_active_target, exclusive_locks,
+          atomics, errors, while_duplicating, left_for_finalize}) {
         run();
     }
 }

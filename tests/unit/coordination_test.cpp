@@ -1,5 +1,6 @@
 #include "coordination/doorbell.hpp"
 #include "coordination/live_clock.hpp"
+#include "coordination/outbox.hpp"
 #include "coordination/ring.hpp"
 
 #include <gtest/gtest.h>
@@ -31,6 +32,26 @@ TEST(Ring, PassesEveryItemInOrderBetweenThreads) {
     }
     producer.join();
     EXPECT_EQ(in_order, items);
+}
+
+TEST(Outbox, ReusesWhatIsGivenBackAlsoForOtherSizes) {
+    std::vector<std::byte> memory(Outbox::size);
+    Outbox outbox{memory.data()};
+    std::vector<Parcel> parcels;
+    do {
+        parcels.push_back(outbox.reserve(1'000'000));
+    } while (parcels.back() != Parcel::none);
+    parcels.pop_back();
+    EXPECT_EQ(parcels.size(), 32);
+    EXPECT_EQ(outbox.reserve(8), Parcel::none);
+    for (const Parcel parcel : parcels) {
+        Outbox::give_back(memory.data(), parcel);
+    }
+    const Parcel small = outbox.reserve(8);
+    ASSERT_NE(small, Parcel::none);
+    Outbox::give_back(memory.data(), small);
+    EXPECT_EQ(outbox.reserve(40), small);
+    EXPECT_NE(outbox.reserve(40), small);
 }
 
 TEST(Doorbell, KeepsARingForTheNextSleep) {

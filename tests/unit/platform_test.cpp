@@ -110,9 +110,10 @@ TEST(CounterModel, TakesTheLargerOfInstructionsAndTrafficAndAddsTheRest) {
 }
 
 TEST(PlatformFile, AsWindowsSavesIt) {
-    const Platform platform = parse_platform(
-        "\xef\xbb\xbf[network]\r\ntopology = 'Star'\r\nbandwidth = '80MB/s'\r\nlatency = \"35 \u00b5s\" # one way",
-        "folder/mine.toml");
+    const Platform platform =
+        parse_platform("\xef\xbb\xbf[network]\r\ntopology = 'Star'\r\nbandwidth = "
+                       "'80MB/s'\r\nlatency = \"35 \u00b5s\" # one way",
+                       "folder/mine.toml");
     EXPECT_EQ(platform.network.latency, 35us);
     EXPECT_EQ(platform.name, "mine");
 }
