@@ -111,6 +111,7 @@ libcore_la_LIBADD = $(FMT_LIBS) $(TOML_LIBS) $(BPF_LIBS)
 bpf_sources = hwcounters/scheduler_accounts.bpf.c hwcounters/scheduler_account.h
 if HAVE_EBPF
 BUILT_SOURCES = hwcounters/scheduler_accounts.bytes
+$(libcore_la_OBJECTS): | $(BUILT_SOURCES)
 hwcounters/scheduler_accounts.bytes: $(bpf_sources)
 	$(AM_V_GEN)$(MKDIR_P) hwcounters && \
 	$(CLANG) $(BPF_TARGET_FLAGS) -Wall $(WERROR) -I$(srcdir) -c -o $@.o $< && \

@@ -14,6 +14,8 @@ AC_DEFINE([VTIME_MINOR_VERSION], [vtime_minor], [Second part of the version.])
 AC_DEFINE([VTIME_RELEASE_VERSION], [vtime_release], [Third part of the version.])
 
 AC_PROG_CXX
+: "${AR_FLAGS=cr}"
+AC_SUBST([ARFLAGS], [cr])
 AM_PROG_AR
 LT_INIT([disable-static pic-only])
 AC_LANG([C++])
