@@ -247,5 +247,7 @@ lint: vtime_config.h $(BUILT_SOURCES)
 		xargs -P "$$(nproc)" -I FILE clang-tidy --quiet FILE -- -std=c++20 -fno-caret-diagnostics \
 		-I. -I$(abs_builddir) $(vtime_CPPFLAGS) -DVTIME_FIXTURES='""'
 	cd $(srcdir) && clang-tidy --quiet tests/programs/*.c -- -fno-caret-diagnostics $(MPI_CPPFLAGS)
+	cd $(srcdir) && clang-tidy --quiet --checks=-performance-no-int-to-ptr hwcounters/*.bpf.c -- \
+		-fno-caret-diagnostics -I. $(BPF_TARGET_FLAGS)
 
 .PHONY: install-link install-stage bench lint

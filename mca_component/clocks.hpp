@@ -17,6 +17,6 @@ void stop_virtual_clocks();
 Instant read_virtual_clock();
 
 // Makes libc's wall clocks follow the virtual one, from the values that they had at its zero.
-void redirect_wall_clocks(const WallClockOrigins& origins);
+void redirect_wall_clocks(const WallClockOrigins& at_zero);
 
 } // namespace vtime

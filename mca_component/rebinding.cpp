@@ -82,8 +82,8 @@ private:
             if (header.p_type != PT_DYNAMIC) {
                 continue;
             }
-            for (auto* entry = at<const ElfW(Dyn)>(base_ + header.p_vaddr); entry->d_tag != DT_NULL;
-                 ++entry) {
+            for (const auto* entry = at<const ElfW(Dyn)>(base_ + header.p_vaddr);
+                 entry->d_tag != DT_NULL; ++entry) {
                 if (entry->d_tag == tag) {
                     return entry->d_un.d_val;
                 }

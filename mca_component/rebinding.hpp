@@ -17,7 +17,7 @@ struct Rebinding {
 
 // Objects for which `is_spared` holds, given their path, keep the originals. Symbols that this libc
 // lacks are skipped. Throws if memory cannot be made writable.
-void rebind_libc_functions(std::span<const Rebinding> rebindings,
+void rebind_libc_functions(std::span<const Rebinding> wanted,
                            const std::function<bool(std::string_view path)>& is_spared);
 
 } // namespace vtime

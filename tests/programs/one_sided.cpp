@@ -13,7 +13,7 @@ constexpr double latency = 100 * us;
 class Window {
 public:
     Window() {
-        MPI_Win_create(memory_.data(), 2 * megabyte, 1, MPI_INFO_NULL, MPI_COMM_WORLD, &handle_);
+        MPI_Win_create(memory_.data(), 2L * megabyte, 1, MPI_INFO_NULL, MPI_COMM_WORLD, &handle_);
         EXPECT_NOW(std::ceil(std::log2(ranks)) * latency);
         advance_to(start);
     }
@@ -32,7 +32,7 @@ public:
     }
 
 private:
-    std::vector<long> memory_ = std::vector<long>(2 * megabyte / sizeof(long));
+    std::vector<long> memory_ = std::vector<long>(2UL * megabyte / sizeof(long));
     MPI_Win handle_ = MPI_WIN_NULL;
 };
 
