@@ -199,16 +199,14 @@ vtime_LDADD = libcore.la
 install-data-hook:
 	rm -f "$(DESTDIR)$(plugindir)/mca_pml_vtime.la"
 
-# Links for plain mpirun to find the plugin by. Debian 13's PMIx configuration sends Open MPI 5 to
-# PMIx's folder for its components too.
+# A link among Open MPI's own components, so that plain mpirun finds the plugin.
 plugin_file = $(plugindir)/mca_pml_vtime.so
-for_each_link = for folder in $(OMPI_COMPONENT_DIR) $(PMIX_COMPONENT_DIR); do \
-	link="$(DESTDIR)$$folder/mca_pml_vtime.so";
+plugin_link = $(DESTDIR)$(OMPI_COMPONENT_DIR)/mca_pml_vtime.so
 install-link: install
-	$(for_each_link) test "$$link" -ef "$(plugin_file)" || ln -sf "$(plugin_file)" "$$link" || exit; done
+	test "$(plugin_link)" -ef "$(plugin_file)" || ln -sf "$(plugin_file)" "$(plugin_link)"
 uninstall-hook:
 	rm -f "$(DESTDIR)$(plugin_file)"
-	$(for_each_link) test "$$(readlink "$$link")" != "$(plugin_file)" || rm -f "$$link"; done
+	test "$$(readlink "$(plugin_link)")" != "$(plugin_file)" || rm -f "$(plugin_link)"
 
 EXTRA_DIST = mca_component/exports.map LICENSE README.md docs check quickstart build-aux/packages \
 	examples/ethernet.toml examples/infiniband.toml examples/melt.lammps bench/run \
