@@ -32,6 +32,8 @@ engine_sources = \
 	timewarp/match_index.hpp \
 	timewarp/match_queues.cpp \
 	timewarp/match_queues.hpp \
+	timewarp/memory_report.cpp \
+	timewarp/memory_report.hpp \
 	timewarp/message.hpp \
 	timewarp/network.cpp \
 	timewarp/network.hpp \
@@ -41,6 +43,7 @@ engine_sources = \
 	timewarp/protocol.hpp \
 	timewarp/queues.hpp \
 	timewarp/schedule.hpp \
+	timewarp/send_window.hpp \
 	timewarp/summary.cpp \
 	timewarp/summary.hpp \
 	timewarp/timeline.hpp \
@@ -81,9 +84,11 @@ host_sources = \
 	coordination/options.hpp \
 	coordination/outbox.cpp \
 	coordination/outbox.hpp \
+	coordination/parcel.hpp \
 	coordination/pump.hpp \
 	coordination/rank_clock.cpp \
 	coordination/rank_clock.hpp \
+	coordination/real_tags.hpp \
 	coordination/relay/channel.cpp \
 	coordination/relay/channel.hpp \
 	coordination/relay/hub.cpp \
@@ -112,6 +117,8 @@ host_sources = \
 	hwcounters/file_descriptor.hpp \
 	hwcounters/host_cores.cpp \
 	hwcounters/host_cores.hpp \
+	hwcounters/host_memory.cpp \
+	hwcounters/host_memory.hpp \
 	hwcounters/papi_counters.cpp \
 	hwcounters/papi_counters.hpp \
 	hwcounters/scheduler_accounts.cpp \
@@ -190,6 +197,8 @@ plugin_sources = \
 	mca_component/one_sided.hpp \
 	mca_component/parameters.cpp \
 	mca_component/parameters.hpp \
+	mca_component/parked_collectives.cpp \
+	mca_component/parked_collectives.hpp \
 	mca_component/point_to_point.cpp \
 	mca_component/point_to_point.hpp \
 	mca_component/probes.cpp \

@@ -24,7 +24,7 @@ template <class Function> std::thread start_background_thread(const char* name, 
         try {
             function();
         } catch (const std::exception& error) {
-            end_job(error.what());
+            end_job(error);
         }
     }};
     pthread_sigmask(SIG_SETMASK, &before, nullptr);

@@ -50,6 +50,12 @@ void end_job(std::string_view cause) {
     _exit(EXIT_FAILURE);
 }
 
+void end_job(const std::exception& error) {
+    end_job(dynamic_cast<const std::bad_alloc*>(&error) != nullptr
+                ? "a rank is out of memory for vtime's record of its pending requests and messages"
+                : error.what());
+}
+
 void end_job_at_start(bool is_rank_zero, std::string_view cause) {
     if (!is_rank_zero) {
         wait_to_be_ended();

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <atomic>
+#include <exception>
 #include <string_view>
 
 namespace vtime {
@@ -13,6 +14,7 @@ void warn(std::string_view message);
 
 // Prints the cause and exits, which makes mpirun end the other ranks.
 [[noreturn]] void end_job(std::string_view cause);
+[[noreturn]] void end_job(const std::exception& error);
 
 // For a fault that every rank may meet before they share memory: all but rank 0 first wait to be
 // ended by it, so that the cause is told once.

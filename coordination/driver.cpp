@@ -1,7 +1,9 @@
 #include "coordination/driver.hpp"
 
 #include "coordination/diagnostics.hpp"
+#include "hwcounters/host_memory.hpp"
 #include "timewarp/deadlock_report.hpp"
+#include "timewarp/memory_report.hpp"
 
 #include <fmt/core.h>
 
@@ -18,6 +20,15 @@ Driver::Driver(const Platform& platform, const Segment& segment, std::unique_ptr
 }
 
 bool Driver::pass() {
+    try {
+        check_memory(engine_, usable_memory());
+        return serve_ranks();
+    } catch (const std::bad_alloc&) {
+        throw std::runtime_error{describe_memory_shortage(engine_)};
+    }
+}
+
+bool Driver::serve_ranks() {
     ++passes_;
     const std::uint64_t posts_before = engine_.posts();
     local().flush_overflow();

@@ -26,6 +26,7 @@ public:
 
 private:
     void notify(Rank rank, const Notice& notice) override;
+    bool serve_ranks();
     bool follow_laggard();
     void show_progress();
 

@@ -55,6 +55,9 @@ EngineLink::EngineLink(const Segment& segment, Rank rank, HostAgent* agent, Link
       listener_{listener}, crowded_{segment.crowded()} {}
 
 void EngineLink::post(const Post& post) {
+    if (const auto* send = std::get_if<post::Send>(&post.action)) {
+        send_window_.note(*send, job_.settings.mpi);
+    }
     for (Backoff backoff{slot_.bell, true}; !slot_.posts.try_push(post);) {
         if (!call_driver()) {
             backoff.pause();
@@ -77,7 +80,11 @@ bool EngineLink::call_driver() {
 
 void EngineLink::receive() {
     for (Notice notice; slot_.notices.try_pop(notice);) {
-        if (releases_to_skip_ > 0) {
+        if (const auto* credit = std::get_if<notice::Credit>(&notice)) {
+            send_window_.note(*credit);
+        } else if (const auto* cleared = std::get_if<notice::ClearToSend>(&notice)) {
+            listener_.on_cleared(*cleared);
+        } else if (releases_to_skip_ > 0) {
             releases_to_skip_ -= std::holds_alternative<notice::Released>(notice) ? 1 : 0;
         } else if (const auto* matched = std::get_if<notice::Matched>(&notice)) {
             listener_.on_matched(*matched);
@@ -89,6 +96,35 @@ void EngineLink::receive() {
     }
     if (slot_.notices_overflow.load(std::memory_order_relaxed)) {
         call_driver();
+    }
+}
+
+// The receivers may be waiting for this very rank, even outside MPI, so it gives up when no credit
+// comes. Its patience is about the time that it took to fill the window.
+void EngineLink::wait_for_credit() {
+    const HostDuration patience = 2ms * (send_window_.size() / SendWindow::least_size);
+    const bool drives = agent_ != nullptr && !crowded_;
+    if (drives) {
+        agent_->begin_driving();
+    }
+    Backoff backoff{slot_.bell, crowded_};
+    call_driver();
+    for (HostTime last_credit = HostClock::now();
+         !send_window_.is_half_empty() && HostClock::now() - last_credit < patience;) {
+        const ByteCount before = send_window_.backlog();
+        const bool moved = drive();
+        receive();
+        listener_.move_bytes();
+        last_credit = send_window_.backlog() < before ? HostClock::now() : last_credit;
+        moved ? backoff.restart() : backoff.pause();
+    }
+    if (send_window_.is_half_empty()) {
+        send_window_.narrow();
+    } else if (send_window_.is_full()) {
+        send_window_.widen();
+    }
+    if (drives) {
+        agent_->end_driving();
     }
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "coordination/yielder.hpp"
+#include "timewarp/send_window.hpp"
 
 #include <functional>
 
@@ -14,6 +15,7 @@ public:
     virtual ~LinkListener() = default;
     virtual void on_matched(const notice::Matched& matched) = 0;
     virtual void on_completed(const notice::Completed& completed) = 0;
+    virtual void on_cleared(const notice::ClearToSend& cleared) = 0;
 
     // Keeps the data plane moving. Returns whether this rank has real transfers under way.
     virtual bool move_bytes() = 0;
@@ -28,6 +30,13 @@ public:
 
     // Passes on the notices that have come.
     void receive();
+
+    // If the rank's send window is full, waits for as long as its receivers are catching up.
+    void pace_sends() {
+        if (send_window_.is_full()) {
+            wait_for_credit();
+        }
+    }
 
     // Posts a Block or a Finish, and waits for the release.
     notice::Released block(const Post& post);
@@ -55,6 +64,7 @@ private:
         const std::function<bool()>* may_leave = nullptr;
     };
 
+    void wait_for_credit();
     void wait(const Wait& wait);
     bool is_over();
     bool move_bytes() { return !wait_.is_for_lag && listener_.move_bytes(); }
@@ -77,6 +87,7 @@ private:
     Yielder yielder_{segment_};
     HostDuration computed_{}; // that the job has been told of
     std::optional<notice::Released> release_;
+    SendWindow send_window_;
     Wait wait_;
     BlockNumber last_block_{};
     int waits_since_pass_ = 0;

@@ -25,6 +25,13 @@ void LocalRanks::note_stopped(Rank rank) {
 }
 
 void LocalRanks::notify(Rank rank, const Notice& notice) {
+    if (std::holds_alternative<notice::Credit>(notice)) {
+        return pass_on(rank, notice);
+    }
+    if (std::holds_alternative<notice::ClearToSend>(notice)) {
+        pass_on(rank, notice);
+        return segment_.wake(rank);
+    }
     RankState& state = state_of(rank);
     state.lag.note(notice);
     if (!std::holds_alternative<notice::Released>(notice)) {

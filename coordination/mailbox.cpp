@@ -9,7 +9,7 @@ Mailbox::Mailbox(const Segment& segment, Rank rank)
 
 void Mailbox::send(const Envelope& envelope, Rank destination) {
     Peer& peer = peers_[index_of(destination)];
-    if (envelope.parcel == Parcel::none) {
+    if (!is_in_outbox(envelope.parcel)) {
         ++peer.unseen_sent;
         return;
     }
@@ -48,7 +48,7 @@ void Mailbox::collect() {
 }
 
 void Mailbox::remove(const Envelope& envelope) {
-    if (envelope.parcel == Parcel::none) {
+    if (!is_in_outbox(envelope.parcel)) {
         Peer& peer = peers_[index_of(envelope.source)];
         ++peer.unseen_received;
         peer.latest_unseen = std::max(peer.latest_unseen, envelope.sequence);

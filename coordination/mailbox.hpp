@@ -2,7 +2,7 @@
 // rank can tell, without the engine, which message a receive from a named source will get.
 //
 // An envelope is written on its parcel, and the parcels are chained, so a mailbox is never full. A
-// message without a parcel is *unseen*: its receiver learns only how many there have been.
+// message that is not in an outbox is *unseen*: its receiver learns only how many there have been.
 #pragma once
 
 #include "coordination/segment.hpp"
@@ -17,7 +17,7 @@ public:
     // `segment` must outlive the mailbox, and hold all ranks.
     Mailbox(const Segment& segment, Rank rank);
 
-    // For every message, with or without a parcel, before the engine hears of it.
+    // For every message, in an outbox or not, before the engine hears of it.
     void send(const Envelope& envelope, Rank destination);
     // For every message that a receive has got, before its parcel is given back.
     void remove(const Envelope& envelope);

@@ -12,6 +12,7 @@ namespace {
 // A parcel is a power of two of these units: a flag, a label, then the content. Its number is its
 // first unit's, counted from one.
 constexpr std::size_t unit = 64;
+static_assert(Outbox::size / unit < real_tag_count);
 constexpr std::size_t header_size = 8 + Outbox::label_size;
 // Small parcels take turns, so that the next one can be back in this core's cache when it is
 // needed.

@@ -5,7 +5,7 @@
 // wait for the receiver outside MPI. From here the receiver takes the bytes by itself.
 #pragma once
 
-#include "timewarp/protocol.hpp"
+#include "coordination/parcel.hpp"
 
 #include <array>
 #include <deque>

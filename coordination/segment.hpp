@@ -39,6 +39,8 @@ struct MeterReport {
 struct RankSlot {
     static constexpr std::size_t ring_size = 512;
 
+    // So that each, with its stamp, takes one cache line.
+    static_assert(sizeof(Post) < cache_line && sizeof(Notice) < cache_line);
     Ring<Post, ring_size> posts;
     Ring<Notice, ring_size> notices;
     LagBook lag;

@@ -5,6 +5,7 @@
 namespace vtime {
 namespace {
 
+// Also for bytes in one piece: it is the convertor that knows a GPU's memory, and how to copy it.
 template <auto prepare, auto copy> void convert(const Buffer& buffer, std::span<std::byte> packed) {
     opal_convertor_t convertor;
     OBJ_CONSTRUCT(&convertor, opal_convertor_t);
@@ -17,20 +18,10 @@ template <auto prepare, auto copy> void convert(const Buffer& buffer, std::span<
     OBJ_DESTRUCT(&convertor);
 }
 
-bool is_one_piece(const Buffer& buffer) {
-    return (buffer.type->super.flags & OPAL_DATATYPE_FLAG_NO_GAPS) != 0;
-}
-
-std::byte* first_byte(const Buffer& buffer) {
-    return static_cast<std::byte*>(buffer.address) + buffer.type->super.true_lb;
-}
-
 } // namespace
 
 void Buffer::pack_into(std::byte* packed) const {
-    if (is_one_piece(*this)) {
-        std::copy_n(first_byte(*this), bytes(), packed);
-    } else if (bytes() != 0) {
+    if (bytes() != 0) {
         convert<opal_convertor_copy_and_prepare_for_send, opal_convertor_pack>(*this,
                                                                                {packed, bytes()});
     }
@@ -38,9 +29,7 @@ void Buffer::pack_into(std::byte* packed) const {
 
 void Buffer::unpack_from(std::span<std::byte> packed) const {
     packed = packed.first(std::min<std::size_t>(packed.size(), bytes()));
-    if (is_one_piece(*this)) {
-        std::copy(packed.begin(), packed.end(), first_byte(*this));
-    } else if (!packed.empty()) {
+    if (!packed.empty()) {
         convert<opal_convertor_copy_and_prepare_for_recv, opal_convertor_unpack>(*this, packed);
     }
 }

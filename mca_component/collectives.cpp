@@ -78,7 +78,7 @@ int start_nonblocking(const Label& label, ompi_communicator_t* comm, ompi_reques
         const Bracket bracket{*session, label};
         session->begin_state_machine();
         error = start();
-        session->end_state_machine();
+        session->end_state_machine(error == OMPI_SUCCESS ? *request : nullptr);
         if (error == OMPI_SUCCESS) {
             note_completion_time_of(*request);
         }

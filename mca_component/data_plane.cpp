@@ -1,5 +1,7 @@
 #include "mca_component/data_plane.hpp"
 
+#include "hwcounters/host_memory.hpp"
+
 #include <fmt/core.h>
 
 #include <stdexcept>
@@ -7,7 +9,14 @@
 namespace vtime {
 namespace {
 
+// Of each kind. Together they stay below the 512 fragments of Open MPI's shared memory.
+constexpr std::size_t most_started_sends = 192;
+
 void require_success(int status) {
+    if (status == OMPI_ERR_OUT_OF_RESOURCE || status == OMPI_ERR_TEMP_OUT_OF_RESOURCE) {
+        throw std::runtime_error{fmt::format("rank {} is out of memory for the real PML's requests",
+                                             index_of(own_rank()))};
+    }
     if (status != OMPI_SUCCESS) {
         throw std::runtime_error{fmt::format("the real PML failed on rank {}, with error {}",
                                              index_of(own_rank()), status)};
@@ -16,32 +25,33 @@ void require_success(int status) {
 
 } // namespace
 
-Parcel DataPlane::send_copy(const Buffer& buffer, Rank destination, std::uint64_t sequence) {
+DataPlane::Dispatch DataPlane::send_copy(const Buffer& buffer, Rank destination,
+                                         std::uint64_t sequence) {
     const Parcel parcel =
         segment_->is_local(destination) ? outbox_.reserve(buffer.bytes()) : Parcel::none;
     if (parcel != Parcel::none) {
         buffer.pack_into(Outbox::content(outbox_.memory(), parcel));
-        return parcel;
+        return {parcel};
     }
     Transfer& transfer = add_transfer(nullptr);
     const Buffer copy = stage(transfer, buffer.bytes());
     buffer.pack_into(transfer.staging.get());
-    start_send(transfer, copy, destination, sequence);
-    // Or the real transport's queues fill up, and every later call retries all that they hold.
+    const Dispatch dispatch = add_send(transfer, copy, destination, sequence);
+    // Or the real transport's queues fill up.
     segment_->wake(destination);
-    return Parcel::none;
+    return dispatch;
 }
 
-void DataPlane::send(const Buffer& buffer, Rank destination, std::uint64_t sequence,
-                     bool& in_flight) {
-    start_send(add_transfer(&in_flight), buffer, destination, sequence);
+DataPlane::Dispatch DataPlane::send(const Buffer& buffer, Rank destination, std::uint64_t sequence,
+                                    bool& in_flight) {
+    return add_send(add_transfer(&in_flight), buffer, destination, sequence);
 }
 
 void DataPlane::receive(const Buffer& buffer, const Envelope& envelope, bool& in_flight) {
     if (mailbox_) {
         mailbox_->remove(envelope);
     }
-    if (envelope.parcel != Parcel::none) {
+    if (is_in_outbox(envelope.parcel)) {
         std::byte* const outbox = segment_->outbox(envelope.source);
         buffer.unpack_from({Outbox::content(outbox, envelope.parcel), envelope.bytes});
         Outbox::give_back(outbox, envelope.parcel);
@@ -55,8 +65,21 @@ void DataPlane::receive(const Buffer& buffer, const Envelope& envelope, bool& in
         target = stage(transfer, envelope.bytes);
     }
     track(transfer, real_.pml_irecv(target.address, target.count, target.type,
-                                    static_cast<int>(envelope.source), tag_of(envelope.sequence),
-                                    world_, &transfer.request));
+                                    static_cast<int>(envelope.source),
+                                    static_cast<int>(real_tag_of(envelope.parcel)), world_,
+                                    &transfer.request));
+}
+
+void DataPlane::clear_to_send(std::uint64_t sequence) {
+    if (const auto waiting = waiting_.extract(sequence)) {
+        waiting.mapped()->send->is_cleared = true;
+        cleared_.push_back(waiting.mapped());
+        start_waiting_sends(most_started_sends);
+    }
+}
+
+void DataPlane::start_all_cleared() {
+    start_waiting_sends(std::numeric_limits<std::size_t>::max());
 }
 
 void DataPlane::collect() {
@@ -65,6 +88,7 @@ void DataPlane::collect() {
         finished_.pop_back();
         finish(*transfer);
     }
+    start_waiting_sends(most_started_sends);
 }
 
 DataPlane::Transfer& DataPlane::add_transfer(bool* in_flight) {
@@ -79,25 +103,62 @@ DataPlane::Transfer& DataPlane::add_transfer(bool* in_flight) {
 }
 
 Buffer DataPlane::stage(Transfer& transfer, ByteCount bytes) {
-    static const ByteCount limit = static_cast<ByteCount>(sysconf(_SC_PHYS_PAGES)) *
-                                   static_cast<ByteCount>(sysconf(_SC_PAGESIZE)) / 2;
-    if (segment_->job().spilled_bytes.fetch_add(bytes) + bytes > limit) {
+    const auto refuse = [](ByteCount total) {
         throw std::runtime_error{fmt::format(
-            "copies of eager messages that are sent and not yet received would pass {}, half of "
-            "this host's memory; rank {} outruns its receivers. Lower mpi.eager_limit.",
-            format_size(limit), index_of(own_rank()))};
+            "out of memory for {} of copies of eager messages that are sent and not yet received; "
+            "rank {} outruns its receivers. Lower mpi.eager_limit.",
+            format_size(total), index_of(own_rank()))};
+    };
+    const ByteCount total = segment_->job().spilled_bytes.fetch_add(bytes) + bytes;
+    if (total > usable_memory() / 2) {
+        refuse(total);
     }
     transfer.staged = bytes;
-    // NOLINTNEXTLINE(*-avoid-c-arrays): not zeroed
-    transfer.staging = std::make_unique_for_overwrite<std::byte[]>(bytes);
+    transfer.staging.reset(new (std::nothrow) std::byte[bytes]);
+    if (!transfer.staging) {
+        refuse(total);
+    }
     return Buffer::of_bytes({transfer.staging.get(), bytes});
 }
 
-void DataPlane::start_send(Transfer& transfer, const Buffer& buffer, Rank destination,
-                           std::uint64_t sequence) {
+DataPlane::Dispatch DataPlane::add_send(Transfer& transfer, const Buffer& buffer, Rank destination,
+                                        std::uint64_t sequence) {
+    const std::optional<RealTag> tag = tags_.take();
+    if (!tag) {
+        throw std::runtime_error{fmt::format("rank {} has over {} sends that are not yet received, "
+                                             "and the real PML has no more tags for them",
+                                             index_of(own_rank()), tags_.reusable())};
+    }
+    transfer.send = {buffer, destination, *tag};
+    const bool waits = others_started_ >= most_started_sends;
+    if (waits) {
+        waiting_.emplace_hint(waiting_.end(), sequence, &transfer);
+    } else {
+        start_send(transfer);
+    }
+    return {parcel_under(*tag), waits};
+}
+
+void DataPlane::start_waiting_sends(std::size_t most_cleared) {
+    while (!cleared_.empty() && cleared_started_ < most_cleared) {
+        Transfer* const transfer = cleared_.front();
+        cleared_.pop_front();
+        start_send(*transfer);
+    }
+    while (!waiting_.empty() && others_started_ < most_started_sends) {
+        start_send(*waiting_.extract(waiting_.begin()).mapped());
+    }
+}
+
+void DataPlane::start_send(Transfer& transfer) {
+    const RealSend& send = *transfer.send;
+    ++started_like(send);
     track(transfer,
-          real_.pml_isend(buffer.address, buffer.count, buffer.type, static_cast<int>(destination),
-                          tag_of(sequence), MCA_PML_BASE_SEND_STANDARD, world_, &transfer.request));
+          real_.pml_isend(send.buffer.address, send.buffer.count, send.buffer.type,
+                          static_cast<int>(send.destination), static_cast<int>(send.tag),
+                          tags_.needs_synchronous_send(send.tag) ? MCA_PML_BASE_SEND_SYNCHRONOUS
+                                                                 : MCA_PML_BASE_SEND_STANDARD,
+                          world_, &transfer.request));
 }
 
 void DataPlane::track(Transfer& transfer, int start_status) {
@@ -118,6 +179,10 @@ void DataPlane::track(Transfer& transfer, int start_status) {
 void DataPlane::finish(Transfer& transfer) {
     require_success(transfer.request->req_status.MPI_ERROR);
     ompi_request_free(&transfer.request);
+    if (transfer.send) {
+        --started_like(*transfer.send);
+        tags_.note_send_complete(transfer.send->tag);
+    }
     if (transfer.truncated_into) {
         transfer.truncated_into->unpack_from({transfer.staging.get(), transfer.staged});
     }
@@ -128,10 +193,6 @@ void DataPlane::finish(Transfer& transfer) {
         *transfer.in_flight = false;
     }
     transfers_.erase(transfer.place);
-}
-
-int DataPlane::tag_of(std::uint64_t sequence) const {
-    return static_cast<int>(sequence % static_cast<std::uint64_t>(real_.pml_max_tag));
 }
 
 } // namespace vtime

@@ -1,15 +1,21 @@
 // Real bytes. Eager payloads go through the sender's outbox if they fit and stay on this host, and
 // all others through the real PML.
 //
-// There they travel on one private duplicate of the world, tagged with the sender's sequence
-// number. On the application's communicator a transfer in flight would keep a freed context id
-// alive, and how many messages the next MPI_Comm_dup sends would then depend on the host.
+// There they travel on one private duplicate of the world, each under a tag of its own. On the
+// application's communicator a transfer in flight would keep a freed context id alive, and how many
+// messages the next MPI_Comm_dup sends would then depend on the host.
+//
+// The real PML gets only so many sends at once, since it retries all that it has no room for in
+// every call. The rest wait here, and one that the engine has matched goes ahead of the others.
 #pragma once
 
 #include "coordination/mailbox.hpp"
+#include "coordination/real_tags.hpp"
 #include "mca_component/buffer.hpp"
 
+#include <deque>
 #include <list>
+#include <map>
 #include <memory>
 #include <optional>
 #include <vector>
@@ -20,15 +26,27 @@ class DataPlane {
 public:
     DataPlane(const mca_pml_base_module_t& real, ompi_communicator_t* world, const Segment& segment)
         : real_{real}, world_{world}, segment_{&segment}, outbox_{segment.outbox(own_rank())},
+          tags_{static_cast<std::size_t>(real.pml_max_tag)},
           mailbox_{segment.runs_ahead() ? std::make_unique<Mailbox>(segment, own_rank())
                                         : nullptr} {}
 
-    // The buffer is free again at once. The parcel must go in the envelope.
-    Parcel send_copy(const Buffer& buffer, Rank destination, std::uint64_t sequence);
+    // For the post of the send.
+    struct Dispatch {
+        Parcel parcel{};
+        bool wants_clearance = false;
+    };
+
+    // The buffer is free again at once.
+    Dispatch send_copy(const Buffer& buffer, Rank destination, std::uint64_t sequence);
 
     // Both set `in_flight`, and clear it when the buffer is no longer in use.
-    void send(const Buffer& buffer, Rank destination, std::uint64_t sequence, bool& in_flight);
+    Dispatch send(const Buffer& buffer, Rank destination, std::uint64_t sequence, bool& in_flight);
     void receive(const Buffer& buffer, const Envelope& envelope, bool& in_flight);
+
+    // A receiver needs this send now.
+    void clear_to_send(std::uint64_t sequence);
+    // Starts all that receivers need, since nothing is collected after this.
+    void start_all_cleared();
 
     // Deals with the transfers that opal_progress has finished.
     void collect();
@@ -41,6 +59,12 @@ public:
     [[nodiscard]] bool busy() const { return !transfers_.empty(); }
 
 private:
+    struct RealSend {
+        Buffer buffer;
+        Rank destination{};
+        RealTag tag{};
+        bool is_cleared = false;
+    };
     struct Transfer {
         DataPlane* plane = nullptr;
         std::list<Transfer>::iterator place;
@@ -49,23 +73,35 @@ private:
         std::unique_ptr<std::byte[]> staging; // NOLINT(*-avoid-c-arrays): not zeroed
         ByteCount staged = 0;
         std::optional<Buffer> truncated_into;
+        std::optional<RealSend> send;
     };
 
     Transfer& add_transfer(bool* in_flight);
     Buffer stage(Transfer& transfer, ByteCount bytes);
-    void start_send(Transfer& transfer, const Buffer& buffer, Rank destination,
-                    std::uint64_t sequence);
+    Dispatch add_send(Transfer& transfer, const Buffer& buffer, Rank destination,
+                      std::uint64_t sequence);
+    void start_waiting_sends(std::size_t most_cleared);
+    void start_send(Transfer& transfer);
     void track(Transfer& transfer, int start_status);
     void finish(Transfer& transfer);
-    [[nodiscard]] int tag_of(std::uint64_t sequence) const;
+    std::size_t& started_like(const RealSend& send) {
+        return send.is_cleared ? cleared_started_ : others_started_;
+    }
 
     mca_pml_base_module_t real_;
     ompi_communicator_t* world_;
     const Segment* segment_;
     Outbox outbox_;
+    RealTags tags_;
     std::unique_ptr<Mailbox> mailbox_;
     std::list<Transfer> transfers_;
     std::vector<Transfer*> finished_;
+
+    // Sends that the real PML has yet to get, and the numbers that it has.
+    std::map<std::uint64_t, Transfer*> waiting_; // by sequence
+    std::deque<Transfer*> cleared_;
+    std::size_t others_started_ = 0;
+    std::size_t cleared_started_ = 0;
 };
 
 } // namespace vtime

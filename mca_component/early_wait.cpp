@@ -39,7 +39,7 @@ bool EarlyWait::can_end(Session& session) {
                 ? &request->run.envelope
                 : session.data_plane().mailbox()->find(*request->run.foreseeable, found_);
         // A request that fails is not freed, so its time could still matter.
-        if (message == nullptr || message->parcel == Parcel::none ||
+        if (message == nullptr || !is_in_outbox(message->parcel) ||
             message->bytes > request->buffer.bytes()) {
             return false;
         }

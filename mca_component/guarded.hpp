@@ -14,7 +14,7 @@ struct Guard<function> {
         try {
             return function(arguments...);
         } catch (const std::exception& error) {
-            end_job(error.what());
+            end_job(error);
         }
     }
 };

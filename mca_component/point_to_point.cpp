@@ -28,14 +28,13 @@ void post_send(Session& session, Request& request, const Buffer& buffer) {
     const Envelope& envelope = run.envelope;
     const bool synchronous = request.mode == MCA_PML_BASE_SEND_SYNCHRONOUS;
     const bool eager = session.mpi().is_eager(envelope.bytes);
-    if (eager) {
-        // The target would not wait for the receiver here, so the host must not either.
-        run.envelope.parcel =
-            session.data_plane().send_copy(buffer, run.real_peer, envelope.sequence);
-    } else {
-        session.data_plane().send(buffer, run.real_peer, envelope.sequence, run.bytes_in_flight);
-    }
-    if (Mailbox* const mailbox = session.data_plane().mailbox()) {
+    // The target would not wait for an eager send's receiver here, so the host must not either.
+    DataPlane& plane = session.data_plane();
+    const DataPlane::Dispatch dispatch =
+        eager ? plane.send_copy(buffer, run.real_peer, envelope.sequence)
+              : plane.send(buffer, run.real_peer, envelope.sequence, run.bytes_in_flight);
+    run.envelope.parcel = dispatch.parcel;
+    if (Mailbox* const mailbox = plane.mailbox()) {
         mailbox->send(envelope, run.real_peer);
     }
     session.post(
@@ -45,6 +44,7 @@ void post_send(Session& session, Request& request, const Buffer& buffer) {
                    .source_in_context = envelope.source_in_context,
                    .tag = envelope.tag,
                    .mode = synchronous ? post::SendMode::synchronous : post::SendMode::standard,
+                   .wants_clearance = dispatch.wants_clearance,
                    .parcel = envelope.parcel,
                    .bytes = envelope.bytes,
                    .sequence = envelope.sequence});

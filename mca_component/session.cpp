@@ -20,6 +20,10 @@ Request& request_of(opal_list_item_t* item) {
     return *reinterpret_cast<Request*>(item);
 }
 
+ParkedCollectives::Key parking_key_of(const Request& request) {
+    return {context_of(request.comm()), Tag{request.tag}};
+}
+
 template <int copy> int close_arithmetic() {
     Session::active()->end_arithmetic();
     return 0;
@@ -51,6 +55,7 @@ void Session::finish() {
     slot_.account = PackedAccount{clock_.ledger().book()};
     clock_.finish();
     link_.block({clock_.now_without_lag(), post::Finish{}});
+    data_plane_.start_all_cleared();
     for (Request& request : requests_) {
         // A send that nobody received stays in flight, and must not hold up the buffer's detach.
         if (request.run.committed_at) {
@@ -113,6 +118,7 @@ bool Session::enter(Time time) {
             run_state_machines();
         }
         link_.receive();
+        link_.pace_sends();
         if (data_plane_.busy() || windows_ > 0) {
             move_bytes();
         }
@@ -230,6 +236,9 @@ void Session::start(Request& request) {
     request.run = {};
     request.run.number = ++starts_;
     request.run.background = in_progress() || starting_state_machines_ > 0;
+    if (starting_state_machines_ > 0) {
+        newest_key_ = parking_key_of(request);
+    }
     ++pending_;
     pending_in_background_ += request.run.background ? 1 : 0;
 }
@@ -284,7 +293,10 @@ void Session::apply(Request& request) {
     timeline().wait_until(*run.committed_at);
     opal_list_remove_item(&committed_, &request.ompi.super.super);
     --pending_;
-    pending_in_background_ -= run.background ? 1 : 0;
+    if (run.background) {
+        --pending_in_background_;
+        parked_.wake(parking_key_of(request));
+    }
     ++activity_;
     if (void* const space = std::exchange(run.attached_space, nullptr)) {
         mca_pml_base_bsend_request_free(space);
@@ -379,12 +391,26 @@ void Session::run_state_machines() {
         progress();
         silent = activity_ == seen ? silent + 1 : 0;
     }
+    if (!in_progress()) {
+        parked_.park();
+    }
     state_machines_may_move_ = false;
     communicators_ = communicator_count();
 }
 
-void Session::end_state_machine() {
+void Session::begin_state_machine() {
+    ++starting_state_machines_;
+    newest_key_.reset();
+}
+
+void Session::end_state_machine(ompi_request_t* collective) {
     --starting_state_machines_;
+    if (collective != nullptr) {
+        // An intercommunicator's collectives use two contexts.
+        const bool has_one_key = collective->req_type == OMPI_REQUEST_COLL &&
+                                 !OMPI_COMM_IS_INTER(collective->req_mpi_object.comm);
+        parked_.note_start(collective, has_one_key ? newest_key_ : std::nullopt);
+    }
     note_activity();
 }
 

@@ -9,6 +9,7 @@
 #include "coordination/engine_link.hpp"
 #include "coordination/rank_clock.hpp"
 #include "mca_component/data_plane.hpp"
+#include "mca_component/parked_collectives.hpp"
 #include "mca_component/request.hpp"
 
 namespace vtime {
@@ -138,8 +139,9 @@ public:
     bool move_bytes() override;
 
     // Around the start of a nonblocking collective, whose requests are background work.
-    void begin_state_machine() { ++starting_state_machines_; }
-    void end_state_machine();
+    // `collective` is null if it has failed.
+    void begin_state_machine();
+    void end_state_machine(ompi_request_t* collective);
     // Something has happened that a state machine may go on from.
     void note_activity();
     [[nodiscard]] bool in_progress() const { return progress_depth_ > 0; }
@@ -157,6 +159,9 @@ private:
 
     void on_matched(const notice::Matched& matched) override;
     void on_completed(const notice::Completed& completed) override;
+    void on_cleared(const notice::ClearToSend& cleared) override {
+        data_plane_.clear_to_send(cleared.sequence);
+    }
 
     bool enter(Time time);
     void leave(Time time, bool resumes_burst);
@@ -201,6 +206,8 @@ private:
     int progress_depth_ = 0;
     bool has_closing_callbacks_ = false;
     int starting_state_machines_ = 0;
+    std::optional<ParkedCollectives::Key> newest_key_; // of a request since such a start
+    ParkedCollectives parked_;
     std::uint64_t activity_ = 0;
     bool state_machines_may_move_ = false;
     int communicators_ = 0;

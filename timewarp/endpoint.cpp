@@ -1,5 +1,7 @@
 #include "timewarp/endpoint.hpp"
 
+#include "timewarp/send_window.hpp"
+
 #include <stdexcept>
 
 namespace vtime {
@@ -24,6 +26,33 @@ void Endpoint::throw_broken_promise() {
             return;
         }
     }
+}
+
+// With a request pending, an arrival that is yet to come could complete it before the release.
+// Without mpi.async_progress, a wait also answers the rendezvous that have arrived by then.
+bool Endpoint::take_from_backlog() {
+    while (running() && !posts_.empty() && pending_ == 0 && transit_->mpi().async_progress &&
+           is_certain(posts_.front().action)) {
+        const Post& post = posts_.front();
+        std::visit([&](const auto& action) { take(action, post.at); }, post.action);
+        posts_.pop();
+        if (!running()) {
+            return true;
+        }
+    }
+    has_backlog_ = queues_.has_many_messages();
+    return false;
+}
+
+bool Endpoint::is_certain(const Post::Action& action) {
+    if (const auto* receive = std::get_if<post::Receive>(&action)) {
+        const MessageId id = queues_.find_message(receive->pattern);
+        return id != no_message && transit_->message(id).protocol == Protocol::eager &&
+               transit_->message(id).payload_arrived;
+    }
+    const auto* block = std::get_if<post::Block>(&action);
+    return block != nullptr ? block->until == post::Until::all_awaited
+                            : std::holds_alternative<post::Await>(action);
 }
 
 void Endpoint::prefetch_queues() const {
@@ -188,12 +217,14 @@ void Endpoint::take_envelope(MessageId id, Instant now) {
         transit_->message(id).unnoticed = true;
         unnoticed_.emplace_back(Arrival::Kind::envelope, id);
     }
+    transit_->message(id).envelope_arrived_at = now;
     const Envelope& envelope = transit_->message(id).envelope;
     if (const RequestId receive = queues_.take_receive(envelope); receive != no_request) {
         match(receive, id, now);
         return;
     }
     queues_.add_message(id, envelope);
+    has_backlog_ = queues_.has_many_messages();
     if (waiting_probe_ && waiting_probe_->pattern.accepts(envelope)) {
         try_probe(*std::exchange(waiting_probe_, std::nullopt), now);
     }
@@ -204,23 +235,43 @@ void Endpoint::open(RequestId id, const PendingOperation& operation) {
         requests_.resize(index_of(id) + 1);
     }
     requests_[index_of(id)] = {.operation = operation, .pending = true};
+    ++pending_;
 }
 
 void Endpoint::match(RequestId id, MessageId message_id, Instant now) {
     Message& message = transit_->message(message_id);
     message.receive_request = id;
-    sink_->notify(rank_, notice::Matched{id, message.envelope});
+    tell_match(id, message);
+    if (message.wants_clearance) {
+        sink_->notify(message.envelope.source, notice::ClearToSend{message.envelope.sequence});
+    }
     if (message.protocol != Protocol::eager && !message.unnoticed) {
         transit_->reply(message_id, now);
     }
     deliver_if_ready(message_id, now);
 }
 
+void Endpoint::tell_match(RequestId id, const Message& message) {
+    requests_[index_of(id)].envelope_arrived_at = message.envelope_arrived_at;
+    sink_->notify(rank_, notice::Matched{id, message.envelope});
+}
+
 void Endpoint::deliver_if_ready(MessageId id, Instant now) {
     const Message& message = transit_->message(id);
     if (message.payload_arrived && message.receive_request != no_request) {
         complete(message.receive_request, now);
+        if (message.protocol == Protocol::eager) {
+            give_credit(message.envelope);
+        }
         transit_->discard(id);
+    }
+}
+
+void Endpoint::give_credit(const Envelope& received) {
+    ByteCount& credit = transit_->credit_of(received.source);
+    credit += SendWindow::weight_of(received.bytes);
+    if (credit >= SendWindow::credit_step) {
+        sink_->notify(received.source, notice::Credit{std::exchange(credit, 0)});
     }
 }
 
@@ -231,7 +282,7 @@ bool Endpoint::try_probe(const post::Probe& probe, Instant now) {
         return false;
     }
     requests_[index_of(probe.request)].claimed = found;
-    sink_->notify(rank_, notice::Matched{probe.request, transit_->message(found).envelope});
+    tell_match(probe.request, transit_->message(found));
     complete(probe.request, now);
     return true;
 }
@@ -239,6 +290,7 @@ bool Endpoint::try_probe(const post::Probe& probe, Instant now) {
 void Endpoint::complete(RequestId id, Instant now, bool empty) {
     Request& request = requests_[index_of(id)];
     request.pending = false;
+    --pending_;
     ++completions_;
     awaited_complete_ += request.awaited_in == block_number_ ? 1 : 0;
     sink_->notify(rank_, notice::Completed{id, empty, now});

@@ -63,6 +63,18 @@ public:
     void take_steps(Instant limit);
     void release(Instant quiet_until, Instant turn_until);
 
+    // A receiver that is slower than its sender in virtual time could never catch up on the host,
+    // if it had to stay within a lookahead of it. But nothing can change a receive whose message is
+    // there already. So an endpoint with a backlog of unexpected messages takes such receives, and
+    // the waits for them, at once. Returns whether the rank is then due for release.
+    [[nodiscard]] bool has_backlog() const { return has_backlog_; }
+    bool take_from_backlog();
+
+    // Of the envelope that the request has matched last.
+    [[nodiscard]] Instant arrival_for(RequestId id) const {
+        return requests_[index_of(id)].envelope_arrived_at;
+    }
+
     // What its next steps will touch: first what it points to, and then what that names.
     void prefetch_queues() const;
     void prefetch_messages() const;
@@ -82,6 +94,7 @@ private:
         bool pending = false;
         MessageId claimed{};
         std::uint64_t awaited_in = 0; // the number of the block
+        Instant envelope_arrived_at{};
     };
 
     // As origin and as target. Most ranks are neither.
@@ -112,6 +125,7 @@ private:
         return running() && !posts_.empty() ? most : 0;
     }
     OneSided& one_sided();
+    [[nodiscard]] bool is_certain(const Post::Action& action);
 
     void take(const post::Send& send, Instant now);
     void take(const post::Receive& receive, Instant now);
@@ -141,7 +155,9 @@ private:
 
     void open(RequestId id, const PendingOperation& operation);
     void match(RequestId id, MessageId message_id, Instant now);
+    void tell_match(RequestId id, const Message& message);
     void deliver_if_ready(MessageId id, Instant now);
+    void give_credit(const Envelope& received);
     bool try_probe(const post::Probe& probe, Instant now);
     void complete(RequestId id, Instant now, bool empty = false);
     void wake_if_satisfied(Instant now);
@@ -149,6 +165,7 @@ private:
     Rank rank_;
     State state_ = State::running;
     bool drove_rendezvous_ = false;
+    bool has_backlog_ = false;
     Transit* transit_;
     Instant clock_; // the rank posts nothing earlier than this
     Instant wake_at_ = never;
@@ -161,6 +178,7 @@ private:
     std::uint64_t block_number_ = 1;
     std::uint32_t awaited_ = 0;
     std::uint32_t awaited_complete_ = 0;
+    std::uint32_t pending_ = 0;
 
     MatchQueues queues_;
     std::optional<post::Probe> waiting_probe_;

@@ -21,6 +21,12 @@ void Engine::promise(Rank rank, Instant bound) {
 }
 
 void Engine::advance() {
+    for (const Rank rank : backlogged_) {
+        if (!release_from_backlog(rank)) {
+            reschedule(rank);
+        }
+    }
+    backlogged_.clear();
     for (;;) {
         const Instant step = steps().earliest();
         const Instant bound = std::min(bounds().earliest(), turns().earliest());
@@ -60,6 +66,9 @@ Instant Engine::wanted_bound() const {
 void Engine::step_endpoint(Rank rank, Instant limit) {
     Endpoint& endpoint = endpoints_[index_of(rank)];
     endpoint.take_steps(limit);
+    if (endpoint.has_backlog() && release_from_backlog(rank)) {
+        return;
+    }
     const NextStep next = endpoint.next();
     if (next.at >= limit || !endpoint.is_due_for_release()) {
         return transit_.schedule().set(rank, next);
@@ -70,6 +79,17 @@ void Engine::step_endpoint(Rank rank, Instant limit) {
     } else {
         transit_.schedule().set(rank, next);
     }
+}
+
+// The rank may be far past the others, so it is promised nothing.
+bool Engine::release_from_backlog(Rank rank) {
+    Endpoint& endpoint = endpoints_[index_of(rank)];
+    if (!endpoint.take_from_backlog()) {
+        return false;
+    }
+    endpoint.release(Instant{}, Instant{});
+    reschedule(rank);
+    return true;
 }
 
 // Each stage reads what the one before it has asked for. The tree has leaves past the last rank.

@@ -33,8 +33,12 @@ public:
         } else {
             sends_ += std::is_same_v<Action, post::Send> ? 1 : 0;
         }
-        if (endpoints_[index_of(rank)].enqueue(at, action)) {
+        Endpoint& endpoint = endpoints_[index_of(rank)];
+        if (endpoint.enqueue(at, action)) {
             reschedule(rank);
+        }
+        if (endpoint.has_backlog() && (backlogged_.empty() || backlogged_.back() != rank)) {
+            backlogged_.push_back(rank);
         }
     }
 
@@ -83,6 +87,7 @@ private:
     [[nodiscard]] const Agenda<Rank>& turns() const { return transit_.schedule().turns(); }
 
     void step_endpoint(Rank rank, Instant limit);
+    bool release_from_backlog(Rank rank);
     [[nodiscard]] bool has_turn() const;
     void prefetch_successors_of(Rank rank) const;
     void give_turn(Rank rank);
@@ -95,6 +100,7 @@ private:
     Transit transit_;
     Duration lookahead_;
     std::vector<Endpoint> endpoints_;
+    std::vector<Rank> backlogged_; // those with a backlog that have posted since the last advance
     bool all_finished_ = false;
     std::uint64_t posts_ = 0;
     std::uint64_t sends_ = 0;

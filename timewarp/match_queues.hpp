@@ -23,6 +23,7 @@ public:
     MessageId take_message(const Pattern& pattern);
     [[nodiscard]] MessageId find_message(const Pattern& pattern);
     void drop_messages(ContextId context);
+    [[nodiscard]] bool has_many_messages() const { return messages_.is_indexed(); }
 
 private:
     // One of the two is empty.

@@ -35,12 +35,14 @@ struct Message {
     Rank destination{};
     RequestId request{}; // the sender's
     Duration latency{};  // to the destination
+    Instant envelope_arrived_at{};
     ByteCount answer_bytes = 0;
     Protocol protocol{};
     bool crosses_network = false;
     bool answering = false;
     bool is_watched = false; // an ordered write, listed in its target's inbox
     bool payload_arrived = false;
+    bool wants_clearance = false;
     bool unnoticed = false; // its envelope came while the destination was not waiting or polling
     RequestId receive_request = no_request;
 };

@@ -13,7 +13,8 @@ namespace vtime {
 enum class RequestId : std::uint32_t {};
 enum class ContextId : std::uint32_t {}; // a communicator or a window
 enum class Tag : std::int32_t {};
-// Where the data plane has put a message's bytes. The engine only carries it.
+// Where the data plane has put a message's bytes (coordination/parcel.hpp). The engine only carries
+// it.
 enum class Parcel : std::uint32_t { none };
 
 inline constexpr RequestId no_request{std::numeric_limits<std::uint32_t>::max()};
@@ -71,7 +72,8 @@ struct Send {
     std::int32_t source_in_context = 0;
     Tag tag{};
     // Packed, so that a post and its stamp fill one cache line.
-    SendMode mode : 8 = SendMode::standard;
+    SendMode mode : 7 = SendMode::standard;
+    bool wants_clearance : 1 = false; // its real bytes may wait for a ClearToSend
     Parcel parcel : 24 = Parcel::none;
     ByteCount bytes = 0;
     std::uint64_t sequence = 0;
@@ -234,9 +236,22 @@ struct Released {
     bool drove_rendezvous = false;    // without mpi.async_progress, one had waited for this block
 };
 
+// These two go to a sender. They pace it on the host, and no virtual time depends on them.
+
+// A receive has matched the send with this sequence number.
+struct ClearToSend {
+    std::uint64_t sequence = 0;
+};
+
+// More of its eager messages have been received (timewarp/send_window.hpp).
+struct Credit {
+    ByteCount weight = 0;
+};
+
 } // namespace notice
 
-using Notice = std::variant<notice::Matched, notice::Completed, notice::Released>;
+using Notice = std::variant<notice::Matched, notice::Completed, notice::Released,
+                            notice::ClearToSend, notice::Credit>;
 
 class NoticeSink {
 public:

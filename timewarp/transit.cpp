@@ -11,7 +11,8 @@ Transit::Transit(const Platform& platform, std::size_t ranks)
     : mpi_{platform.mpi}, noise_{platform.noise}, self_bandwidth_{platform.node.bandwidth},
       flow_bandwidth_{platform.nic.flow_bandwidth}, fabric_{platform, ranks},
       capacities_{mpi_.offload_limit ? fabric_.capacities() : std::vector<Bandwidth>{}},
-      network_{platform, fabric_}, inboxes_(ranks), extras_(ranks), schedule_{ranks} {}
+      network_{platform, fabric_}, inboxes_(ranks), extras_(ranks),
+      credits_(ranks), schedule_{ranks} {}
 
 [[gnu::flatten]] bool Transit::send(Rank source, const post::Send& send, Instant now) {
     using post::SendMode;
@@ -32,7 +33,8 @@ Transit::Transit(const Platform& platform, std::size_t ranks)
                        .latency = latency,
                        .protocol = protocol,
                        .crosses_network = crosses_network(source, send.destination),
-                       .payload_arrived = send.mode == SendMode::control};
+                       .payload_arrived = send.mode == SendMode::control,
+                       .wants_clearance = send.wants_clearance};
     });
     const bool sends_payload = protocol != Protocol::rendezvous && send.mode != SendMode::control;
     // In a stream, an eager message is one piece.

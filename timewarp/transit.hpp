@@ -55,9 +55,13 @@ public:
         return inboxes_[index_of(rank)].ordered_writes;
     }
 
+    [[nodiscard]] const MpiSpec& mpi() const { return mpi_; }
+
     // The reference lasts until the next send().
     Message& message(MessageId id) { return messages_[id]; }
     void discard(MessageId id) { messages_.remove(id); }
+    // What its received messages weigh, as far as the sender has not been told.
+    ByteCount& credit_of(Rank sender) { return credits_[index_of(sender)]; }
     [[nodiscard]] std::size_t undelivered_messages() const { return messages_.size(); }
 
     [[nodiscard]] Instant next_arrival(Rank rank) const { return inboxes_[index_of(rank)].next; }
@@ -155,6 +159,7 @@ private:
     std::uint64_t streamed_arrivals_ = 0;
     std::vector<Inbox> inboxes_;
     std::vector<Extras> extras_;
+    std::vector<ByteCount> credits_; // by sender
     std::size_t arrivals_due_ = 0;
     Schedule schedule_;
     std::map<std::pair<ContextId, Rank>, OpenBarrier> barriers_;

@@ -1,8 +1,10 @@
 #include "traces/replay.hpp"
 
+#include "hwcounters/host_memory.hpp"
 #include "platform_models/input_error.hpp"
 #include "platform_models/short_list.hpp"
 #include "timewarp/deadlock_report.hpp"
+#include "timewarp/memory_report.hpp"
 #include "traces/replay/player.hpp"
 
 #include <fmt/core.h>
@@ -35,12 +37,17 @@ public:
         const std::uint64_t events_between_reports =
             std::max<std::size_t>(50'000, 8 * trace_.ranks);
         std::uint64_t next_report = 0;
+        const ByteCount memory = usable_memory();
         for (std::vector<Rank> running; !released_.empty(); running.clear()) {
             running.swap(released_);
             for (const Rank rank : running) {
                 players_[index_of(rank)].go_on();
             }
             engine_.advance();
+            check_memory(engine_, memory);
+            if (released_.empty()) {
+                released_.swap(held_back_);
+            }
             if (job_.observer != nullptr && !released_.empty()) {
                 job_.observer->reached(engine_.horizon());
             }
@@ -64,6 +71,8 @@ public:
         }
     }
 
+    [[nodiscard]] const Engine& engine() const { return engine_; }
+
     Summary summary() {
         Summary summary{.platform = job_.plan.platform,
                         .nodes = engine_.fabric().nodes_in_use(),
@@ -85,7 +94,7 @@ private:
         replaying::Player& player = players_[index_of(rank)];
         player.hear(notice);
         if (std::holds_alternative<notice::Released>(notice) && !player.has_ended()) {
-            released_.push_back(rank);
+            (player.outruns_receivers() ? held_back_ : released_).push_back(rank);
         }
     }
 
@@ -147,6 +156,7 @@ private:
     replaying::Job job_;
     std::deque<replaying::Player> players_;
     std::vector<Rank> released_;
+    std::vector<Rank> held_back_; // released too, but they run only when no other rank can
 };
 
 } // namespace
@@ -155,7 +165,11 @@ Summary replay(const Trace& trace, const ReplayPlan& plan, ReplayObserver* obser
                const std::function<void(double)>& progress) {
     const auto start = std::chrono::steady_clock::now();
     Replay run{trace, plan, observer};
-    run.run(progress);
+    try {
+        run.run(progress);
+    } catch (const std::bad_alloc&) {
+        throw std::runtime_error{describe_memory_shortage(run.engine())};
+    }
     Summary summary = run.summary();
     summary.host_seconds =
         std::chrono::duration<double>{std::chrono::steady_clock::now() - start}.count();

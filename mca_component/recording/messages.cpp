@@ -97,9 +97,8 @@ template <class Event> int post(Event event, ompi_request_t** handle, auto start
         add_for_application(request, event);
         return error;
     }
-    strand->tag = pattern.tag;
     request.strand = strand;
-    request.slot_in_strand = id_at<Slot>(strand->posted++);
+    request.slot_in_strand = recording().strands().add_request(*strand, pattern.tag);
     event.style = Style::for_strand;
     is_background ? recording().strands().add(*strand, event) : static_cast<void>(add(event));
     return error;

@@ -49,8 +49,7 @@ int free_recorded(ompi_request_t** handle) {
     }
     const bool is_background = request.strand != nullptr;
     if (is_background) {
-        recording.strands().add(*request.strand, event::Free{request.slot_in_strand});
-        ++request.strand->freed;
+        recording.strands().add_free(*request.strand, request.slot_in_strand);
     } else if (request.slot && !request.is_in_wait && is_complete && !is_by_application) {
         followed().consumed.push_back(*request.slot);
     } else if (request.slot && !request.is_in_wait) {

@@ -86,6 +86,7 @@ TEST(LiveClock, AnEstimateForABurstThatHasEndedIsDropped) {
 class DeafListener final : public LinkListener {
     void on_matched(const notice::Matched& /*matched*/) override {}
     void on_completed(const notice::Completed& /*completed*/) override {}
+    void on_cleared(const notice::ClearToSend& /*cleared*/) override {}
     bool move_bytes() override { return false; }
 };
 

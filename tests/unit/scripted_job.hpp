@@ -132,9 +132,9 @@ private:
         } else if (const auto* completed = std::get_if<notice::Completed>(&notice)) {
             completions[{id, completed->request}] = *completed;
             broken_promises += completed->at < rank.quiet_until ? 1 : 0;
-        } else {
-            rank.clock = std::get<notice::Released>(notice).at;
-            rank.quiet_until = std::get<notice::Released>(notice).quiet_until;
+        } else if (const auto* release = std::get_if<notice::Released>(&notice)) {
+            rank.clock = release->at;
+            rank.quiet_until = release->quiet_until;
             rank.blocked = false;
         }
     }

@@ -8,7 +8,8 @@
 
 #include "traces/record/recorder.hpp"
 
-#include <list>
+#include <map>
+#include <set>
 
 namespace vtime {
 
@@ -25,7 +26,7 @@ public:
         Contexts contexts;
         bool is_link = false; // in the making of a communicator, and so not the application's
         format::RankWriter::Block spawned_in{};
-        std::optional<Tag> tag{};
+        std::optional<Tag> tag{}; // set by add_request()
         // Until it has a tag: one that ends without a message must not take another's.
         std::function<bool()> has_ended{};
         format::StrandSteps steps{};
@@ -40,6 +41,10 @@ public:
     // The reference lasts until end_call() finds the strand over.
     Strand& spawn(Contexts contexts, bool is_started_by_call, bool is_link);
     Strand* find(ContextId context, Tag tag);
+
+    // The strand has posted a request. Returns its slot.
+    Slot add_request(Strand& strand, Tag tag);
+    void add_free(Strand& strand, Slot slot);
 
     void add(Strand& strand, const auto& event) {
         strand.steps.add(++steps_, event);
@@ -74,11 +79,16 @@ public:
 private:
     Strand* likely_cause();
     void close_those_over();
-    void close_if(const std::function<bool(const Strand&)>& is_over);
+    void close_those_dry();
+    void write(Strand& strand);
 
     Recorder& recorder_;
     format::RankWriter& writer_;
-    std::list<Strand> open_;
+    std::map<StrandId, Strand> open_;
+    // There may be thousands, so these find among them.
+    std::set<std::tuple<Tag, ContextId, StrandId>> by_tag_; // under each of its contexts
+    std::set<StrandId> silent_;                             // with no tag yet
+    std::set<StrandId> dry_;                                // that have freed all that they posted
     std::vector<StrandId> unclaimed_;
     Strand* last_ = nullptr;
     std::uint64_t steps_ = 0;

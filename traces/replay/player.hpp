@@ -18,6 +18,7 @@ public:
     void go_on();
 
     [[nodiscard]] bool has_ended() const { return is_started_ && life_.await_ready(); }
+    [[nodiscard]] bool outruns_receivers() const { return session_.outruns_receivers(); }
     [[nodiscard]] bool stops_short() const { return stops_short_; }
     [[nodiscard]] const RankReader& reader() const { return *reader_; }
     // The collective that it is in, and the place in the trace.

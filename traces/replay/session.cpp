@@ -65,6 +65,8 @@ void Session::hear(const Notice& notice) {
         if (job_.observer != nullptr) {
             job_.observer->completed(rank_, *completed);
         }
+    } else if (const auto* credit = std::get_if<notice::Credit>(&notice)) {
+        send_window_.note(*credit);
     } else {
         release_ = std::get<notice::Released>(notice);
     }
@@ -193,6 +195,9 @@ void Session::apply(RequestId id) {
     --pending_;
     pending_in_background_ -= due.in_background ? 1 : 0;
     buffered_sends_ -= due.is_buffered ? 1 : 0;
+    if (Strand* const waiter = std::exchange(due.waiter, nullptr)) {
+        schedule(*waiter);
+    }
     if (due.is_orphan) {
         return recycle(id);
     }

@@ -3,11 +3,13 @@
 #pragma once
 
 #include "timewarp/engine.hpp"
+#include "timewarp/send_window.hpp"
 #include "traces/replay/groups.hpp"
 #include "traces/replay/prices.hpp"
 #include "traces/replay/task.hpp"
 
 #include <list>
+#include <map>
 #include <set>
 
 namespace vtime::replaying {
@@ -78,6 +80,9 @@ public:
         if (job_.observer != nullptr) {
             job_.observer->posted(rank_, {timeline_.now(), action});
         }
+        if constexpr (std::is_same_v<Action, post::Send>) {
+            send_window_.note(action, mpi());
+        }
         job_.engine.post(rank_, timeline_.now(), action);
         ++posts_since_block_;
     }
@@ -89,6 +94,7 @@ public:
     [[nodiscard]] Release block(post::Until until, Instant deadline = never);
     // So that a rank that never waits does not hand the engine its whole trace.
     [[nodiscard]] bool should_pause() const { return posts_since_block_ >= 256; }
+    [[nodiscard]] bool outruns_receivers() const { return send_window_.is_full(); }
     Task take_turn();
     [[nodiscard]] std::uint64_t ordered_writes() const { return ordered_writes_; }
 
@@ -136,6 +142,7 @@ public:
     void add_to_strand(RequestId id);
 
 private:
+    struct Strand;
     struct Request {
         Instant committed_at = never;
         RequestId due_before = no_request;
@@ -143,6 +150,7 @@ private:
         Rank source{};
         std::uint64_t sequence = 0;
         ByteCount bytes = 0;
+        Strand* waiter = nullptr;
         bool is_receive = false;
         bool is_applied = false;
         bool is_empty = false;
@@ -158,7 +166,7 @@ private:
         std::shared_ptr<const std::vector<StrandStep>> steps;
         std::size_t next = 0;
         std::vector<RequestId> requests{};
-        bool is_starting = false;
+        std::list<Strand>::iterator place{};
     };
 
     Request& request(RequestId id) { return requests_[id]; }
@@ -182,7 +190,7 @@ private:
     void forget(std::span<const StrandId> strands);
 
     Strand& add_strand(StrandId id);
-    [[nodiscard]] bool can_go_on(const Strand& strand) const;
+    void schedule(Strand& strand);
     void take_step(Strand& strand);
     void run_strands();
 
@@ -208,10 +216,12 @@ private:
     notice::Released release_;
     std::uint64_t ordered_writes_ = 0;
     std::uint32_t posts_since_block_ = 0;
+    SendWindow send_window_;
 
     std::list<Strand> strands_;
     Strand* starting_ = nullptr;
-    std::set<StrandId> finished_strands_; // that no wait has named yet
+    std::multimap<std::uint64_t, Strand*> ready_strands_; // by the order of their next steps
+    std::set<StrandId> finished_strands_;                 // that no wait has named yet
     bool strands_may_move_ = false;
 };
 

@@ -15,23 +15,24 @@ void Session::forget(std::span<const StrandId> strands) {
 }
 
 Session::Strand& Session::add_strand(StrandId id) {
-    return strands_.emplace_back(Strand{id, reader_.strand(id)});
+    const auto place = strands_.insert(strands_.end(), Strand{id, reader_.strand(id)});
+    place->place = place;
+    return *place;
 }
 
 void Session::spawn(StrandId id) {
-    add_strand(id);
+    schedule(add_strand(id));
     run_strands();
 }
 
 void Session::begin_strand(StrandId id) {
     end_strand();
     starting_ = &add_strand(id);
-    starting_->is_starting = true;
 }
 
 void Session::end_strand() {
     if (starting_ != nullptr) {
-        std::exchange(starting_, nullptr)->is_starting = false;
+        schedule(*std::exchange(starting_, nullptr));
         strands_may_move_ = true;
     }
 }
@@ -45,16 +46,28 @@ void Session::add_to_strand(RequestId id) {
     pending_in_background_ += is_applied(id) ? 0 : 1;
 }
 
-bool Session::can_go_on(const Strand& strand) const {
-    const auto* const wait = std::get_if<event::Free>(&(*strand.steps)[strand.next].event);
-    if (wait == nullptr) {
-        return true;
+// A strand is either ready, or waits for one request. One that the trace lacks never goes on.
+void Session::schedule(Strand& strand) {
+    if (!strand.steps) {
+        return;
     }
-    if (index_of(wait->slot) >= strand.requests.size() ||
-        strand.requests[index_of(wait->slot)] == no_request) {
-        refuse("waits in the background for a request that it does not have");
+    if (strand.next == strand.steps->size()) {
+        ready_strands_.emplace(0, &strand);
+        return;
     }
-    return is_applied(strand.requests[index_of(wait->slot)]);
+    const StrandStep& step = (*strand.steps)[strand.next];
+    if (const auto* const wait = std::get_if<event::Free>(&step.event)) {
+        if (index_of(wait->slot) >= strand.requests.size() ||
+            strand.requests[index_of(wait->slot)] == no_request) {
+            refuse("waits in the background for a request that it does not have");
+        }
+        if (Request& awaited = request(strand.requests[index_of(wait->slot)]);
+            !awaited.is_applied) {
+            awaited.waiter = &strand;
+            return;
+        }
+    }
+    ready_strands_.emplace(step.order, &strand);
 }
 
 void Session::take_step(Strand& strand) {
@@ -73,7 +86,7 @@ void Session::take_step(Strand& strand) {
     } else if (const auto* burst = std::get_if<event::Burst>(&step)) {
         compute(*burst);
     } else if (const auto* child = std::get_if<event::Spawn>(&step)) {
-        add_strand(child->strand);
+        schedule(add_strand(child->strand));
     } else if (const auto* communicator = std::get_if<event::Communicator>(&step)) {
         define(*communicator);
         post(post::OpenContext{communicator->context});
@@ -84,26 +97,15 @@ void Session::take_step(Strand& strand) {
 
 void Session::run_strands() {
     strands_may_move_ = false;
-    for (;;) {
-        Strand* first = nullptr;
-        const auto order = [](const Strand& strand) { return (*strand.steps)[strand.next].order; };
-        for (auto strand = strands_.begin(); strand != strands_.end();) {
-            const bool is_held = strand->is_starting || !strand->steps;
-            if (!is_held && strand->next == strand->steps->size()) {
-                finished_strands_.insert(strand->id);
-                strand = strands_.erase(strand);
-                continue;
-            }
-            if (!is_held && can_go_on(*strand) &&
-                (first == nullptr || order(*strand) < order(*first))) {
-                first = &*strand;
-            }
-            ++strand;
+    while (!ready_strands_.empty()) {
+        Strand& strand = *ready_strands_.extract(ready_strands_.begin()).mapped();
+        if (strand.next < strand.steps->size()) {
+            take_step(strand);
+            schedule(strand);
+        } else {
+            finished_strands_.insert(strand.id);
+            strands_.erase(strand.place);
         }
-        if (first == nullptr) {
-            return;
-        }
-        take_step(*first);
     }
 }
 

@@ -76,8 +76,10 @@ Task Session::step_until_applied(Awaited awaited) {
             co_await step();
         }
     }
-    while (!are_finished(awaited.strands)) {
-        co_await step();
+    for (const StrandId id : awaited.strands) {
+        while (!finished_strands_.contains(id)) {
+            co_await step();
+        }
     }
     forget(awaited.strands);
 }
