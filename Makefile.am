@@ -89,6 +89,8 @@ host_sources = \
 	coordination/rank_clock.cpp \
 	coordination/rank_clock.hpp \
 	coordination/real_tags.hpp \
+	coordination/receipt.cpp \
+	coordination/receipt.hpp \
 	coordination/relay/channel.cpp \
 	coordination/relay/channel.hpp \
 	coordination/relay/hub.cpp \
@@ -162,7 +164,11 @@ annotations/vtime.mod: annotations/vtime_module.o
 	@test -f $@
 endif
 
-plugin_LTLIBRARIES = mca_pml_vtime.la
+plugin_LTLIBRARIES = mca_pml_vtime.la mca_hook_vtime.la
+mca_hook_vtime_la_SOURCES = mca_component/unselected_hook.cpp
+mca_hook_vtime_la_LIBADD = $(MPI_LIBS)
+mca_hook_vtime_la_LDFLAGS = -module -avoid-version -Wl,-z,defs
+
 plugin_sources = \
 	mca_component/annotations.cpp \
 	mca_component/annotations.hpp \
@@ -254,6 +260,10 @@ command_sources = \
 	tools/installation.cpp \
 	tools/installation.hpp \
 	tools/main.cpp \
+	tools/missing_plugin.cpp \
+	tools/missing_plugin.hpp \
+	tools/mpirun.cpp \
+	tools/mpirun.hpp \
 	tools/picture.cpp \
 	tools/picture.hpp \
 	tools/platform.cpp \
@@ -263,11 +273,13 @@ command_sources = \
 	tools/replay_arguments.hpp \
 	tools/run.cpp \
 	tools/simgrid_cluster.cpp \
+	tools/subprocess.cpp \
+	tools/subprocess.hpp \
 	tools/simgrid_cluster.hpp
 nodist_vtime_SOURCES = unified/UnifiedSource-tools.cpp
 vtime_CPPFLAGS = $(AM_CPPFLAGS) $(CLI11_CFLAGS) -DVTIME_BINDIR='"$(bindir)"' \
 	-DVTIME_PLUGIN_DIR='"$(plugindir)"' -DVTIME_PROGRAM_DIR='"$(pkglibexecdir)"' \
-	-DVTIME_OMPI_COMPONENT_DIR='"$(OMPI_COMPONENT_DIR)"' \
+	-DVTIME_OMPI_INFO='"$(OMPI_INFO)"' \
 	-DVTIME_PMIX_COMPONENT_DIR='"$(PMIX_COMPONENT_DIR)"'
 vtime_LDADD = libreplay.la libcore.la
 
@@ -289,18 +301,22 @@ pkglibexec_PROGRAMS = calibration/probe
 calibration_probe_SOURCES = calibration/probe.cpp calibration/probe_output.hpp
 calibration_probe_LDADD = libcalibration.la libcore.la $(MPI_LIBS)
 
-# Libtool's description of the plugin is of no use to Open MPI.
-install-data-hook:
-	rm -f "$(DESTDIR)$(plugindir)/mca_pml_vtime.la"
+components = mca_pml_vtime mca_hook_vtime
 
-# A link among Open MPI's own components, so that plain mpirun finds the plugin.
-plugin_file = $(plugindir)/mca_pml_vtime.so
-plugin_link = $(DESTDIR)$(OMPI_COMPONENT_DIR)/mca_pml_vtime.so
+# Libtool's descriptions of them are of no use to Open MPI.
+install-data-hook:
+	cd "$(DESTDIR)$(plugindir)" && rm -f $(plugin_LTLIBRARIES)
+
+# Links among Open MPI's own components, so that plain mpirun finds ours.
+component_file = $(plugindir)/$$name.so
+component_link = $(DESTDIR)$(OMPI_COMPONENT_DIR)/$$name.so
 install-link: install
-	test "$(plugin_link)" -ef "$(plugin_file)" || ln -sf "$(plugin_file)" "$(plugin_link)"
+	for name in $(components); do test "$(component_link)" -ef "$(component_file)" || \
+		ln -sf "$(component_file)" "$(component_link)" || exit; done
 uninstall-hook:
-	rm -f "$(DESTDIR)$(plugin_file)"
-	test "$$(readlink "$(plugin_link)")" != "$(plugin_file)" || rm -f "$(plugin_link)"
+	for name in $(components); do rm -f "$(DESTDIR)$(component_file)"; \
+		test "$$(readlink "$(component_link)")" != "$(component_file)" || \
+		rm -f "$(component_link)" || exit; done
 
 EXTRA_DIST = mca_component/exports.map LICENSE README.md docs quickstart build-aux/packages \
 	examples/ethernet.toml examples/infiniband.toml examples/melt.lammps bench/run \
@@ -386,7 +402,7 @@ tests_thread_tests_CXXFLAGS = $(AM_CXXFLAGS) -fsanitize=thread -Wno-tsan
 tests_thread_tests_LDADD = $(libcore_la_LIBADD) $(GTEST_LIBS)
 $(tests_thread_tests_OBJECTS): | $(BUILT_SOURCES)
 
-linted_sources = $(core_sources) $(plugin_sources) $(command_sources) \
+linted_sources = $(core_sources) $(plugin_sources) $(mca_hook_vtime_la_SOURCES) $(command_sources) \
 	$(examples_heat_SOURCES) $(bench_workloads_SOURCES) $(bench_patterns_SOURCES) $(bench_engine_SOURCES) \
 	$(bench_memory_SOURCES) \
 	$(tool_library_sources) $(calibration_sources) $(calibration_probe_SOURCES) $(test_sources) \
@@ -394,7 +410,8 @@ linted_sources = $(core_sources) $(plugin_sources) $(command_sources) \
 lint: vtime_config.h $(BUILT_SOURCES) $(unified_sources)
 	cd $(srcdir) && clang-format --dry-run --Werror $(linted_sources)
 	ls -S $(unified_sources) $(srcdir)/annotations/*.cpp $(srcdir)/bench/*.cpp \
-		$(srcdir)/examples/*.cpp $(srcdir)/tests/programs/*.cpp $(srcdir)/calibration/probe.cpp | \
+		$(srcdir)/examples/*.cpp $(srcdir)/tests/programs/*.cpp $(srcdir)/calibration/probe.cpp \
+		$(srcdir)/$(mca_hook_vtime_la_SOURCES) | \
 		xargs -P "$$(nproc)" -I FILE clang-tidy --quiet --config-file=$(srcdir)/.clang-tidy FILE -- \
 		-std=c++20 -fno-caret-diagnostics -I. $(vtime_CPPFLAGS) -DVTIME_FIXTURES='""'
 	cd $(srcdir) && clang-tidy --quiet tests/programs/*.c -- -fno-caret-diagnostics $(MPI_CPPFLAGS)

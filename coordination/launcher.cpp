@@ -1,6 +1,7 @@
 #include "coordination/launcher.hpp"
 
 #include "hwcounters/file_descriptor.hpp"
+#include "platform_models/text_file.hpp"
 
 #include <fmt/core.h>
 #include <poll.h>
@@ -38,6 +39,32 @@ std::optional<pid_t> find_launcher() {
 }
 
 } // namespace
+
+std::optional<std::string> foreign_launch() {
+    // "srun --pty bash" gives one shell, whatever the number of tasks.
+    const bool is_slurm_shell = std::getenv("SLURM_PTY_PORT") != nullptr;
+    for (const std::string name : {"PMI_SIZE", "MV2_COMM_WORLD_SIZE", "SLURM_STEP_NUM_TASKS"}) {
+        const char* const value = std::getenv(name.c_str());
+        if (value != nullptr && plain_number(value) > 1U &&
+            !(is_slurm_shell && name.starts_with("SLURM"))) {
+            return fmt::format("{}={}", name, value);
+        }
+    }
+    return {};
+}
+
+std::optional<std::string> launcher_variable(std::string_view name) {
+    const std::string start = fmt::format("{}=", name);
+    if (const std::optional<pid_t> launcher = find_launcher()) {
+        std::ifstream environment{fmt::format("/proc/{}/environ", *launcher)};
+        for (std::string setting; std::getline(environment, setting, '\0');) {
+            if (setting.starts_with(start)) {
+                return setting.substr(start.size());
+            }
+        }
+    }
+    return {};
+}
 
 void end_launcher_soon() {
     const std::optional<pid_t> launcher = find_launcher();

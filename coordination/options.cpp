@@ -1,17 +1,15 @@
 #include "coordination/options.hpp"
 
 #include "platform_models/input_error.hpp"
+#include "platform_models/output_file.hpp"
 #include "platform_models/platform_file.hpp"
 #include "platform_models/spelling.hpp"
 #include "platform_models/text_file.hpp"
 #include "traces/format/folder.hpp"
 
 #include <fmt/format.h>
-#include <unistd.h>
 
 #include <algorithm>
-#include <cerrno>
-#include <fstream>
 #include <system_error>
 
 namespace vtime {
@@ -121,30 +119,6 @@ void plan_trace(const Options& options, RunPlan& plan) {
 }
 
 } // namespace
-
-std::filesystem::path writable_file(const std::string& name, std::string_view what) {
-    std::filesystem::path path = std::filesystem::absolute(name);
-    const bool exists = access(path.c_str(), F_OK) == 0;
-    int error = 0;
-    if (access((exists ? path : path.parent_path() / "").c_str(), W_OK) != 0) {
-        error = errno;
-    } else if (std::filesystem::is_directory(path)) {
-        error = EISDIR;
-    }
-    if (error != 0) {
-        throw InputError{fmt::format("cannot write the {} to {}: {}", what, in_quotes(name),
-                                     std::generic_category().message(error))};
-    }
-    return path;
-}
-
-void write_file(const std::filesystem::path& path, const std::string& text, std::string_view what) {
-    std::ofstream file{path};
-    if (!(file << text << std::flush)) {
-        throw std::system_error{errno, std::generic_category(),
-                                fmt::format("cannot write the {} to {}", what, path.string())};
-    }
-}
 
 ComputeModel parse_compute_model(const std::string& text) {
     return choose<ComputeModel>("compute", text, compute_model_names);

@@ -58,7 +58,8 @@ inline constexpr auto option_table = std::to_array<OptionInfo>({
     {"summary", "FILE", "Also write the summary to this file, as JSON", &Options::summary},
     {"record", "FOLDER", "Write a trace to this folder", &Options::record},
     {"overwrite", nullptr, "Replace a trace that is in that folder already", &Options::overwrite},
-    {"real_pml", "NAME", "The PML that moves the bytes (default: what Open MPI would pick)",
+    {"real_pml", "NAME",
+     "The PML that moves the bytes (default: the one that a run without vtime would use)",
      &Options::real_pml},
     {"run_ahead", "on|off",
      "Let a rank go on as soon as it has its messages (default on); off is slower, and for ranks "
@@ -85,16 +86,11 @@ struct RunPlan {
     std::filesystem::path trace_folder{};
     bool overwrites = false;
     bool only_records = false; // then `platform` only names the counters
+    std::string real_pml{};    // once Open MPI has chosen it
 };
 
 // Throws InputError.
 RunPlan plan_run(const Options& options);
-
-// The absolute path. Throws InputError now and not after a long run, and leaves the file alone.
-std::filesystem::path writable_file(const std::string& name, std::string_view what);
-
-// Throws std::system_error.
-void write_file(const std::filesystem::path& path, const std::string& text, std::string_view what);
 
 // Throws InputError.
 ComputeModel parse_compute_model(const std::string& text);

@@ -2,6 +2,7 @@
 
 #include "coordination/diagnostics.hpp"
 #include "coordination/driver.hpp"
+#include "platform_models/output_file.hpp"
 #include "timewarp/summary.hpp"
 
 #include <fmt/core.h>
@@ -117,6 +118,7 @@ std::vector<std::string> report_run(const RunPlan& plan, const Driver& driver,
                     .overrides = plan.overrides,
                     .compute = std::string{name_of(plan.settings.compute)},
                     .meter = "none",
+                    .real_pml = plan.real_pml,
                     .host_seconds = std::chrono::duration<double>{outcome.host_time}.count(),
                     .hosts = outcome.hosts.size(),
                     .batches_to_engine = traffic.batches_in,

@@ -24,7 +24,19 @@ RealPml* real_pml = nullptr;
 mca_pml_base_module_t own_module;
 ompi_hook_base_component_t hooks;
 
+// The first that Open MPI calls.
 int register_component() {
+    if (const std::optional<std::string> difference = difference_from_build()) {
+        const char* const selection = std::getenv("OMPI_MCA_pml");
+        if (selection == nullptr || std::string_view{selection} != "vtime") {
+            return OMPI_ERR_NOT_AVAILABLE;
+        }
+        const char* const rank = std::getenv("PMIX_RANK");
+        end_job_at_start(rank == nullptr || std::string_view{rank} == "0",
+                         fmt::format("the plugin does not fit this Open MPI: {}. Build vtime again "
+                                     "with this one, or the program with that one",
+                                     *difference));
+    }
     register_parameters(mca_pml_vtime_component.pmlm_version);
     return OMPI_SUCCESS;
 }
@@ -49,7 +61,7 @@ int close_component() {
 
 void on_init_bottom(int /*argc*/, char** /*argv*/, int /*requested*/, int* provided) {
     ompi_mpi_thread_provided = *provided = std::min<int>(*provided, MPI_THREAD_SERIALIZED);
-    start_job(read_parameters());
+    start_job(read_parameters(), real_pml->component().pmlm_version.mca_component_name);
 }
 
 int enable(bool enable) {

@@ -1,5 +1,6 @@
 #include "mca_component/job.hpp"
 
+#include "coordination/receipt.hpp"
 #include "mca_component/annotations.hpp"
 #include "mca_component/clocks.hpp"
 #include "mca_component/cluster.hpp"
@@ -13,6 +14,8 @@
 #include "mca_component/refusals.hpp"
 #include "mca_component/split_type.hpp"
 #include "mca_component/waiting.hpp"
+#include "platform_models/output_file.hpp"
+#include "timewarp/summary.hpp"
 
 namespace vtime {
 namespace {
@@ -87,12 +90,17 @@ void take_over() {
 
 } // namespace
 
-void start_job(const Options& options) {
+void start_job(const Options& options, std::string_view real_pml) {
     refuse_unsupported_job();
     refuse_unsupported_calls();
     job = new Job;
     if (own_rank() == Rank{0}) {
         job->plan = plan_run(options);
+        job->plan->real_pml = real_pml;
+        if (!job->plan->summary_file.empty()) {
+            remove_old_result(job->plan->summary_file);
+        }
+        send_receipt(RunStage::started);
     }
     // Before any communicator is made, so that this runs ahead of Open MPI's state machines.
     opal_progress_register(guarded<on_progress>);
@@ -140,6 +148,10 @@ void finish_job() {
     }
     if (job->trace->is_wanted()) {
         job->trace->finish(caveats);
+    }
+    if (job->plan) {
+        print_diagnostic(job->real_run ? real_pml_line(job->plan->real_pml) : "");
+        send_receipt(RunStage::finished);
     }
 }
 

@@ -7,7 +7,7 @@
 namespace vtime {
 
 // Collective over the world. Only rank 0's options count, so the platform is read once.
-void start_job(const Options& options);
+void start_job(const Options& options, std::string_view real_pml);
 
 // At the top of MPI_Finalize. Collective over the world.
 void finish_job();

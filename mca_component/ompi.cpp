@@ -32,33 +32,47 @@ constexpr int coll_minor_version = 4;
 constexpr auto to_all_ranks = PMIX_GLOBAL;
 #endif
 
-mca_base_component_t interface(std::string_view type, int major, int minor) {
-    mca_base_component_t header{};
-    header.mca_major_version = MCA_BASE_VERSION_MAJOR;
-    header.mca_minor_version = MCA_BASE_VERSION_MINOR;
-    header.mca_release_version = MCA_BASE_VERSION_RELEASE;
-    std::string_view{"ompi"}.copy(header.mca_project_name, MCA_BASE_MAX_PROJECT_NAME_LEN);
-    header.mca_project_major_version = OMPI_MAJOR_VERSION;
-    header.mca_project_minor_version = OMPI_MINOR_VERSION;
-    header.mca_project_release_version = OMPI_RELEASE_VERSION;
-    type.copy(header.mca_type_name, MCA_BASE_MAX_TYPE_NAME_LEN);
-    header.mca_type_major_version = major;
-    header.mca_type_minor_version = minor;
-    return header;
-}
-
 } // namespace
 
 mca_base_component_t pml_interface() {
-    return interface("pml", 2, pml_minor_version);
+    return component_header("pml", 2, pml_minor_version);
 }
 
 mca_base_component_t coll_interface() {
-    return interface("coll", 2, coll_minor_version);
+    return component_header("coll", 2, coll_minor_version);
 }
 
 mca_base_component_t osc_interface() {
-    return interface("osc", 3, 0);
+    return component_header("osc", 3, 0);
+}
+
+std::optional<std::string> difference_from_build() {
+    std::array<char, MPI_MAX_LIBRARY_VERSION_STRING> text{};
+    int length = 0;
+    PMPI_Get_library_version(text.data(), &length);
+    const std::string_view whole = text.data();
+    const std::string_view running = whole.substr(0, whole.find(", ident: "));
+    const std::string built =
+        fmt::format("Open MPI v{}.{}.{}{}, package: {}", OMPI_MAJOR_VERSION, OMPI_MINOR_VERSION,
+                    OMPI_RELEASE_VERSION, OMPI_GREEK_VERSION, OPAL_PACKAGE_STRING);
+    if (running != built) {
+        return fmt::format("it was built for \"{}\", and this program runs with \"{}\"", built,
+                           running);
+    }
+    // Options such as --enable-debug and --with-cuda change these.
+    for (const auto& [type, size] : {std::pair{OBJ_CLASS(opal_list_t), sizeof(opal_list_t)},
+                                     {OBJ_CLASS(opal_convertor_t), sizeof(opal_convertor_t)},
+                                     {OBJ_CLASS(ompi_communicator_t), sizeof(ompi_communicator_t)},
+                                     {OBJ_CLASS(ompi_datatype_t), sizeof(ompi_datatype_t)},
+                                     {OBJ_CLASS(ompi_request_t), sizeof(ompi_request_t)},
+                                     {OBJ_CLASS(ompi_win_t), sizeof(ompi_win_t)}}) {
+        if (type->cls_sizeof != size) {
+            return fmt::format("this program's Open MPI was configured with other options than its "
+                               "headers: its {} has {} bytes, and not {}",
+                               type->cls_name, type->cls_sizeof, size);
+        }
+    }
+    return {};
 }
 
 Rank own_rank() {
@@ -260,14 +274,6 @@ void add_component(mca_base_framework_t& framework, const mca_base_component_t& 
     } else {
         opal_list_append(&framework.framework_components, &entry->super);
     }
-}
-
-void name_component(mca_base_component_t& component, std::string_view name) {
-    component.mca_component_name[name.copy(component.mca_component_name,
-                                           MCA_BASE_MAX_COMPONENT_NAME_LEN)] = '\0';
-    component.mca_component_major_version = VTIME_MAJOR_VERSION;
-    component.mca_component_minor_version = VTIME_MINOR_VERSION;
-    component.mca_component_release_version = VTIME_RELEASE_VERSION;
 }
 
 } // namespace vtime

@@ -73,6 +73,10 @@ extern "C" {
 
 namespace vtime {
 
+// Why the Open MPI of this process is not the one whose headers we were built with, if it is not.
+// Nothing else here may be used then.
+std::optional<std::string> difference_from_build();
+
 // These three work from the opening of components on.
 Rank own_rank();
 std::size_t ranks_in_job();
@@ -90,9 +94,13 @@ inline ContextId context_of(ompi_communicator_t* comm) {
 #endif
 }
 
+inline Rank world_rank_in(ompi_group_t* group, int member) {
+    return id_at<Rank>(ompi_group_get_proc_name(group, member).vpid);
+}
+
 // `peer` is a rank in the communicator's remote group.
 inline Rank world_rank_of(ompi_communicator_t* comm, int peer) {
-    return id_at<Rank>(ompi_group_get_proc_name(comm->c_remote_group, peer).vpid);
+    return world_rank_in(comm->c_remote_group, peer);
 }
 
 // Traffic on a marked communicator is the real one-sided component's, and is not timed. The bit is
@@ -175,12 +183,33 @@ enum class Position : bool { first, last };
 void add_component(mca_base_framework_t& framework, const mca_base_component_t& component,
                    Position position);
 
+inline mca_base_component_t component_header(std::string_view type, int major, int minor) {
+    mca_base_component_t header{};
+    header.mca_major_version = MCA_BASE_VERSION_MAJOR;
+    header.mca_minor_version = MCA_BASE_VERSION_MINOR;
+    header.mca_release_version = MCA_BASE_VERSION_RELEASE;
+    std::string_view{"ompi"}.copy(header.mca_project_name, MCA_BASE_MAX_PROJECT_NAME_LEN);
+    header.mca_project_major_version = OMPI_MAJOR_VERSION;
+    header.mca_project_minor_version = OMPI_MINOR_VERSION;
+    header.mca_project_release_version = OMPI_RELEASE_VERSION;
+    type.copy(header.mca_type_name, MCA_BASE_MAX_TYPE_NAME_LEN);
+    header.mca_type_major_version = major;
+    header.mca_type_minor_version = minor;
+    return header;
+}
+
 // A component's header, with the versions of the interface that we were compiled against.
 mca_base_component_t pml_interface();
 mca_base_component_t coll_interface();
 mca_base_component_t osc_interface();
 
 // Fills in the name and the version that all of vtime's components share.
-void name_component(mca_base_component_t& component, std::string_view name = "vtime");
+inline void name_component(mca_base_component_t& component, std::string_view name = "vtime") {
+    component.mca_component_name[name.copy(component.mca_component_name,
+                                           MCA_BASE_MAX_COMPONENT_NAME_LEN)] = '\0';
+    component.mca_component_major_version = VTIME_MAJOR_VERSION;
+    component.mca_component_minor_version = VTIME_MINOR_VERSION;
+    component.mca_component_release_version = VTIME_RELEASE_VERSION;
+}
 
 } // namespace vtime

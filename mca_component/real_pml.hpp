@@ -8,7 +8,8 @@ namespace vtime {
 
 class RealPml {
 public:
-    // `wanted` is a name, or empty for what Open MPI would pick. Throws InputError.
+    // `wanted` is written like Open MPI's "pml", or empty for what the site would have used. Throws
+    // InputError.
     RealPml(const std::string& wanted, bool progress_threads);
     RealPml(const RealPml&) = delete;
     RealPml& operator=(const RealPml&) = delete;

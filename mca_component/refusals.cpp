@@ -1,6 +1,7 @@
 #include "mca_component/refusals.hpp"
 
 #include "coordination/diagnostics.hpp"
+#include "coordination/launcher.hpp"
 #include "mca_component/ompi.hpp"
 #include "platform_models/short_list.hpp"
 
@@ -84,6 +85,14 @@ void announce_vtime() {
 void refuse_unsupported_start() {
     if (!is_in_world_init()) {
         end_job_at_start(own_rank() == Rank{0}, no_sessions);
+    }
+    // Open MPI then runs each process as a job of its own.
+    if (const std::optional<std::string> sign = foreign_launch();
+        sign && ranks_in_job() == 1 && std::getenv("OMPI_COMM_WORLD_SIZE") == nullptr) {
+        end_job(fmt::format("this process is one of several ({}), but to Open MPI it is a job of "
+                            "one rank. It was started by another MPI's mpirun, or by srun without "
+                            "--mpi=pmix. Use the mpirun of Open MPI {}",
+                            *sign, VTIME_OMPI_VERSION));
     }
     if (has_fault_tolerance()) {
         end_job_at_start(own_rank() == Rank{0}, "vtime does not run with fault tolerance (ULFM)");

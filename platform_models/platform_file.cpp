@@ -118,8 +118,8 @@ void read_table(Platform& platform, const toml::table& table, const std::string&
         const std::string key = prefix + std::string{name.str()};
         const toml::table* const section = node.as_table();
         // A misspelt section is entered too, so that the nearest key can be suggested.
-        if (section != nullptr &&
-            (is_section(key) || prefix == "source." || (prefix.empty() && !section->empty()))) {
+        if (section != nullptr && (is_section(key) || prefix.starts_with("source.") ||
+                                   (prefix.empty() && !section->empty()))) {
             read_table(platform, *section, key + '.', origin);
         } else {
             read_key(platform, key, node, origin);

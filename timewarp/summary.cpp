@@ -107,6 +107,7 @@ std::string summary_text(const Summary& summary) {
     line("host", fmt::format("{}{} (compute={}, meter: {})", format_seconds(summary.host_seconds),
                              summary.hosts > 1 ? " on " + counted(summary.hosts, "host") : "",
                              summary.compute, summary.meter));
+    text += summary.real_pml.empty() ? "" : real_pml_line(summary.real_pml);
     line("mean rank",
          fmt::format("compute {}, MPI {}, of which collectives {}", with_share(totals.compute),
                      with_share(totals.mpi), format_seconds(totals.collectives)));
@@ -121,6 +122,10 @@ std::string summary_text(const Summary& summary) {
         line("caveat", caveat);
     }
     return text;
+}
+
+std::string real_pml_line(std::string_view name) {
+    return fmt::format("vtime: {:<10} {}\n", "real PML", name);
 }
 
 std::string summary_json(const Summary& summary) {
@@ -140,6 +145,9 @@ std::string summary_json(const Summary& summary) {
         {"batches_to_engine", summary.batches_to_engine},
         {"batches_from_engine", summary.batches_from_engine},
     };
+    if (!summary.real_pml.empty()) {
+        json["real_pml"] = summary.real_pml;
+    }
     if (summary.trace_events > 0) {
         json["trace_events"] = summary.trace_events;
         json["trace_bytes"] = summary.trace_bytes;

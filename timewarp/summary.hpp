@@ -15,6 +15,7 @@ struct Summary {
     std::string overrides;
     std::string compute; // the compute model
     std::string meter;
+    std::string real_pml{}; // of a live run
     double host_seconds = 0;
     std::size_t hosts = 1;
     std::uint64_t batches_to_engine = 0; // from the other hosts
@@ -30,6 +31,9 @@ struct Summary {
 
 // Whole lines, each starting with "vtime: ".
 std::string summary_text(const Summary& summary);
+
+// One of those lines. A run that is only recorded prints it too.
+std::string real_pml_line(std::string_view name);
 
 std::string summary_json(const Summary& summary);
 

@@ -1,15 +1,15 @@
 // vtime calibrate: starts the probe through mpirun, shows its progress, and keeps its platform.
 #include "calibration/probe_output.hpp"
-#include "coordination/options.hpp"
 #include "hwcounters/file_descriptor.hpp"
+#include "platform_models/output_file.hpp"
 #include "tools/commands.hpp"
 #include "tools/installation.hpp"
+#include "tools/mpirun.hpp"
 #include "tools/progress_bar.hpp"
 
 #include <CLI/CLI.hpp>
 #include <fcntl.h>
 #include <fmt/core.h>
-#include <spawn.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -69,31 +69,17 @@ ProbeOutput read_probe(const FileDescriptor& pipe) {
     return output;
 }
 
-pid_t start_mpirun(std::vector<std::string> words, const FileDescriptor& output) {
-    std::vector<char*> argv = mpirun_command(words);
-    posix_spawn_file_actions_t actions;
-    posix_spawn_file_actions_init(&actions);
-    posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
-    posix_spawn_file_actions_adddup2(&actions, output.get(), STDOUT_FILENO);
-    pid_t child = 0;
-    const int error = posix_spawnp(&child, argv.front(), &actions, nullptr, argv.data(), environ);
-    posix_spawn_file_actions_destroy(&actions);
-    if (error != 0) {
-        throw std::system_error{error, std::generic_category(), "cannot start mpirun"};
-    }
-    return child;
-}
-
 void calibrate(CalibrateArguments arguments) {
     const std::filesystem::path path = writable_file(arguments.output, "platform");
+    require_own_mpirun();
     arguments.mpirun.push_back(find_probe());
-    std::array<int, 2> ends{};
-    if (pipe2(ends.data(), O_CLOEXEC) != 0) {
-        throw std::system_error{errno, std::generic_category(), "cannot make a pipe"};
-    }
-    const FileDescriptor reading{ends[0]};
-    const pid_t mpirun = start_mpirun(arguments.mpirun, FileDescriptor{ends[1]});
-    const ProbeOutput output = read_probe(reading);
+    arguments.mpirun.insert(arguments.mpirun.begin(), "mpirun");
+    Pipe pipe;
+    const FileDescriptor nothing{open("/dev/null", O_RDONLY | O_CLOEXEC)};
+    const pid_t mpirun = start_program(
+        arguments.mpirun, {{STDIN_FILENO, nothing.get()}, {STDOUT_FILENO, pipe.writing.get()}});
+    pipe.writing = FileDescriptor{};
+    const ProbeOutput output = read_probe(pipe.reading);
     int status = 0;
     waitpid(mpirun, &status, 0);
     if (!output.is_whole) {
@@ -103,10 +89,11 @@ void calibrate(CalibrateArguments arguments) {
             arguments.output, arguments.mpirun.back())};
     }
     fmt::print("{}", output.report);
-    if (std::ofstream file{path}; !(file << output.file << std::flush)) {
-        const int error = errno;
-        fmt::print("{}", output.file);
-        throw std::system_error{error, std::generic_category(), "cannot write " + path.string()};
+    try {
+        write_file(path, output.file, "platform");
+    } catch (const std::system_error&) {
+        fmt::print("{}", output.file); // so that the measurements are not lost
+        throw;
     }
     fmt::print("Wrote {}.\n", arguments.output);
 }

@@ -4,13 +4,14 @@
 #include "hwcounters/papi_counters.hpp"
 #include "tools/commands.hpp"
 #include "tools/installation.hpp"
+#include "tools/missing_plugin.hpp"
+#include "tools/mpirun.hpp"
 #include "vtime_config.h"
 
 #include <CLI/CLI.hpp>
 #include <fmt/core.h>
 
 #include <array>
-#include <cstdio>
 
 namespace vtime {
 namespace {
@@ -30,33 +31,17 @@ private:
     bool failed_ = false;
 };
 
-std::string output_of(const char* fixed_command) {
-    std::string output;
-    // NOLINTNEXTLINE(cert-env33-c): nothing from the user is in the command
-    if (FILE* const pipe = popen(fixed_command, "r")) {
-        for (std::array<char, 256> line{}; std::fgets(line.data(), line.size(), pipe) != nullptr;) {
-            output += line.data();
-        }
-        pclose(pipe);
-    }
-    return output;
-}
-
 bool open_mpi_loads_plugin() {
-    return output_of("ompi_info --parsable --param pml vtime 2>&1").find("mca:pml:vtime:") !=
-           std::string::npos;
+    return output_of({VTIME_OMPI_INFO, "--parsable", "--param", "pml", "vtime"})
+               .find("mca:pml:vtime:version") != std::string::npos;
 }
 
 void check_mpirun(Findings& findings) {
-    const std::string output = output_of("mpirun --version 2>&1");
-    const std::string first_line = output.substr(0, output.find('\n'));
-    if (first_line.ends_with(") " VTIME_OMPI_VERSION)) {
-        findings.add(Verdict::ok, "mpirun", first_line);
-    } else {
-        findings.add(Verdict::failed, "mpirun",
-                     fmt::format("vtime was built for Open MPI {}, but \"mpirun --version\" says "
-                                 "\"{}\". Put that Open MPI first in PATH, or build vtime again.",
-                                 VTIME_OMPI_VERSION, first_line));
+    const std::optional<std::string> fault = fault_of_mpirun();
+    findings.add(fault ? Verdict::failed : Verdict::ok, "mpirun",
+                 fault.value_or("that of Open MPI " VTIME_OMPI_VERSION));
+    if (const std::optional<std::string> pinned = describe_pinned_pml()) {
+        findings.add(Verdict::failed, "pml", *pinned);
     }
 }
 
@@ -79,9 +64,10 @@ void check_plugin(Findings& findings) {
     if (found_unaided) {
         findings.add(Verdict::ok, "search", "plain \"mpirun --mca pml vtime\" finds a plugin");
     } else {
-        findings.add(Verdict::note, "search",
-                     "only \"vtime run\" finds the plugin. For plain mpirun, run \"make "
-                     "install-link\" as root, or link it into ~/.openmpi/components.");
+        findings.add(
+            Verdict::note, "search",
+            "only \"vtime run\" finds the plugin. For plain mpirun, run \"make "
+            "install-link\" as root, or link it and mca_hook_vtime.so into ~/.openmpi/components.");
     }
 }
 

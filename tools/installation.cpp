@@ -32,26 +32,13 @@ fs::path find_probe() {
     return find_installed("calibration program", VTIME_PROGRAM_DIR "/probe");
 }
 
-std::vector<char*> mpirun_command(std::vector<std::string>& words) {
-    words.insert(words.begin(), "mpirun");
-    std::vector<char*> argv;
-    argv.reserve(words.size() + 1);
-    for (std::string& word : words) {
-        argv.push_back(word.data());
-    }
-    argv.push_back(nullptr);
-    return argv;
-}
-
 void expose_plugin(const std::filesystem::path& plugin) {
-    // Setting the path replaces Open MPI's usual two folders, so they are named again.
+    // Setting the path replaces Open MPI's usual two folders, so they are named again. By these
+    // words, so that a program of another Open MPI finds its own components, and then the plugin's
+    // refusal.
     constexpr const char* variable = "OMPI_MCA_mca_base_component_path";
-    std::string others = VTIME_OMPI_COMPONENT_DIR;
-    if (const char* const given = std::getenv(variable)) {
-        others = given;
-    } else if (const char* const home = std::getenv("HOME")) {
-        others += fmt::format(":{}/.openmpi/components", home);
-    }
+    const char* const given = std::getenv(variable);
+    const char* const others = given != nullptr ? given : "SYSTEM_DEFAULT:USER_DEFAULT";
     setenv(variable, fmt::format("{}:{}", plugin.parent_path().string(), others).c_str(), 1);
     // Open MPI 5 takes the path from PMIx's configuration file, unless PMIx's own is set too.
     if (!std::string_view{VTIME_PMIX_COMPONENT_DIR}.empty()) {

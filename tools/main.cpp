@@ -1,4 +1,5 @@
 #include "tools/commands.hpp"
+#include "tools/output_files.hpp"
 #include "vtime_config.h"
 
 #include <CLI/CLI.hpp>
@@ -23,8 +24,8 @@ int run_command_line(int argc, char** argv) {
     app.failure_message(error_with_example);
     app.require_subcommand(0, 1);
     int status = EXIT_SUCCESS;
-    vtime::add_run_command(app);
-    vtime::add_record_command(app);
+    vtime::add_run_command(app, status);
+    vtime::add_record_command(app, status);
     vtime::add_replay_command(app);
     vtime::add_sweep_command(app);
     vtime::add_report_command(app);
@@ -44,7 +45,14 @@ int run_command_line(int argc, char** argv) {
 
 int main(int argc, char** argv) {
     try {
-        return run_command_line(argc, argv);
+        const int status = run_command_line(argc, argv);
+        vtime::print_output(""); // what is still buffered may not fit the disk
+        return status;
+    } catch (const std::bad_alloc&) {
+        static_cast<void>(std::fputs("vtime: error: out of memory for the trace's ranks, the "
+                                     "platform's links or the results\n",
+                                     stderr));
+        return EXIT_FAILURE;
     } catch (const std::exception& error) {
         static_cast<void>(std::fprintf(stderr, "vtime: error: %s\n", error.what()));
         return EXIT_FAILURE;

@@ -1,7 +1,7 @@
 #include "tools/output_files.hpp"
 
-#include "coordination/options.hpp"
 #include "platform_models/input_error.hpp"
+#include "platform_models/output_file.hpp"
 #include "platform_models/spelling.hpp"
 
 #include <fmt/core.h>

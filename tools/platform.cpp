@@ -1,11 +1,13 @@
 // vtime platform: lists the presets, shows what a platform comes to, and imports SimGrid's.
 #include "platform_models/input_error.hpp"
+#include "platform_models/output_file.hpp"
 #include "platform_models/platform_file.hpp"
 #include "platform_models/platform_keys.hpp"
 #include "platform_models/spelling.hpp"
 #include "platform_models/survey.hpp"
 #include "platform_models/text_file.hpp"
 #include "tools/commands.hpp"
+#include "tools/output_files.hpp"
 #include "tools/picture.hpp"
 #include "tools/simgrid_cluster.hpp"
 
@@ -13,10 +15,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cerrno>
 #include <filesystem>
-#include <fstream>
-#include <iostream>
 
 namespace vtime {
 namespace {
@@ -29,14 +28,7 @@ void write_text(const std::string& text, const std::string& path = {},
     if (std::error_code absent; std::filesystem::equivalent(path, input, absent)) {
         throw InputError{fmt::format("the output would overwrite the input {}", in_quotes(input))};
     }
-    std::ofstream file;
-    if (!path.empty()) {
-        file.open(path);
-    }
-    if (!((path.empty() ? std::cout : file) << text << std::flush)) {
-        throw std::system_error{errno, std::generic_category(),
-                                "cannot write " + (path.empty() ? "the output" : in_quotes(path))};
-    }
+    path.empty() ? print_output(text) : write_file(path, text, "output");
 }
 
 void list() {
@@ -115,17 +107,21 @@ std::string values_of(const Platform& platform) {
         const auto section = std::string_view{setting.key}.substr(0, setting.key.find('.') + 1);
         return section.empty() ? -1 : std::ranges::find(order, section) - order.begin();
     });
-    std::string text;
+    std::string values;
+    std::string sources;
     for (const auto& [key, value] : settings) {
         if (key.starts_with("source.")) {
-            continue;
+            sources += toml_line(key, value) + '\n';
+        } else if (const auto source = platform.sources.find(key);
+                   source != platform.sources.end()) {
+            const std::string& mark = source->second;
+            values += fmt::format("{:<40} # {}\n", toml_line(key, value),
+                                  mark.substr(0, mark.find_first_of(":;, \n")));
+        } else {
+            values += toml_line(key, value) + '\n';
         }
-        const auto source = platform.sources.find(key);
-        text += source == platform.sources.end()
-                    ? toml_line(key, value) + '\n'
-                    : fmt::format("{:<40} # {}\n", toml_line(key, value), source->second);
     }
-    return text;
+    return sources.empty() ? values : values + '\n' + sources;
 }
 
 void show(const ShowArguments& arguments) {

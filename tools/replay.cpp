@@ -1,7 +1,7 @@
 // vtime replay: a trace's time on a platform, with no mpirun.
 #include "analysis/json.hpp"
 #include "analysis/wording.hpp"
-#include "coordination/options.hpp"
+#include "platform_models/output_file.hpp"
 #include "tools/commands.hpp"
 #include "tools/output_files.hpp"
 #include "tools/progress_bar.hpp"
@@ -34,6 +34,9 @@ void run_replay(const ReplayCommand& arguments) {
         open_trace(arguments.replay.trace, arguments.replay.reading);
     const std::vector<ReplayPlan> plans = plan_replays(arguments.replay, trace->info());
     check_outputs({arguments.summary}, arguments.replay, trace->info(), plans);
+    if (!arguments.summary.empty()) {
+        remove_old_result(arguments.summary);
+    }
     const ReplayPlan& plan = plans.front();
     std::optional<ProgressBar> bar{std::in_place};
     Diagnoser diagnoser{plan.platform};

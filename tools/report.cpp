@@ -1,7 +1,7 @@
 // vtime report: studies a trace on some platforms, and writes the page that shows the result.
 #include "analysis/json.hpp"
-#include "coordination/options.hpp"
 #include "platform_models/input_error.hpp"
+#include "platform_models/output_file.hpp"
 #include "tools/commands.hpp"
 #include "tools/output_files.hpp"
 #include "tools/picture.hpp"

@@ -1,16 +1,18 @@
-// vtime run and vtime record: they find the plugin, and then become mpirun.
+// vtime run and vtime record: they find the plugin, run mpirun, and check that the plugin has run.
+#include "coordination/launcher.hpp"
 #include "coordination/options.hpp"
+#include "coordination/receipt.hpp"
 #include "platform_models/input_error.hpp"
+#include "platform_models/output_file.hpp"
 #include "tools/commands.hpp"
 #include "tools/installation.hpp"
+#include "tools/missing_plugin.hpp"
+#include "tools/mpirun.hpp"
 
 #include <CLI/CLI.hpp>
 #include <fmt/format.h>
-#include <unistd.h>
 
 #include <algorithm>
-#include <cerrno>
-#include <system_error>
 
 namespace vtime {
 namespace {
@@ -33,11 +35,51 @@ void refuse_other_pml(const std::vector<std::string>& words) {
     }
 }
 
-[[noreturn]] void run(RunArguments& arguments) {
+void refuse_several_copies() {
+    if (const std::optional<std::string> sign = foreign_launch()) {
+        throw InputError{fmt::format(
+            "a launcher has started several copies of this command ({}), and each would run a job "
+            "of its own. Start it once, without srun or mpirun before it: it starts the ranks "
+            "itself. If you do mean several jobs, unset that variable.",
+            *sign)};
+    }
+}
+
+// The site's own choice goes on to move the bytes.
+void select_vtime() {
+    if (const char* const site = std::getenv("OMPI_MCA_pml");
+        site != nullptr && std::string_view{site}.find("vtime") == std::string_view::npos) {
+        setenv("OMPI_MCA_pml_vtime_real_pml", site, 0);
+    }
+    setenv("OMPI_MCA_pml", "vtime", 1);
+}
+
+// Returns mpirun's status. A job that ends well without the plugin has printed host times.
+int run_job(const Command& arguments, const RunPlan& plan) {
+    ReceiptListener receipts;
+    const int status =
+        run_mpirun(arguments, [&receipts](std::string_view errors) { receipts.scan(errors); });
+    const RunStage stage = receipts.stage_reached();
+    if (status != EXIT_SUCCESS || stage == RunStage::finished) {
+        return status;
+    }
+    const std::string_view loss =
+        plan.only_records ? "there is no whole trace" : "there is no prediction";
+    throw std::runtime_error{
+        stage == RunStage::started
+            ? fmt::format("the job ended before MPI_Finalize, so {}.", loss)
+            : fmt::format("the plugin never ran, so {}, and any time that the program has printed "
+                          "is this host's. {}",
+                          loss, why_plugin_never_ran(arguments))};
+}
+
+int run(RunArguments& arguments) {
     arguments.options.set = fmt::format("{}", fmt::join(arguments.overrides, ","));
     refuse_other_pml(arguments.mpirun);
+    refuse_several_copies();
+    require_own_mpirun();
     expose_plugin(find_plugin());
-    setenv("OMPI_MCA_pml", "vtime", 1);
+    select_vtime();
     for (const OptionInfo& option : option_table) {
         const std::string variable = fmt::format("OMPI_MCA_pml_vtime_{}", option.name);
         std::string& value = arguments.options.*option.value;
@@ -55,14 +97,12 @@ void refuse_other_pml(const std::vector<std::string>& words) {
     }
     if (!plan.summary_file.empty()) {
         setenv("OMPI_MCA_pml_vtime_summary", plan.summary_file.c_str(), 1);
+        remove_old_result(plan.summary_file);
     }
     if (!plan.trace_folder.empty()) {
         setenv("OMPI_MCA_pml_vtime_record", plan.trace_folder.c_str(), 1);
     }
-
-    const std::vector<char*> argv = mpirun_command(arguments.mpirun);
-    execvp(argv.front(), argv.data());
-    throw std::system_error{errno, std::generic_category(), "cannot start mpirun"};
+    return run_job(arguments.mpirun, plan);
 }
 
 void add_run_option(CLI::App& command, const OptionInfo& option, RunArguments& arguments) {
@@ -81,16 +121,17 @@ void add_run_option(CLI::App& command, const OptionInfo& option, RunArguments& a
     }
 }
 
-void become_mpirun(CLI::App& command, const std::shared_ptr<RunArguments>& arguments) {
+void add_mpirun_arguments(CLI::App& command, const std::shared_ptr<RunArguments>& arguments,
+                          int& status) {
     command.add_option("MPIRUN_ARGS", arguments->mpirun, "After --: what you would give to mpirun")
         ->required()
         ->type_name("");
-    command.callback([arguments] { run(*arguments); });
+    command.callback([arguments, &status] { status = run(*arguments); });
 }
 
 } // namespace
 
-void add_run_command(CLI::App& app) {
+void add_run_command(CLI::App& app, int& status) {
     const auto arguments = std::make_shared<RunArguments>();
     CLI::App* const command = app.add_subcommand("run", "Run a program under the plugin");
     for (const OptionInfo& option : option_table) {
@@ -98,10 +139,10 @@ void add_run_command(CLI::App& app) {
     }
     command->footer("Example:\n  vtime run --platform cluster.toml --summary run.json -- -np 64 "
                     "--oversubscribe ./app");
-    become_mpirun(*command, arguments);
+    add_mpirun_arguments(*command, arguments, status);
 }
 
-void add_record_command(CLI::App& app) {
+void add_record_command(CLI::App& app, int& status) {
     const auto arguments = std::make_shared<RunArguments>();
     arguments->options.platform = no_platform;
     CLI::App* const command =
@@ -118,7 +159,7 @@ void add_record_command(CLI::App& app) {
     }
     command->get_option("--set")->description("The counters.* keys, for --compute counters");
     command->footer("Example:\n  vtime record --output run.trace -- --oversubscribe -np 64 ./app");
-    become_mpirun(*command, arguments);
+    add_mpirun_arguments(*command, arguments, status);
 }
 
 } // namespace vtime

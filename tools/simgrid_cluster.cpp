@@ -74,8 +74,9 @@ private:
     void note(std::string text) { result_.notes.push_back(std::move(text)); }
 
     // SimGrid reads a bare number in the base unit.
-    template <class Parse> auto quantity(const char* name, Text base_unit, Parse parse) const {
-        std::string value{text(name)};
+    template <class Value>
+    Value quantity(const char* name, Text given, Text base_unit, Value (*parse)(Text)) const {
+        std::string value{given};
         if (!value.empty() && std::isalpha(static_cast<unsigned char>(value.back())) == 0) {
             value += base_unit;
         }
@@ -276,14 +277,23 @@ private:
                  "loopback_bw, where SimGrid gives it to each.");
         }
         if (has("speed")) {
-            note(fmt::format("speed={} is left out: vtime measures compute on the host. Set "
-                             "node.cpu_speedup for another processor.",
-                             in_quotes(text("speed"))));
+            read_speed();
         }
         for (const pugi::xpath_node& property : cluster_.select_nodes("//prop")) {
             note(fmt::format("The property {} is left out.",
                              in_quotes(property.node().attribute("id").value())));
         }
+    }
+
+    // A list gives the speeds of a host's power states. SimGrid starts in the first.
+    void read_speed() {
+        const std::vector<Text> speeds = pieces_of(text("speed"), ",");
+        const FlopRate speed =
+            quantity("speed", speeds.empty() ? "" : speeds.front(), "f", parse_flop_rate);
+        set("node.flops", written(speed));
+        note(fmt::format("speed={}{} prices the flops of SimGrid's traces. A program's own compute "
+                         "is measured on the host, and scaled by node.cpu_speedup.",
+                         written(speed), speeds.size() > 1 ? ", the first of the list," : ""));
     }
 
     pugi::xml_node cluster_;
@@ -293,11 +303,11 @@ private:
 };
 
 Bandwidth ClusterReader::bandwidth(const char* name) const {
-    return quantity(name, "Bps", parse_bandwidth);
+    return quantity(name, text(name), "Bps", parse_bandwidth);
 }
 
 Duration ClusterReader::time(const char* name) const {
-    return quantity(name, "s", any_time);
+    return quantity(name, text(name), "s", any_time);
 }
 
 } // namespace

@@ -1,8 +1,8 @@
 // vtime sweep: replays one trace for each combination of platforms and values.
 #include "analysis/json.hpp"
 #include "analysis/sweep_tables.hpp"
-#include "coordination/options.hpp"
 #include "platform_models/input_error.hpp"
+#include "platform_models/output_file.hpp"
 #include "tools/commands.hpp"
 #include "tools/output_files.hpp"
 #include "tools/sweep_plot.hpp"

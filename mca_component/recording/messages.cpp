@@ -61,6 +61,9 @@ template <class Event> void add_for_application(RecordedRequest& request, Event 
     event.style = Style::nonblocking;
     request.slot = event.slot = recording().requests().take_slot();
     request.posting = add(event);
+    if (request.posting) {
+        request.posting->peers = request.peers;
+    }
 }
 
 // Null for the application's own, and for those of a window's making.
@@ -79,7 +82,7 @@ StrandRecorder::Strand* strand_of(const Pattern& pattern, bool is_background) {
 }
 
 // `start` makes the request.
-template <class Event> int post(Event event, ompi_request_t** handle, auto start) {
+template <class Event> int post(Event event, Peers peers, ompi_request_t** handle, auto start) {
     const bool is_background = recording().is_in_call();
     const MpiCall call;
     const Pattern pattern = pattern_of(event);
@@ -94,6 +97,7 @@ template <class Event> int post(Event event, ompi_request_t** handle, auto start
     RecordedRequest& request = recording().requests().follow(
         handle, recording().is_real() && std::is_same_v<Event, event::Send>);
     if (strand == nullptr) {
+        request.peers = std::move(peers);
         add_for_application(request, event);
         return error;
     }
@@ -106,14 +110,15 @@ template <class Event> int post(Event event, ompi_request_t** handle, auto start
 
 int isend(const void* address, std::size_t count, ompi_datatype_t* type, int destination, int tag,
           Mode mode, ompi_communicator_t* comm, ompi_request_t** handle) {
-    return post(send_of(count, type, destination, tag, mode, comm), handle, [&] {
+    return post(send_of(count, type, destination, tag, mode, comm), {}, handle, [&] {
         return below.pml_isend(address, count, type, destination, tag, mode, comm, handle);
     });
 }
 
 int irecv(void* address, std::size_t count, ompi_datatype_t* type, int source, int tag,
           ompi_communicator_t* comm, ompi_request_t** handle) {
-    return post(receive_of(count, type, source, tag, comm), handle,
+    const event::Receive receive = receive_of(count, type, source, tag, comm);
+    return post(receive, receive.was_wildcard ? peers_of(comm) : nullptr, handle,
                 [&] { return below.pml_irecv(address, count, type, source, tag, comm, handle); });
 }
 
@@ -161,8 +166,10 @@ int irecv_init(void* address, std::size_t count, ompi_datatype_t* type, int sour
     const MpiCall call;
     const int error = below.pml_irecv_init(address, count, type, source, tag, comm, handle);
     if (error == OMPI_SUCCESS) {
-        recording().requests().follow(handle, false).operation =
-            receive_of(count, type, source, tag, comm);
+        const event::Receive receive = receive_of(count, type, source, tag, comm);
+        RecordedRequest& request = recording().requests().follow(handle, false);
+        request.operation = receive;
+        request.peers = receive.was_wildcard ? peers_of(comm) : nullptr;
     }
     return error;
 }
@@ -190,7 +197,10 @@ int record_probe(int source, int tag, ompi_communicator_t* comm, const int* foun
                        source == MPI_ANY_SOURCE || tag == MPI_ANY_TAG, found != nullptr,
                        claimed != nullptr};
     if (event.claims) {
-        recording().requests().claims[*claimed] = event.slot = recording().requests().take_slot();
+        event.slot = recording().requests().take_slot();
+        // Now, since the communicator may be freed before the message is received.
+        recording().requests().claims[*claimed] = {
+            .slot = event.slot, .pattern = event.pattern, .claimed = true};
     }
     event.loop = event.polls ? recorder.end_loop(key) : event.loop;
     recorder.add(event);
@@ -224,11 +234,9 @@ int improbe(int source, int tag, ompi_communicator_t* comm, int* found, ompi_mes
 
 event::Receive receive_of_claimed(std::size_t count, const ompi_datatype_t* type,
                                   const ompi_message_t* message) {
-    event::Receive receive = receive_of(count, type, message->peer, MPI_ANY_TAG, message->comm);
-    receive.slot = recording().requests().claims.at(message);
-    receive.was_wildcard = false;
-    receive.claimed = true;
+    event::Receive receive = recording().requests().claims.at(message);
     recording().requests().claims.erase(message);
+    receive.bytes = count * type->super.size;
     return receive;
 }
 

@@ -80,7 +80,7 @@ void Recording::define(ompi_communicator_t* comm) {
 std::vector<MemberRun> runs_of(ompi_group_t* group) {
     std::vector<Rank> members(static_cast<std::size_t>(ompi_group_size(group)));
     for (std::size_t place = 0; place < members.size(); ++place) {
-        members[place] = id_at<Rank>(ompi_group_get_proc_name(group, static_cast<int>(place)).vpid);
+        members[place] = world_rank_in(group, static_cast<int>(place));
     }
     return runs_of(std::span<const Rank>{members});
 }

@@ -78,6 +78,11 @@ int cancel_recorded(ompi_request_t* handle, int is_complete) {
 
 } // namespace
 
+Peers peers_of(ompi_communicator_t* comm) {
+    OBJ_RETAIN(comm->c_remote_group);
+    return {comm->c_remote_group, [](ompi_group_t* group) { OBJ_RELEASE(group); }};
+}
+
 RecordedRequest& RecordedRequests::follow(ompi_request_t** handle, bool may_be_shared) {
     if (may_be_shared && REQUEST_COMPLETE(*handle) &&
         (*handle)->req_status.MPI_ERROR == MPI_SUCCESS) {
@@ -110,7 +115,7 @@ void RecordedRequests::let_go(Id id) {
 
 RecordedRequest::Posting RecordedRequests::add(const event::Receive& receive) {
     recorder_.add(receive);
-    return {receives_++, writer_.block(), receive.was_wildcard};
+    return {receives_++, writer_.block()};
 }
 
 void RecordedRequests::note_outcome(const ompi_request_t& handle,
@@ -118,9 +123,9 @@ void RecordedRequests::note_outcome(const ompi_request_t& handle,
     const ompi_status_public_t& status = handle.req_status;
     if (status._cancelled != 0) {
         writer_.note(posting.block, {.receive = posting.number, .cancelled = true});
-    } else if (posting.is_wildcard) {
+    } else if (posting.peers) {
         writer_.note(posting.block,
-                     {posting.number, world_rank_of(handle.req_mpi_object.comm, status.MPI_SOURCE),
+                     {posting.number, world_rank_in(posting.peers.get(), status.MPI_SOURCE),
                       Tag{status.MPI_TAG}});
     }
 }

@@ -7,6 +7,10 @@
 
 namespace vtime {
 
+// The peers of a communicator. UCX's requests do not keep that alive, and it may be freed first.
+using Peers = std::shared_ptr<ompi_group_t>;
+Peers peers_of(ompi_communicator_t* comm);
+
 struct RecordedRequest {
     ompi_request_t* handle = nullptr;
     // The handle's own functions, which ours replace.
@@ -15,6 +19,7 @@ struct RecordedRequest {
     ompi_request_cancel_fn_t cancel = nullptr;
     // What a persistent one does at each start.
     std::variant<std::monostate, event::Send, event::Receive> operation{};
+    Peers peers{}; // of a receive with a wildcard
 
     std::optional<Slot> slot{};               // while the application has it started
     StrandRecorder::Strand* strand = nullptr; // or a state machine
@@ -25,7 +30,7 @@ struct RecordedRequest {
     struct Posting {
         std::uint64_t number;
         format::RankWriter::Block block;
-        bool is_wildcard;
+        Peers peers{};
     };
     std::optional<Posting> posting{};
 };
@@ -52,7 +57,10 @@ public:
     RecordedRequest& operator[](Id id) { return requests_[id]; }
     // Gives the handle its own functions back.
     void let_go(Id id);
-    void forget(Id id) { requests_.remove(id); }
+    void forget(Id id) {
+        requests_[id] = {};
+        requests_.remove(id);
+    }
 
     Slot take_slot() { return slots_.add({}); }
     void give_back(Slot slot) { slots_.remove(slot); }
@@ -71,7 +79,7 @@ public:
     std::vector<Slot> consumed;
     // By the application's handles.
     std::unordered_map<const ompi_request_t*, StrandId> collectives;
-    std::unordered_map<const ompi_message_t*, Slot> claims;
+    std::unordered_map<const ompi_message_t*, event::Receive> claims;
 
 private:
     void note_outcome(const ompi_request_t& handle, const RecordedRequest::Posting& posting);

@@ -33,6 +33,8 @@ load helpers
     read -ra flags < <(PKG_CONFIG_PATH=${VTIME_PLUGIN_DIR%/*}/pkgconfig \
         pkg-config --define-prefix --cflags --libs vtime)
     mpicc -std=c99 -pedantic -Werror -include vtime.h "$SOURCE/tests/programs/clock.c" "${flags[@]}"
+    # Open MPI's own mpi.h has long long.
+    mpicc -std=c89 -pedantic -Wno-long-long -Wall -Wextra -Werror -fsyntax-only -x c - "${flags[0]}" <<<'#include <vtime.h>'
     mpifort -o annotated "$SOURCE/tests/programs/annotated.f90" "${flags[@]}"
     [[ $(native 1 ./annotated) == "F 4 0" ]]
     [[ $(exact "" 1 ./annotated) == "T 2 4" ]]

@@ -4,7 +4,7 @@
 load helpers
 
 @test "installed but not selected, the plugin does nothing and says nothing" {
-    passes plain 2 --mca pml_vtime_platform absent.toml "$PROGRAMS/faults" nothing
+    passes plain 2 "$PROGRAMS/faults" nothing
     [[ -z $stderr ]]
 }
 
@@ -28,12 +28,43 @@ load helpers
     [[ ! -e started ]]
 }
 
-@test "the summary never replaces the platform, and a failed run keeps the old one" {
+@test "the summary never replaces the platform, and a refused command keeps the old one" {
     cp "$EXAMPLE" mine.toml
     refuses 'would overwrite' limited vtime run --platform mine.toml --summary ./mine.toml -- true
     echo earlier >summary.json
-    refuses deadlock exact "" 2 "$PROGRAMS/faults" send_first
+    refuses 'did you mean' exact node.rank=2 2 true
     [[ $(<summary.json) == earlier ]]
+}
+
+@test "a run or a replay that fails leaves no earlier summary in its place" {
+    echo earlier | tee plain.json replayed.json
+    run ! plain 2 --mca pml vtime --mca pml_vtime_summary plain.json "$PROGRAMS/faults" aborts
+    recorded exact mpi.eager_limit=1MB 2 "$PROGRAMS/faults" send_first
+    refuses deadlock vtime replay trace --set mpi.eager_limit=1kB --summary replayed.json
+    echo earlier >summary.json
+    run ! exact "" 2 false
+    [[ ! -e summary.json && ! -e plain.json && ! -e replayed.json ]]
+}
+
+@test "a full disk leaves each output as it was, or absent" {
+    needs_small_disk
+    local trace=$SOURCE/tests/fixtures/trace-v1 sweep
+    sweep="sweep $trace --vary network.latency=1us,2us"
+    cat >outputs <<END
+echo earlier >disk/old
+cat /dev/zero >disk/filler
+vtime report $trace --output disk/old && exit 1
+vtime $sweep --csv disk/new && exit 1
+vtime $sweep --json disk/new && exit 1
+vtime $sweep --plot disk/new && exit 1
+vtime replay $trace --summary disk/new && exit 1
+vtime platform show efa --picture disk/new && exit 1
+vtime platform import $SOURCE/tests/fixtures/machines/cluster.xml --output disk/new && exit 1
+vtime run --summary disk/new -- -np 1 $PROGRAMS/faults nothing && exit 1
+vtime doctor >/dev/full && exit 1
+test ! -e disk/new && grep -x earlier disk/old
+END
+    with_small_disk sh outputs
 }
 
 @test "a summary that cannot be written fails the job, after the text" {

@@ -5,8 +5,20 @@
 bats_require_minimum_version 1.5.0
 
 export OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
-# Whatever networks this host has, the tests use none.
-export OMPI_MCA_btl=self,vader
+
+# use_transport ob1|ucx|cm: as a site would set it up. Whatever networks this host has, the tests
+# use none.
+use_transport() {
+    unset OMPI_MCA_pml
+    export OMPI_MCA_btl=self,vader
+    case $1 in
+    ob1) ;;
+    ucx) export OMPI_MCA_pml=ucx UCX_TLS=self,sm OMPI_MCA_pml_ucx_tls=any OMPI_MCA_pml_ucx_devices=any ;;
+    cm) export OMPI_MCA_pml=cm OMPI_MCA_mtl=ofi OMPI_MCA_mtl_ofi_provider_include='tcp;ofi_rxm' FI_TCP_IFACE=lo ;;
+    *) return 1 ;;
+    esac
+}
+use_transport "${TRANSPORT:=ob1}"
 export OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1
 # mpirun otherwise takes two seconds to end a job that failed.
 export OMPI_MCA_odls_base_sigkill_timeout=0
@@ -29,11 +41,15 @@ native() {
     limited mpirun --oversubscribe -np "$@"
 }
 
-# plain RANKS MPIRUN_ARGS...: through mpirun alone, as if the plugin were among Open MPI's own.
-plain() {
+# with_plugin COMMAND...: as if the plugin were among Open MPI's own.
+with_plugin() {
     limited env OMPI_MCA_mca_base_component_path="$VTIME_PLUGIN_DIR:$OMPI_COMPONENT_DIR" \
-        ${PMIX_COMPONENT_DIR:+"PMIX_MCA_mca_base_component_path=$PMIX_COMPONENT_DIR"} \
-        mpirun --oversubscribe -np "$@"
+        ${PMIX_COMPONENT_DIR:+"PMIX_MCA_mca_base_component_path=$PMIX_COMPONENT_DIR"} "$@"
+}
+
+# plain RANKS MPIRUN_ARGS...: through mpirun alone.
+plain() {
+    with_plugin mpirun --oversubscribe -np "$@"
 }
 
 # timed OVERRIDES RANKS MPIRUN_ARGS...: on the example platform, with compute measured.
@@ -45,6 +61,11 @@ timed() {
 # exact OVERRIDES RANKS MPIRUN_ARGS...: the same with compute=off.
 exact() {
     OMPI_MCA_pml_vtime_compute=off timed "$@"
+}
+
+# real RANKS MPIRUN_ARGS...: records a real run into the folder "trace".
+real() {
+    limited vtime record --output trace --overwrite -- --oversubscribe -np "$@"
 }
 
 # recorded COMMAND...: into the folder "trace".
@@ -104,6 +125,16 @@ eventually() {
         sleep 0.1
     done
     return 1
+}
+
+# with_small_disk COMMAND...: to it alone, the folder "disk" is a file system of 64 KiB.
+with_small_disk() {
+    mkdir -p disk
+    limited unshare --mount --map-root-user sh -c 'mount -t tmpfs -o size=64k tmpfs disk && "$@"' sh "$@"
+}
+
+needs_small_disk() {
+    with_small_disk true || skip "cannot mount a small file system here"
 }
 
 is_gone() {

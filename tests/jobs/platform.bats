@@ -28,7 +28,7 @@ large_takes() {
     for name in $names; do
         vtime platform show "$name" >shown.toml
         grep -E '^network.latency = .* # (measured|vendor|assumed)' shown.toml
-        diff <(sed 's/  *# .*//' shown.toml) <(vtime platform show shown.toml)
+        diff shown.toml <(vtime platform show shown.toml)
     done
 }
 
@@ -68,7 +68,7 @@ large_takes() {
     run imported ''
     shows '^# job +ranks: 12, nodes: 12$'
     shows '^# latency +100 us'
-    shows '^vtime: note: speed="1Gf" is left out'
+    shows '^vtime: note: speed=1Gflop/s prices the flops'
     run imported 'bb_bw="2Gbps" bb_lat="1e-3"'
     shows '^# latency +1.1 ms'
     shows '^# bisection +250 MB/s'
@@ -83,6 +83,16 @@ large_takes() {
     run imported 'topology="DRAGONFLY" topo_parameters="2,3;1,1;3,2;2"'
     shows '^# latency +250 us'
     shows '^# bisection +300 MB/s'
+}
+
+@test "an imported host has SimGrid's speed, the first if there are several" {
+    printf '0 init\n0 compute 1e10\n0 finalize\n' >work.txt
+    for speed in 200Gf 2e11 "200Gf, 50Gf"; do
+        sed "s/1Gf/$speed/" "$MACHINES/cluster.xml" >cluster.xml
+        vtime platform import cluster.xml --output cluster.toml
+        vtime replay work.txt --platform cluster.toml --summary summary.json
+        summary_has '.predicted_seconds == 0.05'
+    done
 }
 
 @test "import refuses by name what it cannot carry over" {

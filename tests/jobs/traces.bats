@@ -8,11 +8,6 @@ STREAM=mpi.control_queues=true,mpi.async_progress=false,mpi.send_buffer=20kB,mpi
 NOISE=noise.period=70us,noise.length=9us,noise.transfer=0.05
 OVERHEADS=mpi.send_overhead=300ns,mpi.recv_overhead=700ns
 
-# real RANKS MPIRUN_ARGS...
-real() {
-    limited vtime record --output trace --overwrite -- --oversubscribe -np "$@"
-}
-
 replay() {
     limited vtime replay trace --summary replayed.json "$@"
 }
@@ -45,6 +40,12 @@ within_one_percent() {
     replays_exactly timed "" 4 "$PROGRAMS/window_semantics" every_case
     replays_exactly exact "" 2 "$PROGRAMS/annotated" categories
     replays_exactly exact "" 2 "$PROGRAMS/traced" tests_for_all_then_any
+}
+
+@test "a trace that was recorded on any preset opens" {
+    for name in $(vtime platform list | awk 'NR > 1 { print $1 }'); do
+        EXAMPLE=$name replays_exactly exact "" 2 "$PROGRAMS/traced" waits
+    done
 }
 
 @test "recording changes no virtual time" {
@@ -105,11 +106,9 @@ within_one_percent() {
 }
 
 @test "a full disk is reported, and the application finishes" {
-    mkdir disk
-    local small_disk=(unshare --mount --map-root-user sh -c 'mount -t tmpfs -o size=64k tmpfs disk && "$@"' sh)
-    "${small_disk[@]}" true || skip "cannot mount a small file system here"
+    needs_small_disk
     # shellcheck disable=SC2016 # for the inner shell
-    passes limited "${small_disk[@]}" sh -c \
+    passes with_small_disk sh -c \
         'vtime record --output disk/trace -- -np 1 "$0" noisy && cp -r disk/trace .' "$PROGRAMS/traced"
     said "cannot write .*rank-0.vtime: No space left on device"
     said "the trace in .* is incomplete"

@@ -1,6 +1,7 @@
 #include "traces/format/folder.hpp"
 
 #include "platform_models/input_error.hpp"
+#include "platform_models/output_file.hpp"
 #include "platform_models/platform_file.hpp"
 #include "platform_models/platform_keys.hpp"
 #include "platform_models/spelling.hpp"
@@ -10,8 +11,6 @@
 #include <fmt/core.h>
 #include <nlohmann/json.hpp>
 #include <unistd.h>
-
-#include <fstream>
 
 namespace vtime::format {
 namespace {
@@ -26,15 +25,6 @@ constexpr const char* map_name = "platform-ranks.map";
 
 bool is_rank_file(const std::string& name) {
     return name.starts_with("rank-") && name.ends_with(".vtime");
-}
-
-// In place, so that a manifest can be brought up to date on a full disk.
-void save(const fs::path& path, const std::string& text) {
-    std::fstream file{path, fs::exists(path) ? std::ios::in | std::ios::out : std::ios::out};
-    if (!(file << text << std::flush)) {
-        throw std::system_error{errno, std::generic_category()};
-    }
-    fs::resize_file(path, text.size());
 }
 
 // By name, and with copies of the files that it names.
@@ -57,6 +47,11 @@ Manifest manifest_from(const nlohmann::json& json, const fs::path& folder) {
     if (json.at("format") != format_name) {
         throw InputError{"it is not that of a vtime trace"};
     }
+    for (const char* const key : {"version", "job", "ranks"}) {
+        if (!json.at(key).is_number_unsigned()) {
+            throw InputError{fmt::format("its \"{}\" is not a whole number", key)};
+        }
+    }
     if (const auto found = json.at("version").get<std::uint64_t>(); found < 1 || found > version) {
         throw InputError{fmt::format("it has version {}, and this vtime reads up to version {}",
                                      found, version)};
@@ -78,6 +73,9 @@ Manifest manifest_from(const nlohmann::json& json, const fs::path& folder) {
     }
     if (info.origin == "modelled") {
         info.platform_file = folder / platform_name;
+    } else if (info.origin != "real") {
+        throw InputError{
+            fmt::format("its origin {} is not \"modelled\" or \"real\"", in_quotes(info.origin))};
     }
     return manifest;
 }
@@ -134,7 +132,7 @@ void begin_trace(const fs::path& folder, const Manifest& manifest, const Platfor
     }
     write_manifest(folder, manifest);
     for (const auto& [name, text] : files) {
-        save(folder / name, text);
+        write_file(folder / name, text, "platform");
     }
 }
 
@@ -149,8 +147,9 @@ void write_manifest(const fs::path& folder, const Manifest& manifest) {
                                       {"counter_events", info.counter_events},
                                       {"finished", manifest.finished},
                                       {"caveats", info.caveats}};
-    save(manifest_in(folder),
-         json.dump(2, ' ', false, nlohmann::json::error_handler_t::replace) + '\n');
+    write_file(manifest_in(folder),
+               json.dump(2, ' ', false, nlohmann::json::error_handler_t::replace) + '\n',
+               "manifest");
 }
 
 Manifest read_manifest(const fs::path& folder) {

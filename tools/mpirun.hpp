@@ -1,0 +1,19 @@
+// The user's mpirun.
+#pragma once
+
+#include "tools/subprocess.hpp"
+
+#include <functional>
+
+namespace vtime {
+
+// If the one in PATH is not that of the Open MPI that vtime was built for: how, and the remedy.
+std::optional<std::string> fault_of_mpirun();
+// Throws that, as an InputError.
+void require_own_mpirun();
+
+// Stands in for mpirun until it ends: passes signals to it, and its standard error back, which
+// `watch` sees too. Returns its exit status, as a shell would give it.
+int run_mpirun(Command arguments, const std::function<void(std::string_view)>& watch);
+
+} // namespace vtime
