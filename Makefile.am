@@ -39,6 +39,7 @@ engine_sources = \
 	timewarp/network.hpp \
 	timewarp/noise.hpp \
 	timewarp/pool.hpp \
+	timewarp/predicted_range.hpp \
 	timewarp/prefetch.hpp \
 	timewarp/protocol.hpp \
 	timewarp/queues.hpp \
@@ -226,6 +227,8 @@ plugin_sources = \
 	mca_component/recording/trace_output.hpp \
 	mca_component/recording/waits.cpp \
 	mca_component/recording/windows.cpp \
+	mca_component/recording/words.cpp \
+	mca_component/recording/words.hpp \
 	mca_component/refusals.cpp \
 	mca_component/refusals.hpp \
 	mca_component/request.cpp \
@@ -333,10 +336,11 @@ noinst_PROGRAMS = examples/heat
 examples_heat_SOURCES = examples/heat.cpp
 LDADD = $(MPI_LIBS)
 
-EXTRA_PROGRAMS = bench/workloads bench/patterns bench/engine bench/memory
+EXTRA_PROGRAMS = bench/workloads bench/patterns bench/engine bench/growth bench/memory
 bench_engine_LDADD = libcore.la
 bench_workloads_SOURCES = bench/workloads.cpp bench/work.hpp
 bench_engine_SOURCES = bench/engine.cpp
+bench_growth_SOURCES = bench/growth.cpp
 bench_memory_SOURCES = bench/memory.cpp
 bench_patterns_SOURCES = bench/patterns.cpp
 CLEANFILES = $(unified_sources) $(EXTRA_PROGRAMS) $(BUILT_SOURCES) annotations/vtime_module.o annotations/vtime.mod
@@ -353,7 +357,7 @@ clean-local:
 
 # bench/run says what PARTS, REPEATS and SHRINK do.
 bench: install-stage bench/workloads$(EXEEXT) bench/engine$(EXEEXT) bench/memory$(EXEEXT) \
-		tests/programs/random_program$(EXEEXT)
+		bench/growth$(EXEEXT) tests/programs/random_program$(EXEEXT)
 	$(stage_environment) $(srcdir)/bench/run .
 
 accuracy: install-stage bench/patterns$(EXEEXT) bench/workloads$(EXEEXT)
@@ -372,9 +376,8 @@ unified_core = unified/UnifiedSource-platform_models.cpp unified/UnifiedSource-t
 	unified/UnifiedSource-hwcounters.cpp unified/UnifiedSource-coordination.cpp \
 	unified/UnifiedSource-recording.cpp
 unified_replay = unified/UnifiedSource-traces.cpp unified/UnifiedSource-analysis.cpp
-unified_tested = $(unified_core) $(unified_replay) unified/UnifiedSource-calibration.cpp \
-	unified/UnifiedSource-tests.cpp
-unified_sources = $(unified_tested) unified/UnifiedSource-mca_component.cpp \
+unified_sources = $(unified_core) $(unified_replay) unified/UnifiedSource-calibration.cpp \
+	unified/UnifiedSource-tests.cpp unified/UnifiedSource-mca_component.cpp \
 	unified/UnifiedSource-tools.cpp
 foldered_sources = $(platform_sources) $(engine_sources) $(host_sources) $(calibration_sources) \
 	$(command_sources) $(plugin_sources) $(tool_library_sources) $(unit_test_sources)
@@ -385,37 +388,25 @@ $(unified_sources): Makefile
 	else set -- $(foldered_sources); fi && \
 	printf '#include "%s"\n' "$$@" | grep "\"$$folder/.*\.cpp" >$@
 
-EXTRA_PROGRAMS += tests/sanitized_tests
-nodist_tests_sanitized_tests_SOURCES = $(unified_tested)
-tests_sanitized_tests_CPPFLAGS = $(tests_unit_tests_CPPFLAGS) -D_GLIBCXX_ASSERTIONS
-tests_sanitized_tests_CXXFLAGS = $(AM_CXXFLAGS) -fsanitize=address,undefined \
-	-fno-sanitize-recover=all
-tests_sanitized_tests_LDADD = $(libcore_la_LIBADD) $(libreplay_la_LIBADD) $(GTEST_LIBS)
-$(tests_sanitized_tests_OBJECTS): | $(BUILT_SOURCES)
-
-EXTRA_PROGRAMS += tests/thread_tests
-tests_thread_tests_SOURCES = tests/unit/coordination_test.cpp
-nodist_tests_thread_tests_SOURCES = $(unified_core)
-tests_thread_tests_CPPFLAGS = $(tests_unit_tests_CPPFLAGS)
-# ThreadSanitizer ignores fences, and warns of that. Ours order atomics only, so it needs none.
-tests_thread_tests_CXXFLAGS = $(AM_CXXFLAGS) -fsanitize=thread -Wno-tsan
-tests_thread_tests_LDADD = $(libcore_la_LIBADD) $(GTEST_LIBS)
-$(tests_thread_tests_OBJECTS): | $(BUILT_SOURCES)
+# For a build with clang and -fsanitize=fuzzer-no-link: see "./check fuzz".
+EXTRA_PROGRAMS += tests/fuzz/trace_reader
+tests_fuzz_trace_reader_LDFLAGS = -fsanitize=fuzzer
+tests_fuzz_trace_reader_LDADD = libreplay.la libcore.la
 
 linted_sources = $(core_sources) $(plugin_sources) $(mca_hook_vtime_la_SOURCES) $(command_sources) \
 	$(examples_heat_SOURCES) $(bench_workloads_SOURCES) $(bench_patterns_SOURCES) $(bench_engine_SOURCES) \
-	$(bench_memory_SOURCES) \
+	$(bench_growth_SOURCES) $(bench_memory_SOURCES) \
 	$(tool_library_sources) $(calibration_sources) $(calibration_probe_SOURCES) $(test_sources) \
 	$(annotations_libvtime_a_SOURCES) $(include_HEADERS) $(bpf_sources)
 lint: vtime_config.h $(BUILT_SOURCES) $(unified_sources)
 	cd $(srcdir) && clang-format --dry-run --Werror $(linted_sources)
 	ls -S $(unified_sources) $(srcdir)/annotations/*.cpp $(srcdir)/bench/*.cpp \
 		$(srcdir)/examples/*.cpp $(srcdir)/tests/programs/*.cpp $(srcdir)/calibration/probe.cpp \
-		$(srcdir)/$(mca_hook_vtime_la_SOURCES) | \
+		$(srcdir)/$(mca_hook_vtime_la_SOURCES) $(srcdir)/tests/fuzz/*.cpp | \
 		xargs -P "$$(nproc)" -I FILE clang-tidy --quiet --config-file=$(srcdir)/.clang-tidy FILE -- \
 		-std=c++20 -fno-caret-diagnostics -I. $(vtime_CPPFLAGS) -DVTIME_FIXTURES='""'
 	cd $(srcdir) && clang-tidy --quiet tests/programs/*.c -- -fno-caret-diagnostics $(MPI_CPPFLAGS)
 	cd $(srcdir) && clang-tidy --quiet --checks=-performance-no-int-to-ptr hwcounters/*.bpf.c -- \
 		-fno-caret-diagnostics -I. $(BPF_TARGET_FLAGS)
 
-.PHONY: install-link install-stage bench bench-hosts accuracy lint
+.PHONY: check-units check-jobs install-link install-stage bench bench-hosts accuracy lint

@@ -24,6 +24,7 @@ Diagnosis Diagnoser::diagnosis(const Summary& summary) {
     if (diagnosis_.critical_path.end() != summary.predicted()) {
         throw std::logic_error{"internal error: the critical path is not as long as the run"};
     }
+    diagnosis_.range = summary.range();
     for (const ActivityTimes& rank : diagnosis_.ranks) {
         diagnosis_.mean.add(rank);
     }

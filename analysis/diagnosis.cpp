@@ -42,7 +42,7 @@ Efficiencies Diagnosis::efficiencies() const {
     result.parallel = quotient(usual, time);
     result.load_balance = quotient(usual, longest);
     result.communication = quotient(longest, time);
-    if (ideal) {
+    if (ideal && ideal->range.is_within(noticeable_share, critical_path.end())) {
         if (ideal->longest_compute > Duration{}) {
             result.serialisation =
                 quotient(to_seconds(ideal->longest_compute), to_seconds(ideal->end));
@@ -53,6 +53,9 @@ Efficiencies Diagnosis::efficiencies() const {
 }
 
 Bottleneck Diagnosis::bottleneck() const {
+    if (!is_conclusive()) {
+        return Bottleneck::unknown;
+    }
     if (critical_path.end() == Instant{}) {
         return Bottleneck::none;
     }

@@ -2,10 +2,14 @@
 #pragma once
 
 #include "analysis/connections.hpp"
+#include "timewarp/predicted_range.hpp"
 
 #include <map>
 
 namespace vtime {
+
+// Times that differ by less are as good as each other.
+inline constexpr double noticeable_share = 0.05;
 
 // What a rank does at some instant.
 enum class Activity : std::uint8_t {
@@ -43,6 +47,7 @@ private:
 struct IdealRun {
     Instant end;
     Duration longest_compute{}; // of any rank
+    PredictedRange range{};
 };
 
 // As the POP Centre of Excellence defines them. Absent where the divisor is zero or not known.
@@ -63,11 +68,12 @@ enum class Bottleneck : std::uint8_t {
     bandwidth,
     contention,
     overhead,
+    unknown, // the predicted range is too wide to tell
 };
 
 inline constexpr auto bottleneck_names =
     std::to_array<std::string_view>({"none", "compute", "imbalance", "serialisation", "latency",
-                                     "bandwidth", "contention", "overhead"});
+                                     "bandwidth", "contention", "overhead", "unknown"});
 
 struct Diagnosis {
     Path critical_path;
@@ -76,6 +82,12 @@ struct Diagnosis {
     std::map<std::string, ActivityTimes> categories; // means too
     LinkUse links;
     std::optional<IdealRun> ideal;
+    PredictedRange range;
+
+    // If not, the rest describes only one of the courses that the program could take.
+    [[nodiscard]] bool is_conclusive() const {
+        return range.is_within(noticeable_share, critical_path.end());
+    }
 
     // The first of those that spend the most time on it.
     [[nodiscard]] Rank rank_with_most(Activity activity) const;

@@ -42,7 +42,8 @@ Json json_of(const ActivityTimes& times, Activity first) {
 Json json_of(const Tolerance& tolerance) {
     const bool is_latency = tolerance.axis == Axis::latency;
     return {{"percent", tolerance.percent},
-            {"found", tolerance.limit.is_found},
+            {"found", tolerance.limit.is_found && tolerance.limit.is_supported},
+            {"supported", tolerance.limit.is_supported},
             {"factor", tolerance.limit.factor},
             {is_latency ? "latency_seconds" : "bandwidth_bytes_per_second", tolerance.value},
             {"predicted_seconds", to_seconds(tolerance.limit.time)}};
@@ -59,6 +60,7 @@ Json json_of(const Diagnosis& diagnosis) {
                 {"serialisation", or_null(efficiencies.serialisation)},
                 {"transfer", or_null(efficiencies.transfer)}}},
               {"ideal_seconds", diagnosis.ideal ? Json(to_seconds(diagnosis.ideal->end)) : Json{}},
+              {"ideal_range", diagnosis.ideal ? range_json(diagnosis.ideal->range) : Json{}},
               {"busiest_links", Json::array()}};
     for (const BusyLink& link : diagnosis.links.busiest) {
         json["busiest_links"].push_back({{"name", link.name},
@@ -75,8 +77,10 @@ Json json_of(const Conclusion& conclusion) {
 
 Json json_of(const Curve& curve) {
     Json json{{"points", Json::array()}};
-    for (const auto& [factor, time] : curve.times) {
-        json["points"].push_back({{"factor", factor}, {"seconds", to_seconds(time)}});
+    for (const auto& [factor, point] : curve.points) {
+        json["points"].push_back({{"factor", factor},
+                                  {"seconds", to_seconds(point.time)},
+                                  {"range", range_json(point.range)}});
     }
     for (const double percent : usual_tolerances) {
         json["limits"].push_back(json_of(tolerance_of(curve, percent)));
@@ -116,6 +120,7 @@ Json json_of(const Study& study) {
                  {"overrides", legible(study.summary.overrides)},
                  {"nodes", study.summary.nodes},
                  {"predicted_seconds", study.seconds()},
+                 {"predicted_range", range_json(diagnosis.range)},
                  {"whole", study.summary.is_whole},
                  {"caveats", study.summary.caveats},
                  {"conclusion", json_of(conclusion_of(study))},
@@ -172,6 +177,7 @@ std::string sweep_json(const Sweep& sweep) {
         Json entry{{"platform", point.platform},
                    {"values", Json::object()},
                    {"predicted_seconds", to_seconds(point.critical_path.end())},
+                   {"predicted_range", range_json(point.range)},
                    {"whole", point.is_whole},
                    {"bottleneck", bottleneck_names.at(index_of(point.bottleneck))},
                    {"critical_path", json_of(point.critical_path)},

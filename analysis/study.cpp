@@ -17,8 +17,6 @@ constexpr std::size_t most_mapped_parts = 100'000;
 constexpr std::size_t most_mapped_vertices = 12'000;
 
 constexpr std::array curve_factors{0.25, 0.5, 2.0, 4.0, 8.0, 16.0};
-// Platforms that differ by less are as good as each other.
-constexpr double noticeable_share = 0.05;
 
 NetworkMap map_of(const Topology& topology, Layouter layouter, std::size_t most_parts) {
     NetworkMap map{.points = {}, .names = {}, .cables = {}, .outline = topology.outline()};
@@ -36,8 +34,11 @@ NetworkMap map_of(const Topology& topology, Layouter layouter, std::size_t most_
     return map;
 }
 
-std::string saving(const Study& study, Instant time) {
-    const double share = 1 - to_seconds(time) / study.seconds();
+std::string saving(const Study& study, const Curve::Point& faster) {
+    if (!faster.range.is_within(noticeable_share, study.summary.predicted())) {
+        return "an unknown part";
+    }
+    const double share = 1 - to_seconds(faster.time) / study.seconds();
     return share < 0.0005 ? "nothing" : rounded_percent(share);
 }
 
@@ -45,6 +46,9 @@ std::string tolerance_sentence(const Study& study) {
     constexpr double percent = usual_tolerances.back();
     const Tolerance latency = tolerance_of(study.curves[index_of(Axis::latency)], percent);
     const Tolerance bandwidth = tolerance_of(study.curves[index_of(Axis::bandwidth)], percent);
+    if (!latency.limit.is_supported || !bandwidth.limit.is_supported) {
+        return "The trace does not settle how much slower a network it would tolerate.";
+    }
     return fmt::format(
         "It stays within {}% of this time with {}, or with {}.", percent,
         latency.limit.is_found
@@ -63,6 +67,25 @@ std::string_view chief_loss(const Path& path, const Path& best) {
     const auto growth = [&](Cost cost) { return path.part(cost) - best.part(cost); };
     const Cost cost = path.largest_network_cost(best);
     return cost_names.at(index_of(growth(Cost::compute) > growth(cost) ? Cost::compute : cost));
+}
+
+// One is the fastest only if it is so in every reading.
+Conclusion comparison_of_ranges(std::span<const Study* const> order) {
+    const Study& best = *order.front();
+    const std::optional<Instant> longest = best.diagnosis.range.high;
+    const bool wins = longest && std::ranges::all_of(order.subspan(1), [&](const Study* other) {
+                          return other->diagnosis.range.low > longest;
+                      });
+    Conclusion conclusion{
+        wins ? fmt::format("{} is the fastest, but the trace does not settle by how much.",
+                           best.name)
+             : "The trace does not settle which platform is the fastest.",
+        {}};
+    for (const Study* const study : order) {
+        conclusion.sentences.push_back(
+            fmt::format("On {}: {}.", study->name, rounded_range(study->diagnosis.range)));
+    }
+    return conclusion;
 }
 
 } // namespace
@@ -101,7 +124,10 @@ std::vector<Study> make_studies(const Trace& trace, std::span<const ReplayPlan> 
     for (std::size_t index = 0; index < plans.size(); ++index) {
         studies[index].diagnosis.ideal = ideal_runs[index];
         for (const Axis axis : {Axis::latency, Axis::bandwidth}) {
-            curves.push_back({&plans[index], axis, {{1, studies[index].summary.predicted()}}});
+            curves.push_back(
+                {&plans[index],
+                 axis,
+                 {{1, {studies[index].summary.predicted(), studies[index].summary.range()}}}});
         }
     }
     add_points(trace, curves, curve_factors, workers);
@@ -119,6 +145,11 @@ Conclusion conclusion_of(const Study& study) {
     if (diagnosis.bottleneck() == Bottleneck::none) {
         return {verdict_of(diagnosis), {}};
     }
+    if (!diagnosis.is_conclusive()) {
+        return {
+            fmt::format("On {} the time is open: {}.", study.name, rounded_range(diagnosis.range)),
+            {verdict_of(diagnosis)}};
+    }
     Conclusion conclusion{fmt::format("On {} the run takes {}, and is {}.", study.name,
                                       rounded_seconds(study.seconds()),
                                       label_of(diagnosis.bottleneck())),
@@ -128,11 +159,13 @@ Conclusion conclusion_of(const Study& study) {
             "All ranks are on one node, so the network between nodes plays no part.");
         return conclusion;
     }
-    const auto halved = [&](Axis axis) { return study.curves[index_of(axis)].times.at(0.5); };
+    const auto halved = [&](Axis axis) {
+        return saving(study, study.curves[index_of(axis)].points.at(0.5));
+    };
     conclusion.sentences.push_back(fmt::format(
         "Half the latency would save {}, twice the bandwidth {}, and free communication {}.",
-        saving(study, halved(Axis::latency)), saving(study, halved(Axis::bandwidth)),
-        saving(study, diagnosis.ideal->end)));
+        halved(Axis::latency), halved(Axis::bandwidth),
+        saving(study, {diagnosis.ideal->end, diagnosis.ideal->range})));
     conclusion.sentences.push_back(tolerance_sentence(study));
     return conclusion;
 }
@@ -145,13 +178,23 @@ Conclusion comparison_of(std::span<const Study> studies) {
     std::stable_sort(order.begin(), order.end(), [](const Study* one, const Study* other) {
         return one->seconds() < other->seconds();
     });
+    if (!std::ranges::all_of(order,
+                             [](const Study* study) { return study->diagnosis.is_conclusive(); })) {
+        return comparison_of_ranges(order);
+    }
     const Study& best = *order.front();
     if (best.seconds() == 0) {
         return {fmt::format("On {} the run takes no time.", best.name), {}};
     }
     const auto excess = [&](const Study* study) { return study->seconds() / best.seconds() - 1; };
+    const bool all_are_close = std::ranges::all_of(order, [&](const Study* study) {
+        return to_seconds(*study->diagnosis.range.high) <= best.seconds() * (1 + noticeable_share);
+    });
+    if (!all_are_close && order[1]->diagnosis.range.low < best.diagnosis.range.high) {
+        return comparison_of_ranges(order);
+    }
     Conclusion conclusion{
-        excess(order.back()) <= noticeable_share
+        all_are_close
             ? fmt::format("The platform hardly matters: all are within {} of {}.",
                           rounded_percent(noticeable_share), rounded_seconds(best.seconds()))
             : fmt::format("{} is the fastest, at {}.", best.name, rounded_seconds(best.seconds())),

@@ -94,6 +94,7 @@ void Sweep::run(const Trace& trace, const Workers& workers) {
             const Summary summary = replay(trace, point.plan, &diagnoser, progress);
             const Diagnosis diagnosis = diagnoser.diagnosis(summary);
             point.critical_path = diagnosis.critical_path;
+            point.range = summary.range();
             point.bottleneck = diagnosis.bottleneck();
             point.is_whole = summary.is_whole;
             point.caveats = summary.caveats;
@@ -104,7 +105,7 @@ void Sweep::run(const Trace& trace, const Workers& workers) {
     std::vector<Curve> curves;
     for (const SweepPoint& point : points) {
         for (const Axis axis : searches) {
-            curves.push_back({&point.plan, axis, {{1, point.critical_path.end()}}});
+            curves.push_back({&point.plan, axis, {{1, {point.critical_path.end(), point.range}}}});
         }
     }
     search_limits(trace, curves, percents, workers);

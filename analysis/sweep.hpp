@@ -34,6 +34,7 @@ struct SweepPoint {
     ReplayPlan plan;
 
     Path critical_path{}; // ends at the predicted time
+    PredictedRange range{};
     Bottleneck bottleneck{};
     bool is_whole = true;
     std::vector<std::string> caveats{};

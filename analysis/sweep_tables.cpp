@@ -45,18 +45,36 @@ std::string aligned(const std::vector<Cells>& rows) {
 
 std::string times_table(const Sweep& sweep) {
     std::vector<Cells> rows = named_rows(sweep);
-    rows[0].insert(rows[0].end(), {"predicted", "vs. best"});
+    const bool has_ranges =
+        !std::ranges::all_of(sweep.points, &PredictedRange::is_point, &SweepPoint::range);
+    rows[0].emplace_back("predicted");
+    if (has_ranges) {
+        rows[0].emplace_back("range");
+    }
+    rows[0].emplace_back("vs. best");
     rows[0].insert(rows[0].end(), cost_names.begin(), cost_names.end());
     rows[0].emplace_back("bound by");
     Instant best = never;
     for (const SweepPoint& point : sweep.points) {
         best = std::min(best, point.critical_path.end());
     }
+    // An open point matters to the others only if it could be the best.
+    const bool is_best_known = std::ranges::all_of(sweep.points, [best](const SweepPoint& point) {
+        return point.bottleneck != Bottleneck::unknown || point.range.low > best;
+    });
     auto row = rows.begin();
     for (const SweepPoint& point : sweep.points) {
         const double seconds = to_seconds(point.critical_path.end());
         (++row)->push_back(format_seconds(seconds));
-        row->push_back(best == Instant{} ? "" : fmt::format("{:.3f}x", seconds / to_seconds(best)));
+        if (has_ranges) {
+            row->push_back(rounded_range(point.range));
+        }
+        if (!is_best_known || point.bottleneck == Bottleneck::unknown) {
+            row->emplace_back("unknown");
+        } else {
+            row->push_back(best == Instant{} ? ""
+                                             : fmt::format("{:.3f}x", seconds / to_seconds(best)));
+        }
         for (std::size_t cost = 0; cost < cost_names.size(); ++cost) {
             row->push_back(
                 fmt::format("{:5.1f}%", 100 * point.critical_path.share(id_at<Cost>(cost))));
@@ -68,6 +86,9 @@ std::string times_table(const Sweep& sweep) {
 
 std::string tolerance_cell(const Tolerance& tolerance) {
     const bool is_latency = tolerance.axis == Axis::latency;
+    if (!tolerance.limit.is_supported) {
+        return "unknown";
+    }
     if (!tolerance.limit.is_found) {
         return "no limit found";
     }
@@ -125,6 +146,7 @@ Cells csv_headings(const Sweep& sweep) {
             tolerance.axis == Axis::latency ? "latency_seconds" : "bandwidth_bytes_per_second",
             tolerance.percent));
     }
+    headings.insert(headings.end(), {"predicted_low_seconds", "predicted_high_seconds"});
     return headings;
 }
 
@@ -135,7 +157,12 @@ Cells csv_figures(const SweepPoint& point) {
     }
     cells.emplace_back(bottleneck_names.at(index_of(point.bottleneck)));
     for (const Tolerance& tolerance : point.tolerances) {
-        cells.push_back(tolerance.limit.is_found ? fmt::format("{}", tolerance.value) : "");
+        cells.push_back(tolerance.limit.is_found && tolerance.limit.is_supported
+                            ? fmt::format("{}", tolerance.value)
+                            : "");
+    }
+    for (const std::optional<Instant> side : {point.range.low, point.range.high}) {
+        cells.push_back(side ? fmt::format("{}", to_seconds(*side)) : "");
     }
     return cells;
 }

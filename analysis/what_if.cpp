@@ -77,16 +77,19 @@ private:
 };
 
 double allowed_seconds(const Curve& curve, double percent) {
-    return to_seconds(curve.times.at(1)) * (1 + percent / 100);
+    return to_seconds(curve.points.at(1).time) * (1 + percent / 100);
 }
 
 // Time is close to a straight line in the factor, so the line through two points nearly hits the
 // limit. Where the curve has a knee it would creep, so some rounds bisect.
 std::optional<double> next_factor(const Curve& curve, double percent, bool bisects) {
+    if (!curve.points.at(1).range.is_within(percent / 100, curve.points.at(1).time)) {
+        return std::nullopt;
+    }
     const Curve::Limit low = curve.limit(percent);
-    const auto other = low.is_found ? curve.times.upper_bound(low.factor) : curve.times.find(1);
+    const auto other = low.is_found ? curve.points.upper_bound(low.factor) : curve.points.find(1);
     const double slope =
-        (to_seconds(other->second) - to_seconds(low.time)) / (other->first - low.factor);
+        (to_seconds(other->second.time) - to_seconds(low.time)) / (other->first - low.factor);
     const double on_line =
         low.factor + (allowed_seconds(curve, percent) - to_seconds(low.time)) / slope;
     const double least = low.factor * (1 + 0.9 * (search_precision - 1));
@@ -111,7 +114,7 @@ using Trials = std::set<std::pair<Curve*, double>>;
 void run_trials(const Trace& trace, const Trials& trials, std::string_view stage,
                 const Workers& workers) {
     const std::vector<Trials::value_type> list{trials.begin(), trials.end()};
-    std::vector<Instant> times(list.size());
+    std::vector<Curve::Point> points(list.size());
     std::vector<std::vector<std::string>> caveats(list.size());
     workers.run(list.size(), stage, [&](std::size_t index, const PartDone& progress) {
         const auto [curve, factor] = list[index];
@@ -119,11 +122,11 @@ void run_trials(const Trace& trace, const Trials& trials, std::string_view stage
         plan.platform = slowed(plan.platform, curve->axis, factor);
         plan.is_on_recorded_platform = false;
         const Summary summary = replay(trace, plan, nullptr, progress);
-        times[index] = summary.predicted();
+        points[index] = {summary.predicted(), summary.range()};
         caveats[index] = summary.caveats;
     });
     for (std::size_t index = 0; index < list.size(); ++index) {
-        list[index].first->times[list[index].second] = times[index];
+        list[index].first->points[list[index].second] = points[index];
         add_caveats(list[index].first->caveats, caveats[index]);
     }
 }
@@ -159,21 +162,32 @@ IdealRun replay_on_ideal_network(const Trace& trace, ReplayPlan plan, const Part
     platform.mpi.local_overhead = {};
     platform.mpi.offload_latency = {};
     ComputeTotals compute;
-    const Instant end = replay(trace, plan, &compute, progress).predicted();
-    return {end, compute.longest()};
+    plan.is_on_recorded_platform = false;
+    const Summary summary = replay(trace, plan, &compute, progress);
+    return {summary.predicted(), compute.longest(), summary.range()};
 }
 
 Curve::Limit Curve::limit(double percent) const {
     const double allowed = allowed_seconds(*this, percent);
-    const auto beyond = std::find_if(times.upper_bound(1), times.end(), [&](const auto& point) {
-        return to_seconds(point.second) > allowed;
+    const auto beyond = std::find_if(points.upper_bound(1), points.end(), [&](const auto& each) {
+        return to_seconds(each.second.time) > allowed;
     });
-    return {std::prev(beyond)->first, std::prev(beyond)->second, beyond != times.end()};
+    const auto is_narrow = [&](const Point& point) {
+        return point.range.is_within(percent / 100, points.at(1).time);
+    };
+    const auto& [factor, last] = *std::prev(beyond);
+    // Past the limit, it is enough that no reading is within the tolerance.
+    const bool is_passed = beyond == points.end() || is_narrow(beyond->second) ||
+                           to_seconds(beyond->second.range.low.value_or(Instant{})) > allowed;
+    return {factor, last.time, beyond != points.end(),
+            is_narrow(points.at(1)) && is_narrow(last) && is_passed};
 }
 
 void add_caveats(std::vector<std::string>& caveats, const std::vector<std::string>& more) {
     for (const std::string& caveat : more) {
-        if (std::find(caveats.begin(), caveats.end(), caveat) == caveats.end()) {
+        const std::string_view opening = std::string_view{caveat}.substr(0, caveat.find(". "));
+        if (std::ranges::none_of(caveats,
+                                 [&](const auto& known) { return known.starts_with(opening); })) {
             caveats.push_back(caveat);
         }
     }

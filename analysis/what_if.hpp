@@ -22,18 +22,23 @@ IdealRun replay_on_ideal_network(const Trace& trace, ReplayPlan plan, const Part
 struct Curve {
     const ReplayPlan* plan = nullptr;
     Axis axis{};
-    std::map<double, Instant> times; // holds the factor 1 from the start
+    struct Point {
+        Instant time;
+        PredictedRange range = PredictedRange::point(time);
+    };
+    std::map<double, Point> points; // holds the factor 1 from the start
     std::vector<std::string> caveats{};
 
     struct Limit {
         double factor = 1; // the highest that was tried and is within the tolerance
         Instant time;
-        bool is_found = false; // if not, no factor that was tried exceeds the tolerance
+        bool is_found = false;    // if not, no factor that was tried exceeds the tolerance
+        bool is_supported = true; // if not, the predicted ranges are wider than the tolerance
     };
     [[nodiscard]] Limit limit(double percent) const;
 };
 
-// Those of `more` that are new.
+// Those of `more` that are new in their first sentence.
 void add_caveats(std::vector<std::string>& caveats, const std::vector<std::string>& more);
 
 void add_points(const Trace& trace, std::span<Curve> curves, std::span<const double> factors,

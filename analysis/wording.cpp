@@ -1,5 +1,7 @@
 #include "analysis/wording.hpp"
 
+#include "timewarp/summary.hpp"
+
 #include <fmt/core.h>
 
 #include <cmath>
@@ -62,10 +64,12 @@ std::string efficiency_line(const Diagnosis& diagnosis) {
     };
     add("parallel", all.parallel);
     add("load balance", all.load_balance);
-    add("communication", diagnosis.ideal ? std::nullopt : all.communication);
+    add("communication", all.transfer ? std::nullopt : all.communication);
     add("serialisation", all.serialisation);
     add("transfer", all.transfer);
-    return line + (diagnosis.ideal || line.empty() ? "" : " (--ideal divides the last further)");
+    return line + (diagnosis.ideal || line.empty() || !diagnosis.is_conclusive()
+                       ? ""
+                       : " (--ideal divides the last further)");
 }
 
 std::string links_line(const LinkUse& links) {
@@ -83,6 +87,10 @@ std::string links_line(const LinkUse& links) {
 
 std::string rounded_seconds(double seconds) {
     return format_seconds(to_three_digits(seconds));
+}
+
+std::string rounded_range(const PredictedRange& range) {
+    return range_text(range, rounded_seconds);
 }
 
 std::string rounded_bandwidth(Bandwidth bandwidth) {
@@ -114,8 +122,8 @@ std::string legible(std::string_view name) {
 std::string_view label_of(Bottleneck bottleneck) {
     constexpr auto labels = std::to_array<std::string_view>(
         {"empty", "bound by compute", "bound by load imbalance", "bound by serialisation",
-         "bound by latency", "bound by bandwidth", "bound by contention",
-         "bound by MPI's overhead"});
+         "bound by latency", "bound by bandwidth", "bound by contention", "bound by MPI's overhead",
+         "open"});
     return labels.at(index_of(bottleneck));
 }
 
@@ -153,6 +161,11 @@ std::string verdict_of(const Diagnosis& diagnosis) {
         return because_of(Cost::contention, "messages share links, and hold each other up");
     case Bottleneck::overhead:
         return because_of(Cost::overhead, "ranks pay for each send, receive and poll");
+    case Bottleneck::unknown:
+        return fmt::format(
+            "The trace does not settle the time on this platform ({}), nor its cause. "
+            "The figures are for its likeliest reading, and a live run would tell.",
+            rounded_range(diagnosis.range));
     }
     return {};
 }

@@ -7,6 +7,7 @@ namespace vtime {
 
 // To three digits: "10.3 ms", "25 GB/s", "41%".
 std::string rounded_seconds(double seconds);
+std::string rounded_range(const PredictedRange& range);
 std::string rounded_bandwidth(Bandwidth bandwidth);
 std::string rounded_percent(double share);
 

@@ -154,13 +154,13 @@ Instant RankClock::read(ClockReader reader) {
         }
         open_burst(mark);
         now = timeline_.now();
-        ++tally_.clock_reads;
+        tally_.add_clock_reads(1, now.time_since_epoch(), now.time_since_epoch());
     } else {
         catch_up(reader);
         now = timeline_.now();
         add_burst(Timeline::clock_read_cost, {});
         // While paused, it costs that with every compute model.
-        tally_.clock_reads += meter_ ? 0 : 1;
+        tally_.add_clock_reads(meter_ ? 0 : 1, now.time_since_epoch(), now.time_since_epoch());
         tally_.added += meter_ ? Timeline::clock_read_cost : Duration{};
         slot_.clock.publish(now_without_lag());
     }
@@ -249,9 +249,11 @@ BurstTally RankClock::take_bursts() {
         tally_.own_sleep =
             noise.own_time_until(timeline_.now()) - noise.own_time_until(start) - work;
     }
-    const std::uint64_t reads = real_reads_.load(std::memory_order_relaxed);
-    tally_.clock_reads += std::max(reads, real_reads_at_take_) - real_reads_at_take_;
-    real_reads_at_take_ = reads;
+    if (const std::uint64_t reads = real_reads_.load(std::memory_order_relaxed); reads > 0) {
+        real_reads_.store(0, std::memory_order_relaxed);
+        tally_.add_clock_reads(reads, first_real_reading_.load(std::memory_order_relaxed),
+                               last_real_reading_.load(std::memory_order_relaxed));
+    }
     return std::exchange(tally_, {});
 }
 

@@ -35,9 +35,13 @@ public:
     [[nodiscard]] Instant true_burst_start() const;
 
     // In a real run, in its place. From any thread.
-    void count_real_read() {
-        real_reads_.store(real_reads_.load(std::memory_order_relaxed) + 1,
-                          std::memory_order_relaxed);
+    void note_real_read(Duration since_start) {
+        const std::uint64_t earlier = real_reads_.load(std::memory_order_relaxed);
+        real_reads_.store(earlier + 1, std::memory_order_relaxed);
+        if (earlier == 0) {
+            first_real_reading_.store(since_start, std::memory_order_relaxed);
+        }
+        last_real_reading_.store(since_start, std::memory_order_relaxed);
     }
 
     // The rest only between bursts.
@@ -98,7 +102,8 @@ private:
     Duration tallied_work_{};
     Duration compute_at_take_{};
     std::atomic<std::uint64_t> real_reads_{0};
-    std::uint64_t real_reads_at_take_ = 0;
+    std::atomic<Duration> first_real_reading_{};
+    std::atomic<Duration> last_real_reading_{};
     int io_calls_ = 0;
     int pauses_ = 0;
 

@@ -7,16 +7,14 @@ namespace vtime {
 namespace {
 
 RankClock* counting_clock = nullptr;
-double wtime_ahead_of_host = 0;
+HostTime run_start;
+double wtime_at_start = 0;
 
-double host_seconds() {
-    return std::chrono::duration<double>{HostClock::now().time_since_epoch()}.count();
-}
-
-// The real time. A replay with compute=off needs the number of reads.
+// The real time. A replay needs to know when it was read.
 double counted_wtime() {
-    counting_clock->count_real_read();
-    return host_seconds() + wtime_ahead_of_host;
+    const HostDuration since_start = HostClock::now() - run_start;
+    counting_clock->note_real_read(since_start);
+    return wtime_at_start + std::chrono::duration<double>{since_start}.count();
 }
 
 RankSlot& for_this_thread(RankSlot& slot) {
@@ -32,7 +30,8 @@ RealRun::RealRun(const RankSettings& settings)
 
 void RealRun::begin() {
     counting_clock = &clock_;
-    wtime_ahead_of_host = PMPI_Wtime() - host_seconds();
+    wtime_at_start = PMPI_Wtime();
+    run_start = HostClock::now();
     replace_function("PMPI_Wtime", counted_wtime);
     clock_.begin_burst();
 }

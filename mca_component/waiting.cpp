@@ -92,8 +92,10 @@ void take_those_due(Session& session, Handles handles) {
     std::for_each(due.begin(), due.end(), take);
 }
 
+enum class WaitsFor : bool { all, any };
+
 // One round of a wait that must let Open MPI go on at each completion.
-void wait_a_step(Session& session, Handles handles) {
+void wait_a_step(Session& session, Handles handles, WaitsFor wanted) {
     const bool waits_for_host = any(handles, [](auto* handle) {
         return is_pending(handle) &&
                (handle->req_type == OMPI_REQUEST_IO || handle->req_type == OMPI_REQUEST_GEN);
@@ -104,16 +106,26 @@ void wait_a_step(Session& session, Handles handles) {
     }
     // A file or another thread ends this wait, so it is a sleep. Only the thread can be waiting for
     // another rank, and so need time to pass.
-    if (!any(handles, [](auto* handle) { return handle->req_type == OMPI_REQUEST_IO; })) {
+    const bool polls =
+        !any(handles, [](auto* handle) { return handle->req_type == OMPI_REQUEST_IO; });
+    // A message may end a wait for any, so on another network that takes another number of turns.
+    const bool is_loop = polls && wanted == WaitsFor::any;
+    Recording* const recording = Recording::active();
+    if (polls) {
         session.fail_poll();
-        add_to_trace(event::Polls{1, {}});
+    }
+    if (polls && recording != nullptr) {
+        is_loop ? recording->add_poll_of_host_wait()
+                : recording->recorder().add(event::Polls{1, {}});
     }
     session.clock().begin_burst();
     std::this_thread::sleep_for(std::chrono::microseconds{10});
     session.clock().end_burst();
-    if (Recording* const recording = Recording::active()) {
+    if (recording != nullptr) {
         recording->add_own_burst();
-        recording->recorder().add(event::Progress{event::Progress::Kind::settle});
+    }
+    if (!is_loop) {
+        add_to_trace(event::Progress{event::Progress::Kind::settle});
     }
     session.settle();
     session.run_state_machines();
@@ -144,7 +156,7 @@ void await_all(Session& session, Handles handles) {
         }
         for (std::size_t next = 0; next < handles.size(); ++next) {
             while (is_pending(handles[next])) {
-                wait_a_step(session, handles.subspan(next, 1));
+                wait_a_step(session, handles.subspan(next, 1), WaitsFor::all);
             }
         }
         return;
@@ -186,7 +198,7 @@ void await_any(Session& session, Handles handles) {
     const CollectiveTime account{session, any_collective(handles)};
     if (must_step(session, handles)) {
         for (session.settle(); !any(handles, is_due); session.settle()) {
-            wait_a_step(session, handles);
+            wait_a_step(session, handles, WaitsFor::any);
         }
         return;
     }

@@ -90,6 +90,26 @@ Instant Summary::predicted() const {
     return std::ranges::max(ranks, {}, &Account::finish).finish;
 }
 
+std::string range_text(const PredictedRange& range, std::string (*format)(double)) {
+    const auto text = [format](std::optional<Instant> side) { return format(to_seconds(*side)); };
+    if (range.low && range.high) {
+        return text(range.low) == text(range.high) ? text(range.low)
+                                                   : text(range.low) + " to " + text(range.high);
+    }
+    if (range.low || range.high) {
+        return range.low ? "at least " + text(range.low) : "at most " + text(range.high);
+    }
+    return "unknown";
+}
+
+nlohmann::ordered_json range_json(const PredictedRange& range) {
+    auto sides = nlohmann::ordered_json::array();
+    for (const std::optional<Instant> side : {range.low, range.high}) {
+        sides.push_back(side ? nlohmann::ordered_json(to_seconds(*side)) : nullptr);
+    }
+    return sides;
+}
+
 std::string summary_text(const Summary& summary) {
     const JobTotals job = totals_of(summary);
     const Totals& totals = job.all;
@@ -104,6 +124,9 @@ std::string summary_text(const Summary& summary) {
     };
     line("platform", platform_line(summary));
     line("predicted", format_seconds(to_seconds(summary.predicted())));
+    if (!summary.range().is_point()) {
+        line("range", range_text(summary.range()));
+    }
     line("host", fmt::format("{}{} (compute={}, meter: {})", format_seconds(summary.host_seconds),
                              summary.hosts > 1 ? " on " + counted(summary.hosts, "host") : "",
                              summary.compute, summary.meter));
@@ -139,6 +162,7 @@ std::string summary_json(const Summary& summary) {
         {"compute", summary.compute},
         {"meter", summary.meter},
         {"predicted_seconds", to_seconds(summary.predicted())},
+        {"predicted_range", range_json(summary.range())},
         {"whole", summary.is_whole},
         {"host_seconds", summary.host_seconds},
         {"hosts", summary.hosts},
@@ -154,6 +178,14 @@ std::string summary_json(const Summary& summary) {
     }
     add_breakdown(json, job.all);
     json["caveats"] = summary.caveats;
+    json["doubts"] = nlohmann::ordered_json::array();
+    for (const Doubt& doubt : summary.doubts) {
+        json["doubts"].push_back({{"cause", doubt.cause},
+                                  {"count", doubt.count},
+                                  {"rank", index_of(doubt.rank)},
+                                  {"call", doubt.call},
+                                  {"position", doubt.position}});
+    }
     json["categories"] = nlohmann::ordered_json::object();
     for (const auto& [name, part] : job.categories) {
         add_breakdown(json["categories"][name], part);

@@ -3,6 +3,9 @@
 
 #include "platform_models/platform.hpp"
 #include "timewarp/ledger.hpp"
+#include "timewarp/predicted_range.hpp"
+
+#include <nlohmann/json_fwd.hpp>
 
 #include <string>
 #include <vector>
@@ -25,9 +28,20 @@ struct Summary {
     bool is_whole = true;           // not so the replay of a trace that stops short
     std::uint64_t trace_events = 0; // of a replay
     std::uint64_t trace_bytes = 0;
+    std::optional<PredictedRange> replayed_range{};
+    std::vector<Doubt> doubts{}; // the heaviest first
 
     [[nodiscard]] Instant predicted() const;
+    [[nodiscard]] PredictedRange range() const {
+        return replayed_range.value_or(PredictedRange::point(predicted()));
+    }
 };
+
+// "2 ms to 200 ms", "at least 2 ms" or "unknown", with the times as `format` writes seconds.
+std::string range_text(const PredictedRange& range, std::string (*format)(double) = format_seconds);
+
+// [low, high] in seconds, with null for a side that has no bound.
+nlohmann::ordered_json range_json(const PredictedRange& range);
 
 // Whole lines, each starting with "vtime: ".
 std::string summary_text(const Summary& summary);

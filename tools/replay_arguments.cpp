@@ -3,11 +3,27 @@
 #include "coordination/options.hpp"
 #include "platform_models/input_error.hpp"
 #include "platform_models/platform_file.hpp"
+#include "platform_models/platform_keys.hpp"
 
 #include <CLI/CLI.hpp>
 #include <fmt/format.h>
 
 namespace vtime {
+namespace {
+
+// All that its times depend on.
+std::string model_of(Platform platform) {
+    platform.name.clear();
+    platform.description.reset();
+    platform.sources.clear();
+    std::string figures;
+    for (const auto& [key, value] : settings_of(platform)) {
+        figures += toml_line(key, value) + '\n';
+    }
+    return figures;
+}
+
+} // namespace
 
 void add_replay_options(CLI::App& command, ReplayArguments& arguments, Platforms platforms) {
     command
@@ -63,17 +79,18 @@ std::vector<ReplayPlan> plan_replays(const ReplayArguments& arguments, const Tra
     if (sources.empty()) {
         sources.emplace_back(trace.platform_file.value_or(default_platform));
     }
-    const bool is_as_recorded = arguments.platforms.empty() && trace.platform_file &&
-                                overrides.empty() && arguments.algorithms.empty() &&
-                                compute == trace.compute;
+    const bool runs_as_recorded =
+        trace.platform_file && arguments.algorithms.empty() && compute == trace.compute;
+    const std::string recorded =
+        runs_as_recorded ? model_of(load_platform(*trace.platform_file, "")) : "";
     std::vector<ReplayPlan> plans;
     for (const std::string& source : sources) {
         if (source == "none") {
             throw InputError{
                 "the platform \"none\" only records; a replay needs a machine to model"};
         }
-        plans.push_back(
-            {load_platform(source, overrides), overrides, compute, algorithms, is_as_recorded});
+        const Platform platform = load_platform(source, overrides);
+        plans.push_back({platform, overrides, compute, algorithms, model_of(platform) == recorded});
     }
     return plans;
 }

@@ -64,6 +64,19 @@ public:
         text(x_of(column), y_of(seconds) - 5, rounded_seconds(seconds), "middle");
     }
 
+    // A side with no bound runs to the edge.
+    void error_bar(std::size_t column, const PredictedRange& range) {
+        if (range.is_point()) {
+            return;
+        }
+        const double top = range.high ? y_of(to_seconds(*range.high)) : upper;
+        const double bottom = y_of(to_seconds(range.low.value_or(Instant{})));
+        shape("rect", "#222",
+              {{"x", x_of(column) - 0.75}, {"y", top}, {"width", 1.5}, {"height", bottom - top}})
+            .append_child("title")
+            .text() = range_text(range).c_str();
+    }
+
     void line(const std::string& name, const std::vector<double>& times) {
         const char* const colour = series_colours.at(lines_ % series_colours.size());
         const double legend = legend_top + line_height * static_cast<double>(lines_);
@@ -138,13 +151,15 @@ std::string sweep_svg(const Sweep& sweep) {
     double longest = 1e-9;
     std::vector<std::string> platforms;
     for (std::size_t index = 0; index < sweep.points.size(); ++index) {
-        longest = std::max(longest, seconds(index));
+        longest = std::max({longest, seconds(index),
+                            to_seconds(sweep.points[index].range.high.value_or(Instant{}))});
         platforms.push_back(sweep.points[index].platform);
     }
     if (sweep.variations.empty()) {
         SweepPlot plot{"platform", platforms, longest, 0};
         for (std::size_t index = 0; index < platforms.size(); ++index) {
             plot.bar(index, seconds(index));
+            plot.error_bar(index, sweep.points[index].range);
         }
         return plot.svg();
     }
@@ -162,6 +177,7 @@ std::string sweep_svg(const Sweep& sweep) {
         std::vector<double> times;
         for (std::size_t column = 0; column < across.values.size(); ++column) {
             times.push_back(seconds(first + column * stride));
+            plot.error_bar(column, sweep.points[first + column * stride].range);
         }
         plot.line(name, times);
     }

@@ -11,6 +11,8 @@
 #include "timewarp/protocol.hpp"
 #include "traces/collective.hpp"
 
+#include <array>
+#include <optional>
 #include <vector>
 
 namespace vtime {
@@ -19,6 +21,9 @@ namespace vtime {
 // strand numbers its own from zero, in the order of their starts.
 enum class Slot : std::uint32_t {};
 enum class StrandId : std::uint64_t {};
+
+// Stands for the place in the program that polls: the variable of a test, or what a probe asks for.
+enum class PollSite : std::uint16_t { unknown };
 
 inline constexpr ContextId world_context{0};
 inline constexpr ContextId self_context{1};
@@ -45,7 +50,28 @@ struct Burst {
     // charged beyond their price.
     std::span<const long long> counts{};
     Duration beyond_counts{};
+    // What the clock showed at the first and the last of the reads, from the start of the run.
+    Duration first_reading{};
+    Duration last_reading{};
 };
+
+// The gap after a failed poll is one of these, unless it is shorter than all.
+enum class GapKind : std::uint8_t {
+    brief,
+    isolated,  // long, but not very, and after one that was not long
+    sustained, // any other long one, or one with that much declared time
+    asleep,    // it has some sleep, whatever its length
+};
+
+inline constexpr Duration least_brief_gap = std::chrono::nanoseconds{500};
+inline constexpr Duration least_long_gap = std::chrono::microseconds{5};
+inline constexpr Duration longest_isolated_gap = std::chrono::microseconds{500};
+
+struct Gaps {
+    std::uint64_t count = 0;
+    Duration busy{}; // their `cpu` and `added`
+};
+using GapsByKind = std::array<Gaps, index_of(GapKind::asleep) + 1>;
 
 // `count` times: a poll that fails, and then an equal part of `between`.
 struct Polls {
@@ -54,7 +80,7 @@ struct Polls {
     // In a loop: so many of the last were not polls of what it waits for.
     std::uint64_t of_others = 0;
     bool is_idle = false; // a test with nothing to test, which costs nothing
-    bool is_work = false; // in a loop: `between` must be done even if the loop ends before it
+    GapsByKind gaps{};    // in `between`
 };
 
 enum class Style : std::uint8_t {
@@ -75,24 +101,36 @@ struct Send {
     Mode mode{};
 };
 
+// Which parts of a pattern the program had left open.
+struct Wildcards {
+    bool source = false;
+    bool tag = false;
+
+    [[nodiscard]] bool any() const { return source || tag; }
+};
+
 struct Receive {
     Style style{};
     Slot slot{};
     Pattern pattern;     // what it matched; a wildcard only if that is not known
     ByteCount bytes = 0; // the room in its buffer
-    bool was_wildcard = false;
+    Wildcards wildcards{};
     bool cancelled = false;
-    bool claimed = false; // receives what the Probe with this slot claimed, also if it blocks
+    bool claimed = false;    // receives what the Probe with this slot claimed, also if it blocks
+    bool was_polled = false; // a probe for the same had failed
 };
 
 // It found a message.
 struct Probe {
     Pattern pattern;
-    bool was_wildcard = false;
+    Wildcards wildcards{};
     bool polls = false;  // MPI_Iprobe or MPI_Improbe
     bool claims = false; // into `slot`
     Slot slot{};
-    std::span<const Polls> loop{}; // as in Wait
+    // These are as in Wait.
+    std::span<const Polls> loop{};
+    bool was_polled = false;
+    PollSite site{};
 };
 
 // Until all that it names are complete.
@@ -102,7 +140,7 @@ struct Wait {
         chosen, // what MPI_Waitany or MPI_Waitsome returned
         test,   // what a test returned
         status, // MPI_Request_get_status, which leaves the request in its slot
-        glance, // a test that the program did not depend on: it may fail, and a Wait follows
+        glance, // a test after which the program only computed, and then waited all the same
     };
 
     Kind kind{};
@@ -110,9 +148,13 @@ struct Wait {
     std::span<const StrandId> strands{};
     bool others_pending = false; // the call had further requests that were not complete
     bool is_collective = false;  // it had a nonblocking collective's request
-    // The polls that failed before a test succeeded. A replay keeps their rhythm, and not their
-    // number.
+    // Of a test: the polls that failed just before, from its own first on. Of any other wait: its
+    // sleeps, if it was also for a file or another thread.
     std::span<const Polls> loop{};
+    bool was_polled = false;    // a poll of it had failed before that
+    bool chooses = false;       // it is a wait or a test for any request, or for some
+    bool others_active = false; // it had further requests, complete or not
+    PollSite site{};
 
     [[nodiscard]] bool keeps_slots() const { return kind == Kind::status || kind == Kind::glance; }
 };
@@ -163,6 +205,26 @@ struct Communicator {
     std::span<const MemberRun> remote_members{}; // of an intercommunicator
 };
 
+// An access to one number in a window, which may be a lock or a flag. Values are sign-extended.
+struct WordAccess {
+    enum class Update : std::uint8_t { none, replace, add, compare_and_swap, other };
+
+    Update update{};
+    std::uint8_t bytes = 0;
+    std::int64_t displacement = 0;
+    std::int64_t operand = 0;
+    std::int64_t expected = 0;
+    std::optional<std::int64_t> fetched{};
+
+    bool operator==(const WordAccess&) const = default;
+};
+
+// `value` in a word of so many bytes.
+constexpr std::int64_t sign_extended(std::uint64_t value, std::size_t bytes) {
+    const std::size_t unused_bits = 64 - 8 * bytes;
+    return static_cast<std::int64_t>(value << unused_bits) >> unused_bits;
+}
+
 // A call on a window.
 struct OneSided {
     enum class Call : std::uint8_t {
@@ -198,6 +260,7 @@ struct OneSided {
     bool has_slot = false;
     Slot slot{};
     std::span<const Polls> loop{}; // of a test, as in Wait
+    std::optional<WordAccess> word{};
 };
 
 // An empty name ends the category.

@@ -1,176 +1,80 @@
 #include "traces/replay.hpp"
 
-#include "hwcounters/host_memory.hpp"
 #include "platform_models/input_error.hpp"
-#include "platform_models/short_list.hpp"
-#include "timewarp/deadlock_report.hpp"
-#include "timewarp/memory_report.hpp"
-#include "traces/replay/player.hpp"
-
-#include <fmt/core.h>
-
-#include <deque>
+#include "traces/replay/run.hpp"
 
 namespace vtime {
 namespace {
 
-class Replay final : private NoticeSink {
-public:
-    Replay(const Trace& trace, const ReplayPlan& plan, ReplayObserver* observer)
-        : trace_{trace.info()}, prices_{trace_, plan}, engine_{plan.platform, trace_.ranks, *this},
-          groups_{engine_.fabric(), trace_.ranks}, job_{plan, prices_, engine_, groups_, observer} {
-        std::vector<std::unique_ptr<RankReader>> readers = trace.read();
-        if (observer != nullptr) {
-            engine_.observe(*observer);
-            observer->start(engine_.fabric(), trace_.ranks);
-        }
-        if (observer == nullptr || observer->accepts_late_receives()) {
-            engine_.tell_completions_late();
-        }
-        for (std::size_t rank = 0; rank < trace_.ranks; ++rank) {
-            players_.emplace_back(job_, id_at<Rank>(rank), std::move(readers[rank]));
-            released_.push_back(id_at<Rank>(rank));
-        }
+using replaying::Reading;
+using replaying::RunOptions;
+using replaying::RunResult;
+
+// Nothing if the ranks cannot all finish that way.
+std::optional<RunResult> try_run(const Trace& trace, const ReplayPlan& plan,
+                                 const RunOptions& options) {
+    try {
+        return run_once(trace, plan, options);
+    } catch (const replaying::ValueNeverComes&) {
+        return {};
+    } catch (const InputError&) {
+        return {};
     }
+}
 
-    void run(const std::function<void(double)>& progress) {
-        const std::uint64_t events_between_reports =
-            std::max<std::size_t>(50'000, 8 * trace_.ranks);
-        std::uint64_t next_report = 0;
-        const ByteCount memory = usable_memory();
-        for (std::vector<Rank> running; !released_.empty(); running.clear()) {
-            running.swap(released_);
-            for (const Rank rank : running) {
-                players_[index_of(rank)].go_on();
-            }
-            engine_.advance();
-            check_memory(engine_, memory);
-            if (released_.empty()) {
-                released_.swap(held_back_);
-            }
-            if (job_.observer != nullptr && !released_.empty()) {
-                job_.observer->reached(engine_.horizon());
-            }
-            if (progress && job_.events >= next_report) {
-                next_report = job_.events + events_between_reports;
-                progress(part_done());
-            }
+// Waits for values can change the order in which ranks get a lock, and so come to a point that the
+// trace cannot go on from. Loops then keep their turns. An observer cannot start again, so it comes
+// in only when that is known.
+RunResult run_likeliest(const Trace& trace, const ReplayPlan& plan, RunOptions& options,
+                        ReplayObserver* observer) {
+    if (options.awaits_words) {
+        const std::optional<RunResult> result = try_run(trace, plan, options);
+        if (result && observer == nullptr) {
+            return *result;
         }
-        if (!engine_.all_finished() && ranks_that_stop_short().empty()) {
-            throw InputError{
-                describe_deadlock(
-                    engine_, [this](Rank rank) { return players_[index_of(rank)].whereabouts(); }) +
-                (job_.kept_choices == 0
-                     ? ""
-                     : "\nThe trace has tests or choices that keep their recorded outcome, so a "
-                       "live run may not deadlock. The usual cause is a lower mpi.eager_limit than "
-                       "the recorded one.")};
-        }
-        if (job_.observer != nullptr) {
-            job_.observer->stop();
-        }
+        options.awaits_words = result.has_value();
     }
+    RunOptions observed = options;
+    observed.observer = observer;
+    return run_once(trace, plan, observed);
+}
 
-    [[nodiscard]] const Engine& engine() const { return engine_; }
-
-    Summary summary() {
-        Summary summary{.platform = job_.plan.platform,
-                        .nodes = engine_.fabric().nodes_in_use(),
-                        .overrides = job_.plan.overrides,
-                        .compute = std::string{name_of(job_.plan.compute)},
-                        .meter = "none",
-                        .caveats = caveats(),
-                        .is_whole = ranks_that_stop_short().empty(),
-                        .trace_events = job_.events,
-                        .trace_bytes = trace_.bytes};
-        for (replaying::Player& player : players_) {
-            summary.ranks.push_back(player.account());
-        }
-        return summary;
+void widen(PredictedRange& range, const std::optional<RunResult>& other, Reading reading) {
+    if (!other) {
+        (reading == Reading::shortest ? range.low : range.high).reset();
+        return;
     }
-
-private:
-    void notify(Rank rank, const Notice& notice) override {
-        replaying::Player& player = players_[index_of(rank)];
-        player.hear(notice);
-        if (std::holds_alternative<notice::Released>(notice) && !player.has_ended()) {
-            (player.outruns_receivers() ? held_back_ : released_).push_back(rank);
-        }
-    }
-
-    [[nodiscard]] double part_done() const {
-        std::uint64_t bytes = 0;
-        for (const replaying::Player& player : players_) {
-            bytes += player.reader().bytes_read();
-        }
-        return static_cast<double>(bytes) /
-               static_cast<double>(std::max<std::uint64_t>(trace_.bytes, 1));
-    }
-
-    [[nodiscard]] std::vector<std::size_t> ranks_that_stop_short() const {
-        std::vector<std::size_t> ranks;
-        for (std::size_t rank = 0; rank < players_.size(); ++rank) {
-            if (players_[rank].stops_short()) {
-                ranks.push_back(rank);
-            }
-        }
-        return ranks;
-    }
-
-    [[nodiscard]] std::vector<std::string> caveats() const {
-        std::vector<std::string> caveats;
-        if (const std::vector<std::size_t> cut = ranks_that_stop_short(); !cut.empty()) {
-            caveats.push_back(fmt::format("The trace is incomplete: it ends before MPI_Finalize on "
-                                          "rank {}. The times are those of the part that it holds.",
-                                          short_list(cut, 8)));
-        } else if (const std::size_t undelivered = engine_.undelivered_messages()) {
-            caveats.push_back(
-                fmt::format("Messages that were sent and never received: {}.", undelivered));
-        }
-        caveats.insert(caveats.end(), trace_.caveats.begin(), trace_.caveats.end());
-        if (job_.plan.is_on_recorded_platform) {
-            return caveats;
-        }
-        if (job_.kept_choices > 0) {
-            caveats.push_back(
-                fmt::format("Wildcards, cancels, single tests and waits for any request, which "
-                            "keep their recorded outcome: {}. A live run may go otherwise.",
-                            job_.kept_choices));
-        }
-        if (job_.kept_polls > 0) {
-            caveats.push_back(fmt::format("Polls that were not a wait for a message, and so keep "
-                                          "their recorded number: {}.",
-                                          job_.kept_polls));
-        }
-        if (job_.splits_by_node) {
-            caveats.emplace_back("The program called MPI_Comm_split_type. Its groups are those of "
-                                 "the recorded run's nodes.");
-        }
-        return caveats;
-    }
-
-    const TraceInfo& trace_;
-    replaying::BurstPrices prices_;
-    Engine engine_;
-    replaying::Groups groups_;
-    replaying::Job job_;
-    std::deque<replaying::Player> players_;
-    std::vector<Rank> released_;
-    std::vector<Rank> held_back_; // released too, but they run only when no other rank can
-};
+    const PredictedRange more = other->summary.range();
+    range.low =
+        range.low && more.low ? std::optional{std::min(*range.low, *more.low)} : std::nullopt;
+    range.high =
+        range.high && more.high ? std::optional{std::max(*range.high, *more.high)} : std::nullopt;
+}
 
 } // namespace
 
 Summary replay(const Trace& trace, const ReplayPlan& plan, ReplayObserver* observer,
                const std::function<void(double)>& progress) {
     const auto start = std::chrono::steady_clock::now();
-    Replay run{trace, plan, observer};
-    try {
-        run.run(progress);
-    } catch (const std::bad_alloc&) {
-        throw std::runtime_error{describe_memory_shortage(run.engine())};
+    std::optional<replaying::WordSurvey> words;
+    if (trace.info().fetches_words && !plan.is_on_recorded_platform) {
+        words.emplace(trace);
     }
-    Summary summary = run.summary();
+    RunOptions options{.word_survey = words ? &*words : nullptr,
+                       .awaits_words = words.has_value(),
+                       .progress = progress};
+    auto [summary, needs_readings] = run_likeliest(trace, plan, options, observer);
+    for (const Reading reading : {Reading::shortest, Reading::longest}) {
+        if (options.reading = reading; needs_readings) {
+            widen(*summary.replayed_range, try_run(trace, plan, options), reading);
+        }
+    }
+    if (summary.range().is_point()) {
+        summary.doubts.clear();
+    }
+    for (const Doubt& doubt : summary.doubts) {
+        summary.caveats.push_back(replaying::describe(doubt));
+    }
     summary.host_seconds =
         std::chrono::duration<double>{std::chrono::steady_clock::now() - start}.count();
     return summary;

@@ -17,7 +17,7 @@ struct ReplayPlan {
     std::string overrides{}; // already in `platform`; for the summary
     ComputeModel compute{};
     AlgorithmChoice algorithms{};
-    bool is_on_recorded_platform = false; // then what the trace keeps of it needs no caveat
+    bool is_on_recorded_platform = false; // then the trace leaves no doubt
 };
 
 // A stretch of one rank's time. A rank's spans follow each other without a gap, from zero.
@@ -68,6 +68,7 @@ public:
     [[nodiscard]] virtual bool accepts_late_receives() const { return false; }
 };
 
+// The observer sees the likeliest reading of the trace (traces/doubts/doubts.hpp).
 // Throws InputError, also if the trace deadlocks. `progress` gets the part that is done, from 0 to
 // 1, now and then.
 Summary replay(const Trace& trace, const ReplayPlan& plan, ReplayObserver* observer = nullptr,

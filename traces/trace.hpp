@@ -21,6 +21,8 @@ struct TraceInfo {
     std::uint64_t bytes = 0;                              // of all ranks' events, for progress
     std::vector<std::string> caveats{};
     std::vector<std::string> files{}; // that it is read from, and no output may replace
+    bool has_values = true;           // of clocks and of words in windows; version 1 has none
+    bool fetches_words = false;       // some WordAccess may have fetched a value
 };
 
 // Holds no file open between calls, and little memory: there may be 100,000 of them.

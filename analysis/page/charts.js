@@ -79,6 +79,23 @@ function pointsToShow(curve) {
   return curve.points.filter(({ factor }) => factor <= Math.max(16, ...found));
 }
 
+/**
+ * A bar through each point for its predicted range. A side with no bound runs to the edge.
+ * @param {Chart} chart
+ */
+function drawRanges({ ctx, data, scales: { x, y } }) {
+  ctx.save();
+  ctx.globalAlpha = 0.3;
+  for (const { data: points, borderColor } of data.datasets) {
+    ctx.fillStyle = borderColor;
+    for (const { x: at, range: [low, high] } of points) {
+      const top = y.getPixelForValue(high ?? y.max);
+      ctx.fillRect(x.getPixelForValue(at) - 2, top, 4, y.getPixelForValue(low ?? 0) - top);
+    }
+  }
+  ctx.restore();
+}
+
 /** @param {"latency"|"bandwidth"} name */
 function drawCurves(name) {
   const axis = AXES[name];
@@ -87,7 +104,8 @@ function drawCurves(name) {
     const colour = PLATFORM_COLOURS[index % PLATFORM_COLOURS.length];
     return {
       label: shortened(platform.name),
-      data: points.map(({ factor, seconds }) => ({ x: axis.at(platform, factor), y: seconds })),
+      data: points.map(({ factor, seconds, range }) =>
+        ({ x: axis.at(platform, factor), y: seconds, range })),
       pointRadius: points.map(({ factor }) => (factor === 1 ? 6 : 2)),
       borderColor: colour,
       backgroundColor: colour,
@@ -96,7 +114,8 @@ function drawCurves(name) {
       showLine: true,
     };
   });
-  const label = ({ dataset, raw }) => `${dataset.label}: ${timeText(raw.y)} at ${axis.text(raw.x)}`;
+  const label = ({ dataset, raw }) =>
+    `${dataset.label}: ${rangeText(raw.range)} at ${axis.text(raw.x)}`;
   const keepRoundTicks = (scale) => {
     const digits = scale.max / scale.min > 1000 ? "1" : "13";
     scale.ticks = scale.ticks.filter(({ value }) =>
@@ -105,6 +124,7 @@ function drawCurves(name) {
   drawChart(`${name}-chart`, {
     type: "scatter",
     data: { datasets },
+    plugins: [{ id: "ranges", beforeDatasetsDraw: drawRanges }],
     options: {
       interaction: { mode: "nearest", intersect: false },
       plugins: { legend: { display: datasets.length > 1 }, tooltip: { callbacks: { label } } },
@@ -117,6 +137,7 @@ function drawCurves(name) {
         },
         y: {
           beginAtZero: true,
+          suggestedMax: Math.max(...datasets.flatMap(({ data }) => data.map(({ range }) => range[1]))),
           title: { display: true, text: "Predicted time" },
           ticks: { callback: timeText },
         },
@@ -127,6 +148,8 @@ function drawCurves(name) {
     [name === "latency" ? "Highest latency" : "Lowest bandwidth", "Now",
       ...report.platforms[0][name].limits.map(({ percent }) => `For +${percent}%`)],
     report.platforms.map((platform) => [platform.name, axis.text(axis.at(platform, 1)),
-      ...platform[name].limits.map(({ found, factor }) =>
-        (found ? axis.text(axis.at(platform, factor)) : "no limit"))]));
+      ...platform[name].limits.map(({ found, supported, factor }) => {
+        const otherwise = supported ? "no limit" : "unknown";
+        return found ? axis.text(axis.at(platform, factor)) : otherwise;
+      })]));
 }

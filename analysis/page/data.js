@@ -3,8 +3,9 @@
 /**
  * @typedef {Record<string, number>} Times By a Part's key.
  * @typedef {{headline: string, sentences: string[]}} Conclusion
- * @typedef {{percent: number, found: boolean, factor: number}} Limit
- * @typedef {{points: {factor: number, seconds: number}[], limits: Limit[]}} Curve
+ * @typedef {{percent: number, found: boolean, supported: boolean, factor: number}} Limit
+ * @typedef {[low: ?number, high: ?number]} Range In seconds; null where there is no bound.
+ * @typedef {{points: {factor: number, seconds: number, range: Range}[], limits: Limit[]}} Curve
  * @typedef {{name: string, bytes: number, bytes_per_second: number, use: number}} BusyLink
  *
  * @typedef {object} Network
@@ -20,6 +21,7 @@
  * @property {string} overrides
  * @property {number} nodes
  * @property {number} predicted_seconds
+ * @property {Range} predicted_range
  * @property {number} latency_seconds Between the farthest nodes.
  * @property {number} bytes_per_second
  * @property {string} bottleneck
@@ -102,6 +104,15 @@ function withPrefix(value, unit) {
 /** @param {number} seconds */
 function timeText(seconds) {
   return withUnit(seconds, [[1, "s"], [1e-3, "ms"], [1e-6, "µs"], [1e-9, "ns"], [1e-12, "ps"]]);
+}
+
+/** @param {Range} range */
+function rangeText([low, high]) {
+  if (low === null || high === null) {
+    const bound = low === null ? `at most ${timeText(high ?? 0)}` : `at least ${timeText(low)}`;
+    return low === high ? "unknown" : bound;
+  }
+  return timeText(low) === timeText(high) ? timeText(low) : `${timeText(low)} to ${timeText(high)}`;
 }
 
 /** @param {?number} share */

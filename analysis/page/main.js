@@ -13,9 +13,11 @@ function showVerdict() {
     `compute=${report.compute}`, overrides].filter(Boolean).join(" · ");
   byId("headline").textContent = headline;
   byId("verdict").append(...sentences.map((sentence) => element("div", [sentence])));
-  const caveats = new Set(report.platforms.flatMap((platform) => platform.caveats));
+  const caveats = new Map(report.platforms.flatMap((platform) => platform.caveats)
+    .map((caveat) => [caveat.split(". ")[0], caveat]));
   byId("caveats").hidden = caveats.size === 0;
-  byId("caveats").append(...[...caveats].map((caveat) => element("li", [`Caveat: ${caveat}`])));
+  byId("caveats").append(...[...caveats.values()].map((caveat) =>
+    element("li", [`Caveat: ${caveat}`])));
   byId("footer").textContent =
     `Made by vtime ${report.vtime}. All times are predictions for modelled machines.`;
 }
@@ -23,6 +25,8 @@ function showVerdict() {
 function showComparison() {
   const { platforms } = report;
   const best = Math.min(...platforms.map((platform) => platform.predicted_seconds));
+  const isOpen = (platform) => platform.bottleneck === "unknown";
+  const isBestKnown = platforms.every((each) => !isOpen(each) || each.predicted_range[0] > best);
   byId("comparison").hidden = byId("platforms").hidden = byId("platform-verdict").hidden = false;
   byId("comparison-chart").parentNode.style.height = `${70 + 36 * platforms.length}px`;
   drawStackedBars("comparison-chart", "y", platforms.map(({ name }) => shortened(name)),
@@ -32,8 +36,9 @@ function showComparison() {
       "Parallel efficiency", "Bound by"],
     platforms.map((platform) => [
       platform.name, platform.nodes.toLocaleString("en"), timeText(platform.latency_seconds),
-      withPrefix(platform.bytes_per_second, "B/s"), timeText(platform.predicted_seconds),
-      best > 0 ? `${(platform.predicted_seconds / best).toFixed(2)}×` : "–",
+      withPrefix(platform.bytes_per_second, "B/s"), rangeText(platform.predicted_range),
+      best > 0 && isBestKnown && !isOpen(platform)
+        ? `${(platform.predicted_seconds / best).toFixed(2)}×` : "–",
       percentText(platform.efficiency.parallel), platform.bottleneck]));
   byId("platforms").append(...platforms.map((platform) =>
     Object.assign(element("button", [platform.name]), { onclick: () => showPlatform(platform) })));

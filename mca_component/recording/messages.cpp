@@ -3,7 +3,6 @@
 #include "mca_component/mpi_call.hpp"
 #include "mca_component/recording/starts.hpp"
 #include "mca_component/request.hpp"
-#include "platform_models/seeded.hpp"
 
 namespace vtime {
 namespace recorded_pml {
@@ -34,7 +33,13 @@ event::Receive receive_of(std::size_t count, const ompi_datatype_t* type, int so
                           ompi_communicator_t* comm) {
     return {.pattern = Request::make_pattern(comm, source, tag),
             .bytes = count * type->super.size,
-            .was_wildcard = source == MPI_ANY_SOURCE || tag == MPI_ANY_TAG};
+            .wildcards = {source == MPI_ANY_SOURCE, tag == MPI_ANY_TAG}};
+}
+
+PollKey probe_key_of(const Pattern& asked) {
+    return id_at<PollKey>(
+        scrambled(scrambled(index_of(asked.context) << 32U | index_of(asked.source)) +
+                  static_cast<std::uint32_t>(asked.tag)));
 }
 
 Pattern pattern_of(const event::Send& send) {
@@ -118,7 +123,7 @@ int isend(const void* address, std::size_t count, ompi_datatype_t* type, int des
 int irecv(void* address, std::size_t count, ompi_datatype_t* type, int source, int tag,
           ompi_communicator_t* comm, ompi_request_t** handle) {
     const event::Receive receive = receive_of(count, type, source, tag, comm);
-    return post(receive, receive.was_wildcard ? peers_of(comm) : nullptr, handle,
+    return post(receive, receive.wildcards.any() ? peers_of(comm) : nullptr, handle,
                 [&] { return below.pml_irecv(address, count, type, source, tag, comm, handle); });
 }
 
@@ -136,12 +141,13 @@ int recv(void* address, std::size_t count, ompi_datatype_t* type, int source, in
          ompi_communicator_t* comm, Status* status) {
     const MpiCall call;
     event::Receive receive = receive_of(count, type, source, tag, comm);
+    receive.was_polled = recording().recorder().take_polled(probe_key_of(receive.pattern), {});
     Status own_status{};
-    status = status == MPI_STATUS_IGNORE && receive.was_wildcard ? &own_status : status;
+    status = status == MPI_STATUS_IGNORE && receive.wildcards.any() ? &own_status : status;
     // The event comes afterwards, behind any strand that starts during the wait.
     const int error = below.pml_recv(address, count, type, source, tag, comm, status);
     if (error == OMPI_SUCCESS || error == MPI_ERR_TRUNCATE) {
-        if (receive.was_wildcard) {
+        if (receive.wildcards.any()) {
             receive.pattern = Request::make_pattern(comm, status->MPI_SOURCE, status->MPI_TAG);
         }
         add(receive);
@@ -169,7 +175,7 @@ int irecv_init(void* address, std::size_t count, ompi_datatype_t* type, int sour
         const event::Receive receive = receive_of(count, type, source, tag, comm);
         RecordedRequest& request = recording().requests().follow(handle, false);
         request.operation = receive;
-        request.peers = receive.was_wildcard ? peers_of(comm) : nullptr;
+        request.peers = receive.wildcards.any() ? peers_of(comm) : nullptr;
     }
     return error;
 }
@@ -182,19 +188,20 @@ int record_probe(int source, int tag, ompi_communicator_t* comm, const int* foun
     Status own_status{};
     status = status == MPI_STATUS_IGNORE ? &own_status : status;
     const int error = probe(status);
-    const auto key = id_at<PollKey>(scrambled(
-        scrambled(index_of(context_of(comm)) << 32U | static_cast<std::uint32_t>(source)) +
-        static_cast<std::uint32_t>(tag)));
+    const PollKey key = probe_key_of(Request::make_pattern(comm, source, tag));
     Recorder& recorder = recording().recorder();
     if (error != OMPI_SUCCESS) {
         return error;
     }
     if (found != nullptr && *found == 0) {
-        recorder.add_failed_poll(key, recording().effects() != effects);
+        if (recorder.add_failed_poll(key, recording().effects() != effects)) {
+            recorder.note_polled(key);
+        }
         return error;
     }
     event::Probe event{Request::make_pattern(comm, status->MPI_SOURCE, status->MPI_TAG),
-                       source == MPI_ANY_SOURCE || tag == MPI_ANY_TAG, found != nullptr,
+                       {source == MPI_ANY_SOURCE, tag == MPI_ANY_TAG},
+                       found != nullptr,
                        claimed != nullptr};
     if (event.claims) {
         event.slot = recording().requests().take_slot();
@@ -203,6 +210,8 @@ int record_probe(int source, int tag, ompi_communicator_t* comm, const int* foun
             .slot = event.slot, .pattern = event.pattern, .claimed = true};
     }
     event.loop = event.polls ? recorder.end_loop(key) : event.loop;
+    event.was_polled = recorder.take_polled(key, event.loop);
+    event.site = poll_site_of(key);
     recorder.add(event);
     return error;
 }

@@ -6,9 +6,10 @@ namespace vtime {
 
 Recording::Recording(const Setup& setup, RankClock& clock)
     : is_real_{setup.is_real}, clock_{clock}, writer_{setup.file, setup.header, setup.on_failure},
-      recorder_{writer_, setup.settings.counters, setup.settings.noise.length.has_value()},
-      strands_{recorder_, writer_}, requests_{recorder_, writer_}, flushed_at_{read_clock(
-                                                                       CLOCK_MONOTONIC_COARSE)} {}
+      recorder_{writer_, setup.settings.counters, setup.settings.noise.length.has_value(),
+                setup.header.cpu_speedup},
+      strands_{recorder_, writer_}, requests_{recorder_, writer_}, words_{writer_},
+      flushed_at_{read_clock(CLOCK_MONOTONIC_COARSE)} {}
 
 void Recording::finish() {
     strands_.close_all();

@@ -4,6 +4,8 @@
 
 #include "coordination/rank_clock.hpp"
 #include "mca_component/recording/requests.hpp"
+#include "mca_component/recording/words.hpp"
+#include "platform_models/seeded.hpp"
 #include "timewarp/ledger.hpp"
 
 namespace vtime {
@@ -35,6 +37,7 @@ public:
     Recorder& recorder() { return recorder_; }
     StrandRecorder& strands() { return strands_; }
     RecordedRequests& requests() { return requests_; }
+    RecordedWords& words() { return words_; }
 
     // Around every call that stops the burst, nested ones too. `ended_burst` if there was one.
     void enter(bool ended_burst);
@@ -46,6 +49,12 @@ public:
     void add_background_burst();
     // The same, for a sleep while the rank waits for a file or a thread.
     void add_own_burst() { recorder_.add_bursts(clock_.take_bursts()); }
+    // MPI_Waitany and MPI_Waitsome poll for a generalized request, under this key.
+    static constexpr PollKey host_wait{0};
+    void add_poll_of_host_wait() {
+        recorder_.add_failed_poll(host_wait,
+                                  std::exchange(effects_at_poll_, effects()) != effects());
+    }
     // In a real run, the arithmetic is known to have been that only if the strand then posts.
     void keep_arithmetic_of(const StrandRecorder::Strand& strand);
 
@@ -71,15 +80,26 @@ private:
     Recorder recorder_;
     StrandRecorder strands_;
     RecordedRequests requests_;
+    RecordedWords words_;
 
     int depth_ = 0;
     int window_calls_ = 0;
     bool must_resume_ = false;
     std::uint64_t other_effects_ = 0;
+    std::uint64_t effects_at_poll_ = 0;
     BurstTally arithmetic_;
     BurstTally after_call_; // of MPI_Isendrecv's state machine, which has no strand
     HostDuration flushed_at_{};
 };
+
+inline PollKey poll_key_of(const void* handle) {
+    return id_at<PollKey>(reinterpret_cast<std::uintptr_t>(handle));
+}
+
+inline PollSite poll_site_of(PollKey key) {
+    return id_at<PollSite>(scrambled(index_of(key)) % std::numeric_limits<std::uint16_t>::max() +
+                           1);
+}
 
 // The members of a group, as ranks of the world.
 std::vector<MemberRun> runs_of(ompi_group_t* group);

@@ -27,6 +27,7 @@ void TraceOutput::make_folder(const RunPlan& plan) {
     manifest_ = {shared_.job,
                  {plan.only_records ? "real" : "modelled", ranks_in_job(), plan.settings.compute,
                   plan.settings.counters.events()}};
+    manifest_.info.fetches_words = true; // as far as is known, if the job is killed
     try {
         format::begin_trace(plan.trace_folder, manifest_,
                             plan.only_records ? nullptr : &plan.platform);
@@ -65,13 +66,16 @@ void TraceOutput::begin(RankClock& clock, double cpu_speedup) {
 }
 
 void TraceOutput::finish(const std::vector<std::string>& caveats) {
-    const int has_failed = recording_->has_failed() ? 1 : 0;
-    int failures = 0;
-    PMPI_Reduce(&has_failed, &failures, 1, MPI_INT, MPI_SUM, 0, world_);
+    const std::array own{recording_->has_failed() ? 1 : 0,
+                         recording_->words().has_fetched() ? 1 : 0};
+    std::array<int, own.size()> sums{};
+    PMPI_Reduce(own.data(), sums.data(), own.size(), MPI_INT, MPI_SUM, 0, world_);
+    const auto [failures, fetchers] = sums;
     if (own_rank() != Rank{0} || shared_.has_failed) {
         return;
     }
     manifest_.finished = failures == 0;
+    manifest_.info.fetches_words = fetchers > 0;
     manifest_.info.caveats = caveats;
     try {
         format::write_manifest(shared_.folder.data(), manifest_);

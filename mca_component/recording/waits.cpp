@@ -18,6 +18,11 @@ struct Watched {
     ompi_request_type_t type;
     bool is_pending;
     bool is_returned = false;
+
+    // A file or another thread completes it.
+    [[nodiscard]] bool is_for_host() const {
+        return is_pending && (type == OMPI_REQUEST_IO || type == OMPI_REQUEST_GEN);
+    }
 };
 
 // Waits may nest, so each uses the end of this.
@@ -40,8 +45,7 @@ public:
                 Watched{handle, id, is_active ? handle->req_type : OMPI_REQUEST_NULL,
                         is_active && !REQUEST_COMPLETE(handle)});
             key_ = key_ * 0x9E3779B97F4A7C15U + reinterpret_cast<std::uintptr_t>(handle);
-            if (watched.is_pending && recording_.is_real() && kind < Kind::test &&
-                (watched.type == OMPI_REQUEST_IO || watched.type == OMPI_REQUEST_GEN)) {
+            if (watched.is_for_host() && kind < Kind::test) {
                 waits_for_host_since_ = HostClock::now();
             }
         }
@@ -77,28 +81,23 @@ public:
             const void* const place = &handles_[static_cast<std::size_t>(&each - watched().data())];
             variable = each.is_returned && each.type != OMPI_REQUEST_NULL ? place : variable;
             if (kind_ == Kind::all && each.type == OMPI_REQUEST_NULL &&
-                place == recorder.lucky_variable()) {
-                recorder.wait_for_lucky_test(slots, strands);
+                place == recorder.tested_variable()) {
+                recorder.wait_for_tested(slots, strands);
             }
             wait.others_pending |= each.is_pending && !each.is_returned;
+            wait.others_active |= each.type != OMPI_REQUEST_NULL && !each.is_returned;
             wait.is_collective |= each.type == OMPI_REQUEST_COLL && kind_ < Kind::test;
             each.id ? collect_request(each) : collect_other(each);
         }
-        // Beside messages, there is no telling how much of the wait was the network's.
-        if (waits_for_host_since_ && slots.empty()) {
-            const Duration waited = HostClock::now() - *waits_for_host_since_;
-            recorder.add_bursts({.sleep = waited, .own_sleep = waited});
-        }
         const bool has_effect = recording_.effects() != effects_;
         if (!slots.empty() || !strands.empty()) {
-            wait.slots = slots;
-            wait.strands = strands;
-            wait.loop = kind_ < Kind::test ? wait.loop : recorder.end_loop(key());
-            kind_ == Kind::test&& wait.loop.empty() && !chooses_
-                ? recorder.add_lucky_test(wait, variable)
-                : recorder.add(wait);
+            add_success(wait, variable);
+        } else if (waits_for_host_since_) {
+            add_wait_for_host();
         } else if (is_failed_poll && !is_nested_) {
-            recorder.add_failed_poll(key(), has_effect);
+            if (recorder.add_failed_poll(key(), has_effect)) {
+                note_others_as_polled();
+            }
         } else if (has_effect && !is_nested_ && !recording_.is_real()) {
             recorder.add_idle_poll();
         }
@@ -112,6 +111,55 @@ private:
     // A test for all can fail where one for any would not.
     [[nodiscard]] PollKey key() const { return id_at<PollKey>(key_ + (chooses_ ? 1 : 0)); }
 
+    void note_others_as_polled() {
+        for (const Watched& each : watched()) {
+            if (!each.is_returned && each.type != OMPI_REQUEST_NULL) {
+                recording_.recorder().note_polled(poll_key_of(each.handle));
+            }
+        }
+    }
+
+    // Of a real run. A modelled one has recorded its sleeps one by one.
+    [[nodiscard]] Duration time_waited_for_host() const {
+        return recording_.is_real() ? HostClock::now() - *waits_for_host_since_ : Duration{};
+    }
+
+    // It has returned for no message, though it may have waited for some too.
+    void add_wait_for_host() {
+        const Duration waited = time_waited_for_host();
+        recording_.recorder().add_bursts({.sleep = waited, .own_sleep = waited});
+        recording_.recorder().add(event::Progress{event::Progress::Kind::settle});
+        note_others_as_polled();
+    }
+
+    void add_success(event::Wait wait, const void* variable) {
+        Recorder& recorder = recording_.recorder();
+        wait.slots = slots;
+        wait.strands = strands;
+        wait.chooses = chooses_;
+        event::Polls sleep{1, {}};
+        if (kind_ >= Kind::test) {
+            wait.loop = recorder.end_loop(key());
+            // The handles change from turn to turn, but not where they are kept.
+            wait.site = poll_site_of(poll_key_of(variable));
+        } else if (waits_for_host_since_ && chooses_) {
+            wait.loop = recorder.end_loop(Recording::host_wait);
+            wait.was_polled = wait.loop.empty(); // its sleeps for a file stand before it
+        } else if (waits_for_host_since_ && recording_.is_real()) {
+            sleep.between.sleep = time_waited_for_host();
+            wait.loop = {&sleep, 1};
+        }
+        for (const Watched& each : watched()) {
+            wait.was_polled |=
+                each.is_returned && recorder.take_polled(poll_key_of(each.handle), wait.loop);
+        }
+        if (kind_ == Kind::test && !chooses_) {
+            recorder.add_successful_test(wait, variable);
+        } else {
+            recorder.add(wait);
+        }
+    }
+
     void collect_request(const Watched& watched) {
         RecordedRequests& requests = recording_.requests();
         RecordedRequest& request = requests[*watched.id];
@@ -120,6 +168,7 @@ private:
             return;
         }
         slots.push_back(*request.slot);
+        recording_.words().note_completed(*request.slot);
         if (kind_ == Kind::status) {
             return;
         }
@@ -232,17 +281,17 @@ int test_some(std::size_t count, ompi_request_t** handles, int* completed, int* 
 // Not as a call into vtime, since it is none unless the rank is being recorded.
 void wait_for_null_request() {
     Recording* const recording = Recording::active();
-    if (recording == nullptr || recording->recorder().lucky_variable() == nullptr ||
+    if (recording == nullptr || recording->recorder().tested_variable() == nullptr ||
         recording->is_in_call()) {
         return;
     }
     recording->clock().end_burst();
     recording->add_own_burst();
     // Under noise, that may have written the test out.
-    if (Recorder& recorder = recording->recorder(); recorder.lucky_variable() != nullptr) {
+    if (Recorder& recorder = recording->recorder(); recorder.tested_variable() != nullptr) {
         slots.clear();
         strands.clear();
-        recorder.wait_for_lucky_test(slots, strands);
+        recorder.wait_for_tested(slots, strands);
         recorder.add(event::Wait{.slots = slots, .strands = strands});
     }
     recording->clock().begin_burst();

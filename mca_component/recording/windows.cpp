@@ -19,10 +19,17 @@ std::unordered_map<ompi_win_t*, RecordedWindow> windows;
 
 constexpr int all_targets = MPI_ANY_SOURCE;
 
+// A call's event, and of an access also what it is given.
+struct Described {
+    event::OneSided event;
+    std::optional<AccessArguments> access{};
+};
+
 // `request` is where a request-based call puts its handle.
 template <auto entry, class... Arguments>
-int record(ompi_win_t* handle, event::OneSided event, int target, ompi_request_t** request,
+int record(ompi_win_t* handle, Described described, int target, ompi_request_t** request,
            Arguments... arguments) {
+    auto& [event, access] = described;
     const RecordedWindow& window = windows.at(handle);
     Recording* const recording = Recording::active();
     // A real component may call its own functions.
@@ -30,6 +37,10 @@ int record(ompi_win_t* handle, event::OneSided event, int target, ompi_request_t
         return (window.below.*entry)(arguments...);
     }
     const MpiCall call;
+    if (access) {
+        event.word = word_access_of(*access);
+        recording->words().note_reuse_of(access->result);
+    }
     const int error = (window.below.*entry)(arguments...);
     // A flush takes MPI_PROC_NULL unchecked.
     if (error != OMPI_SUCCESS ||
@@ -44,7 +55,17 @@ int record(ompi_win_t* handle, event::OneSided event, int target, ompi_request_t
         recording->requests().follow(request, recording->is_real()).slot = event.slot;
     }
     recording->recorder().add(event);
+    if (event.word) {
+        recording->words().add(event, access->result);
+    } else {
+        recording->words().note_completed_by(event);
+    }
     return error;
+}
+
+Buffer buffer_of(const void* address, int count, Type* type) {
+    // NOLINTNEXTLINE(cppcoreguidelines-pro-type-const-cast): it is only read
+    return {const_cast<void*>(address), static_cast<std::size_t>(count), type};
 }
 
 ByteCount bytes_of(int count, const Type* type) {
@@ -71,48 +92,66 @@ ompi_request_t** request_in(ompi_request_t** request) {
 template <auto entry, class... Request>
 int put(const void* from, int count, Type* type, int target, std::ptrdiff_t offset,
         int target_count, Type* target_type, ompi_win_t* handle, Request... request) {
-    return record<entry>(handle, access(Way::write, bytes_of(count, type), 0, false), target,
-                         request_in(request...), from, count, type, target, offset, target_count,
-                         target_type, handle, request...);
+    return record<entry>(
+        handle,
+        {access(Way::write, bytes_of(count, type), 0, false),
+         {{target_count, target_type, offset, MPI_REPLACE, buffer_of(from, count, type)}}},
+        target, request_in(request...), from, count, type, target, offset, target_count,
+        target_type, handle, request...);
 }
 
 template <auto entry, class... Request>
 int get(void* into, int count, Type* type, int target, std::ptrdiff_t offset, int target_count,
         Type* target_type, ompi_win_t* handle, Request... request) {
-    return record<entry>(handle, access(Way::read, 0, bytes_of(target_count, target_type), false),
-                         target, request_in(request...), into, count, type, target, offset,
-                         target_count, target_type, handle, request...);
+    return record<entry>(
+        handle,
+        {access(Way::read, 0, bytes_of(target_count, target_type), false),
+         {{target_count, target_type, offset, MPI_NO_OP, {}, buffer_of(into, count, type)}}},
+        target, request_in(request...), into, count, type, target, offset, target_count,
+        target_type, handle, request...);
 }
 
 template <auto entry, class... Request>
 int accumulate(const void* from, int count, Type* type, int target, std::ptrdiff_t offset,
                int target_count, Type* target_type, ompi_op_t* op, ompi_win_t* handle,
                Request... request) {
-    return record<entry>(handle, access(Way::write, bytes_of(count, type), 0, true), target,
-                         request_in(request...), from, count, type, target, offset, target_count,
-                         target_type, op, handle, request...);
+    return record<entry>(handle,
+                         {access(Way::write, bytes_of(count, type), 0, true),
+                          {{target_count, target_type, offset, op, buffer_of(from, count, type)}}},
+                         target, request_in(request...), from, count, type, target, offset,
+                         target_count, target_type, op, handle, request...);
 }
 
 template <auto entry, class... Request>
 int get_accumulate(const void* from, int count, Type* type, void* into, int result_count,
                    Type* result_type, int target, std::ptrdiff_t offset, int target_count,
                    Type* target_type, ompi_op_t* op, ompi_win_t* handle, Request... request) {
-    return record<entry>(handle, exchange(bytes_of(target_count, target_type), op), target,
-                         request_in(request...), from, count, type, into, result_count, result_type,
-                         target, offset, target_count, target_type, op, handle, request...);
+    return record<entry>(handle,
+                         {exchange(bytes_of(target_count, target_type), op),
+                          {{target_count, target_type, offset, op, buffer_of(from, count, type),
+                            buffer_of(into, result_count, result_type)}}},
+                         target, request_in(request...), from, count, type, into, result_count,
+                         result_type, target, offset, target_count, target_type, op, handle,
+                         request...);
 }
 
 int fetch_and_op(const void* from, void* into, Type* type, int target, std::ptrdiff_t offset,
                  ompi_op_t* op, ompi_win_t* handle) {
-    return record<&Module::osc_fetch_and_op>(handle, exchange(bytes_of(1, type), op), target,
-                                             nullptr, from, into, type, target, offset, op, handle);
+    return record<&Module::osc_fetch_and_op>(
+        handle,
+        {exchange(bytes_of(1, type), op),
+         {{1, type, offset, op, buffer_of(from, 1, type), buffer_of(into, 1, type)}}},
+        target, nullptr, from, into, type, target, offset, op, handle);
 }
 
 int compare_and_swap(const void* from, const void* expected, void* into, Type* type, int target,
                      std::ptrdiff_t offset, ompi_win_t* handle) {
     return record<&Module::osc_compare_and_swap>(
-        handle, access(Way::exchange, bytes_of(2, type), bytes_of(1, type), true), target, nullptr,
-        from, expected, into, type, target, offset, handle);
+        handle,
+        {access(Way::exchange, bytes_of(2, type), bytes_of(1, type), true),
+         {{1, type, offset, nullptr, buffer_of(from, 1, type), buffer_of(into, 1, type),
+           buffer_of(expected, 1, type)}}},
+        target, nullptr, from, expected, into, type, target, offset, handle);
 }
 
 event::OneSided asserting(Call call, int assertions) {
@@ -122,7 +161,7 @@ event::OneSided asserting(Call call, int assertions) {
 }
 
 template <auto entry, Call call> int with_assertions(int assertions, ompi_win_t* handle) {
-    return record<entry>(handle, asserting(call, assertions), all_targets, nullptr, assertions,
+    return record<entry>(handle, {asserting(call, assertions)}, all_targets, nullptr, assertions,
                          handle);
 }
 
@@ -131,22 +170,22 @@ int with_group(ompi_group_t* group, int assertions, ompi_win_t* handle) {
     const std::vector<MemberRun> members = runs_of(group);
     event::OneSided event = asserting(call, assertions);
     event.group = members;
-    return record<entry>(handle, event, all_targets, nullptr, group, assertions, handle);
+    return record<entry>(handle, {event}, all_targets, nullptr, group, assertions, handle);
 }
 
 int lock(int type, int target, int assertions, ompi_win_t* handle) {
     event::OneSided event = asserting(Call::lock, assertions);
     event.exclusive = type == MPI_LOCK_EXCLUSIVE;
-    return record<&Module::osc_lock>(handle, event, target, nullptr, type, target, assertions,
+    return record<&Module::osc_lock>(handle, {event}, target, nullptr, type, target, assertions,
                                      handle);
 }
 
 template <auto entry, Call call> int on_target(int target, ompi_win_t* handle) {
-    return record<entry>(handle, {call}, target, nullptr, target, handle);
+    return record<entry>(handle, {{call}}, target, nullptr, target, handle);
 }
 
 template <auto entry, Call call> int on_window(ompi_win_t* handle) {
-    return record<entry>(handle, {call}, all_targets, nullptr, handle);
+    return record<entry>(handle, {{call}}, all_targets, nullptr, handle);
 }
 
 int test(ompi_win_t* handle, int* done) {
@@ -158,7 +197,7 @@ int test(ompi_win_t* handle, int* done) {
     const MpiCall call;
     const std::uint64_t effects = recording->effects();
     const int error = window.below.osc_test(handle, done);
-    const auto key = id_at<PollKey>(reinterpret_cast<std::uintptr_t>(handle));
+    const auto key = poll_key_of(handle);
     if (error == OMPI_SUCCESS && *done == 0) {
         recording->recorder().add_failed_poll(key, recording->effects() != effects);
     } else if (error == OMPI_SUCCESS) {
@@ -181,6 +220,7 @@ int free_window(ompi_win_t* handle) {
     if (recording->is_real()) {
         ompi_comm_free(&window.comm);
     }
+    recording->words().note_completed_by(event);
     recording->recorder().add(event);
     return error;
 }

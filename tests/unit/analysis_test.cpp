@@ -308,8 +308,8 @@ TEST(Connections, BookTheBytesOfThoseThatTheyForget) {
 TEST(Search, FindsWhereAChainSlowsByEachTolerance) {
     const ScriptedTrace trace{ping_pong()};
     const ReplayPlan plan = example_plan();
-    std::vector<Curve> curves{{&plan, Axis::latency, {{1, Instant{2020us}}}},
-                              {&plan, Axis::bandwidth, {{1, Instant{2020us}}}}};
+    std::vector<Curve> curves{{&plan, Axis::latency, {{1, {Instant{2020us}}}}},
+                              {&plan, Axis::bandwidth, {{1, {Instant{2020us}}}}}};
     search_limits(trace, curves, usual_tolerances, {2});
     for (const double percent : usual_tolerances) {
         for (const auto& [curve, microseconds] : {std::pair{curves[0], 2000}, {curves[1], 20}}) {
@@ -325,8 +325,8 @@ TEST(Search, FindsAKneeAndSaysWhenThereIsNone) {
     // The message is hidden until its 100 us of latency have become 10.5 ms.
     const ScriptedTrace trace{{{send(1, 0)}, {work(10ms), receive(0)}}};
     const ReplayPlan plan = example_plan();
-    std::vector<Curve> curves{{&plan, Axis::latency, {{1, Instant{10ms}}}},
-                              {&plan, Axis::bandwidth, {{1, Instant{10ms}}}}};
+    std::vector<Curve> curves{{&plan, Axis::latency, {{1, {Instant{10ms}}}}},
+                              {&plan, Axis::bandwidth, {{1, {Instant{10ms}}}}}};
     search_limits(trace, curves, std::array{5.0}, {1});
     EXPECT_NEAR(curves[0].limit(5).factor, 104.5, 0.55);
     EXPECT_FALSE(curves[1].limit(5).is_found);

@@ -242,6 +242,48 @@ TEST(Lookahead, APollIsAnsweredOnceEveryOtherRankIsWithinALatency) {
     EXPECT_EQ(releases.all[0].quiet_until, Instant{1050us});
 }
 
+// Rank 0 has sent 100 empty messages and stands at 1 ms. Rank 1 asks for the first at 5 ms.
+std::size_t releases_past_the_sender(const std::string& overrides, bool has_other_receive) {
+    Releases releases;
+    Engine engine{example_platform(overrides), 2, releases};
+    for (std::uint64_t sequence = 0; sequence < 100; ++sequence) {
+        engine.post(r0, {Instant{}, post::Send{.destination = r1, .sequence = sequence}});
+    }
+    engine.promise(r0, Instant{1ms});
+    if (has_other_receive) {
+        engine.post(r1, {Instant{}, post::Receive{RequestId{1}, {{}, r0, Tag{1}}}});
+    }
+    engine.post(r1, {Instant{5ms}, post::Receive{{}, {{}, any_source, any_tag}}});
+    engine.post(r1, {Instant{5ms}, post::Await{}});
+    engine.post(r1, {Instant{5ms}, post::Block{post::Until::all_awaited}});
+    engine.advance();
+    return releases.all.size();
+}
+
+TEST(Backlog, AReceiverGoesPastItsSenderOnlyWhereNothingCanChangeThat) {
+    EXPECT_EQ(releases_past_the_sender("", false), 1);
+    EXPECT_EQ(releases_past_the_sender("", true), 0);
+    EXPECT_EQ(releases_past_the_sender("mpi.async_progress=false", false), 0);
+}
+
+// Two senders of a message every 10 us, and a receiver that takes one every 30 us.
+TEST(Backlog, EveryInterleavingGivesTheDerivedTimesAndMatches) {
+    constexpr int messages = 200;
+    for (unsigned host = 0; host < 20; ++host) {
+        ScriptedJob job{3};
+        std::vector<ScriptedJob::Handle> receives;
+        for (int message = 0; message < messages; ++message) {
+            job.send(message % 2 == 0 ? r0 : r2, message * 5us, r1, 0);
+            job.wait(receives.emplace_back(job.receive(r1, 100us + message * 30us, any_source)));
+        }
+        job.run(host);
+        for (int message = 0; message < messages; ++message) {
+            EXPECT_EQ(job.completed_at(receives[message]), 100us + message * 30us);
+            EXPECT_EQ(job.matches[receives[message]].source, message % 2 == 0 ? r0 : r2);
+        }
+    }
+}
+
 // Rounds of random messages, with wildcards and many ties. Returns each match and completion.
 std::vector<std::tuple<ScriptedJob::Handle, Duration, Rank>> random_job(unsigned program,
                                                                         unsigned host) {

@@ -106,14 +106,17 @@ TEST_F(OwnTrace, APollLoopKeepsItsRhythmAndNotItsLength) {
     EXPECT_EQ(receiver_finish("network.bandwidth=10MB/s"), 143'286 * 700ns);
 }
 
-TEST_F(OwnTrace, AnInterruptInALoopIsNotWork) {
+TEST_F(OwnTrace, AnInterruptInALoopIsWorkOnlyInTheLongestReading) {
     record_transfer([](Recorder& recorder) {
         fail_polls(recorder, 10'000, {.cpu = 400ns});
-        fail_polls(recorder, 1, {.cpu = 1ms});
+        fail_polls(recorder, 1, {.cpu = 200us});
         fail_polls(recorder, 10'000, {.cpu = 400ns});
         succeed(recorder);
     });
-    EXPECT_LT(receiver_finish("network.bandwidth=1GB/s"), 1301us);
+    const Summary summary = replayed(folder, "network.bandwidth=1GB/s");
+    EXPECT_EQ(summary.predicted(), Instant{1300us});
+    EXPECT_EQ(summary.range().low, Instant{1300us});
+    EXPECT_EQ(summary.range().high, Instant{1300us + 200us + 100ns});
 }
 
 TEST_F(OwnTrace, ALongStallInALoopIsKeptButNotThePollsBeforeIt) {
@@ -124,9 +127,26 @@ TEST_F(OwnTrace, ALongStallInALoopIsKeptButNotThePollsBeforeIt) {
         fail_polls(recorder, 1, {.cpu = 6ms});
         succeed(recorder);
     });
-    // A poll every 500 ns, which the stalls do not slow.
-    EXPECT_EQ(receiver_finish("network.bandwidth=1GB/s"), 1300us + 13ms);
+    // A poll every 500 ns, which the stalls do not slow. Each has its own poll of 100 ns.
+    EXPECT_EQ(receiver_finish("network.bandwidth=1GB/s"), 1300us + 13ms + 200ns);
     EXPECT_EQ(receiver_finish("network.bandwidth=10MB/s"), 100'300us + 200ns);
+}
+
+TEST_F(OwnTrace, NoWorkIsDroppedAfterASpinHoweverItIsDivided) {
+    for (const int pieces : {100, 1000, 10'000}) {
+        record_transfer([pieces](Recorder& recorder) {
+            fail_polls(recorder, 30'000, {.cpu = 100ns});
+            fail_polls(recorder, pieces, {.cpu = Duration{20ms} / pieces});
+            fail_polls(recorder, 30'000, {.cpu = 100ns});
+            succeed(recorder);
+        });
+        const Summary summary = replayed(folder, "network.bandwidth=1GB/s");
+        EXPECT_EQ(summary.predicted(), Instant{1300us + 20ms + pieces * 100ns}) << pieces;
+        EXPECT_EQ(summary.range().low, Instant{1300us});
+        ASSERT_EQ(summary.doubts.size(), 1);
+        EXPECT_EQ(summary.doubts[0].rank, receiver);
+        EXPECT_EQ(summary.doubts[0].call, "MPI_Test");
+    }
 }
 
 TEST_F(OwnTrace, WorkBetweenPollsIsKept) {
@@ -160,11 +180,11 @@ TEST_F(OwnTrace, PollsOfOtherThingsAreNotAWaitForThisOne) {
 TEST_F(OwnTrace, ATestThatTheProgramDidNotDependOnDoesNotHoldUpItsWork) {
     const auto finish = [this](bool waits_again) {
         record_transfer([waits_again](Recorder& recorder) {
-            recorder.add_lucky_test({.slots = first_slot}, &first_slot);
+            recorder.add_successful_test({.slots = first_slot}, &first_slot);
             recorder.add_bursts({.cpu = 4ms});
             if (std::vector<Slot> slots; waits_again) {
                 std::vector<StrandId> strands;
-                recorder.wait_for_lucky_test(slots, strands);
+                recorder.wait_for_tested(slots, strands);
                 recorder.add(event::Wait{.slots = slots});
             }
         });
@@ -237,12 +257,18 @@ TEST_F(OwnTrace, EveryDamagedByteAndEveryTruncationIsReportedOrHarmless) {
     }
 }
 
-TEST_F(OwnTrace, ANewerVersionIsRefusedByNumber) {
+TEST_F(OwnTrace, AManifestThatIsNewerOrWrongIsRefusedByItsCause) {
     record(1, [](auto&&...) {});
-    std::string manifest = bytes_of(format::manifest_in(folder));
-    manifest.replace(manifest.find("\"version\": 1"), 12, "\"version\": 9");
-    std::ofstream{format::manifest_in(folder)} << manifest;
-    EXPECT_NE(refusal().find("it has version 9"), std::string::npos);
+    const std::string manifest = bytes_of(format::manifest_in(folder));
+    for (const auto& [right, wrong, message] :
+         {std::array<std::string_view, 3>{R"("version": 2)", R"("version": 9)", "it has version 9"},
+          {R"("version": 2)", R"("version": 1)", "rank-0.vtime"},
+          {R"("real")", R"("simulated")", R"(its origin "simulated" is not)"},
+          {R"("ranks": 1)", R"("ranks": 1.5)", R"(its "ranks" is not a whole number)"}}) {
+        std::ofstream{format::manifest_in(folder)}
+            << std::string{manifest}.replace(manifest.find(right), right.size(), wrong);
+        EXPECT_NE(refusal().find(message), std::string::npos) << refusal();
+    }
 }
 
 // Checksums stop damage, so these changes are made beneath them.
@@ -277,8 +303,20 @@ TEST_F(OwnTrace, ChangedEventsGiveATimeOrAMessage) {
 // tests/programs/traced.cpp's "mixed" on four ranks. The time is that of the live run.
 TEST(ReleasedTrace, Version1Replays) {
     const auto trace = open_trace(VTIME_FIXTURES "/trace-v1", {});
-    const Summary summary = replay(*trace, {load_platform(*trace->info().platform_file, "")});
+    const Summary summary =
+        replay(*trace, {.platform = load_platform(*trace->info().platform_file, ""),
+                        .is_on_recorded_platform = true});
     EXPECT_EQ(summary.predicted().time_since_epoch().count(), 199109536203);
+    EXPECT_TRUE(summary.is_whole);
+}
+
+// tests/programs/steered.cpp's "all" on four ranks. The time is that of the live run.
+TEST(ReleasedTrace, Version2Replays) {
+    const auto trace = open_trace(VTIME_FIXTURES "/trace-v2", {});
+    const Summary summary =
+        replay(*trace, {.platform = load_platform(*trace->info().platform_file, ""),
+                        .is_on_recorded_platform = true});
+    EXPECT_EQ(summary.predicted().time_since_epoch().count(), 389728491600);
     EXPECT_TRUE(summary.is_whole);
 }
 

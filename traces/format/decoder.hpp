@@ -58,8 +58,11 @@ private:
 class Decoder {
 public:
     // The two may be one. An event's lists are put in `memory`, and its text stays where it is.
-    Decoder(Cursor& structure, Cursor& times, std::pmr::memory_resource& memory)
-        : structure_{structure}, times_{times}, memory_{memory} {}
+    Decoder(Cursor& structure, Cursor& times, std::pmr::memory_resource& memory,
+            std::uint32_t file_version)
+        : structure_{structure}, times_{times}, memory_{memory}, version_{file_version} {}
+
+    [[nodiscard]] std::uint32_t version() const { return version_; }
 
     void read_event(Event& event) {
         read_event(event, std::make_index_sequence<std::variant_size_v<Event>>{});
@@ -77,6 +80,11 @@ public:
     }
     void signed_time(Duration& time) {
         time = Duration{unzigzag(times_.number_up_to(2 * longest_time))};
+    }
+    void range(Duration& first, Duration& last) {
+        get(first);
+        get(last);
+        last = std::min(first + last, longest_run);
     }
 
 private:
@@ -116,6 +124,11 @@ private:
         time = Duration{number / 2 * unit};
     }
     void get(std::string_view& text) { text = structure_.text(); }
+    template <class Item> void get(std::optional<Item>& item) {
+        if (flag({})) {
+            get(item.emplace());
+        }
+    }
     template <class Item> void get(std::span<const Item>& items) {
         const std::size_t size = structure_.number_up_to(structure_.left());
         if (size == 0) {
@@ -132,6 +145,7 @@ private:
     Cursor& structure_;
     Cursor& times_;
     std::pmr::memory_resource& memory_;
+    std::uint32_t version_;
 };
 
 } // namespace vtime::format

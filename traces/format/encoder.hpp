@@ -56,6 +56,8 @@ public:
         put(event);
     }
 
+    static constexpr std::uint32_t version() { return format::version; }
+
     void operator()(const auto&... values) { (put(values), ...); }
     void choice(auto value, auto /*last*/) { put(value); }
     bool flag(bool value) {
@@ -69,6 +71,10 @@ public:
         put(bits);
     }
     void signed_time(Duration time) { times_.add(zigzag(time.count())); }
+    void range(Duration first, Duration last) {
+        put(first);
+        put(std::max(last - first, Duration{}));
+    }
 
 private:
     static std::uint64_t zigzag(std::int64_t number) {
@@ -92,6 +98,11 @@ private:
         times_.add(picoseconds % 1000 == 0 ? picoseconds / 1000 * 2 : picoseconds * 2 + 1);
     }
     void put(std::string_view text) { structure_.add(text); }
+    template <class Item> void put(const std::optional<Item>& item) {
+        if (flag(item.has_value())) {
+            put(*item);
+        }
+    }
     template <class Item> void put(std::span<const Item> items) {
         put(items.size());
         for (const Item& item : items) {

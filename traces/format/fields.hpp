@@ -1,5 +1,5 @@
 // The fields of each event, in the order of the file (docs/trace-format.md). One list serves both
-// directions: `io` is an Encoder or a Decoder.
+// directions: `io` is an Encoder or a Decoder. Those of version 2 come after the rest.
 #pragma once
 
 #include "traces/event.hpp"
@@ -8,7 +8,7 @@
 
 namespace vtime::format {
 
-inline constexpr std::uint32_t version = 1;
+inline constexpr std::uint32_t version = 2;
 
 // What became known about a Receive after it was written.
 struct Outcome {
@@ -18,13 +18,23 @@ struct Outcome {
     bool cancelled = false;
 };
 
-enum class NoteKind : std::uint8_t { outcome, strand };
+// The value that a WordAccess has read.
+struct Fetched {
+    std::uint64_t access = 0; // counts the rank's own WordAccesses
+    std::int64_t value = 0;
+};
+
+enum class NoteKind : std::uint8_t { outcome, strand, fetched };
 
 template <class T, class Plain>
 concept Is = std::same_as<std::remove_const_t<T>, Plain>;
 
 void fields(auto& io, Is<Outcome> auto& it) {
     io(it.receive, it.source, it.tag, it.cancelled);
+}
+
+void fields(auto& io, Is<Fetched> auto& it) {
+    io(it.access, it.value);
 }
 
 void fields(auto& io, Is<MemberRun> auto& it) {
@@ -38,12 +48,38 @@ void fields(auto& io, Is<event::Burst> auto& it) {
                 !it.counts.empty())) {
         io(it.sleep, it.added, it.clock_reads, it.counts);
         io.signed_time(it.beyond_counts);
+        if (io.version() > 1 && it.clock_reads != 0) {
+            io.range(it.first_reading, it.last_reading);
+        }
     }
+}
+
+// Version 1 has only the mean gap, which may hide work, and whether its recorder took it for work.
+inline event::GapsByKind gaps_in_version_1(const event::Polls& polls, bool is_work) {
+    using event::GapKind;
+    const GapKind otherwise = polls.between.sleep > Duration{} ? GapKind::asleep : GapKind::brief;
+    event::GapsByKind gaps;
+    gaps.at(index_of(is_work ? GapKind::sustained : otherwise)) = {
+        polls.count, polls.between.cpu + polls.between.added};
+    return gaps;
 }
 
 void fields(auto& io, Is<event::Polls> auto& it) {
     io(it.count, it.between, it.of_others);
-    io.flags(it.is_idle, it.is_work);
+    if constexpr (!std::is_const_v<std::remove_reference_t<decltype(it)>>) {
+        if (bool is_work = false; io.version() == 1) {
+            io.flags(it.is_idle, is_work);
+            it.gaps = gaps_in_version_1(it, is_work);
+            return;
+        }
+    }
+    io(it.is_idle);
+    for (auto& gaps : it.gaps) {
+        io(gaps.count);
+        if (gaps.count > 0) {
+            io(gaps.busy);
+        }
+    }
 }
 
 void fields(auto& io, Is<event::Send> auto& it) {
@@ -55,18 +91,24 @@ void fields(auto& io, Is<event::Send> auto& it) {
 void fields(auto& io, Is<event::Receive> auto& it) {
     io.choice(it.style, event::Style::for_strand);
     io(it.slot, it.pattern.source, it.pattern.context, it.pattern.tag, it.bytes);
-    io.flags(it.was_wildcard, it.cancelled, it.claimed);
+    io.flags(it.wildcards.source, it.cancelled, it.claimed, it.wildcards.tag, it.was_polled);
 }
 
 void fields(auto& io, Is<event::Probe> auto& it) {
     io(it.slot, it.pattern.source, it.pattern.context, it.pattern.tag, it.loop);
-    io.flags(it.was_wildcard, it.polls, it.claims);
+    io.flags(it.wildcards.source, it.polls, it.claims, it.wildcards.tag, it.was_polled);
+    if (io.version() > 1) {
+        io(it.site);
+    }
 }
 
 void fields(auto& io, Is<event::Wait> auto& it) {
     io.choice(it.kind, event::Wait::Kind::glance);
     io(it.slots, it.strands, it.loop);
-    io.flags(it.others_pending, it.is_collective);
+    io.flags(it.others_pending, it.is_collective, it.was_polled, it.chooses, it.others_active);
+    if (io.version() > 1 && it.kind >= event::Wait::Kind::test) {
+        io(it.site);
+    }
 }
 
 void fields(auto& io, Is<event::Free> auto& it) {
@@ -96,11 +138,20 @@ void fields(auto& io, Is<event::Communicator> auto& it) {
     io(it.context, it.members, it.remote_members);
 }
 
+void fields(auto& io, Is<event::WordAccess> auto& it) {
+    io.choice(it.update, event::WordAccess::Update::other);
+    io.choice(it.bytes, std::uint8_t{sizeof it.operand});
+    io(it.displacement, it.operand, it.expected);
+}
+
 void fields(auto& io, Is<event::OneSided> auto& it) {
     io.choice(it.call, event::OneSided::Call::sync);
     io.choice(it.way, post::Access::Kind::exchange);
     io(it.window, it.parent, it.target, it.group, it.written, it.read, it.slot, it.loop);
     io.flags(it.exclusive, it.no_check, it.no_succeed, it.atomic, it.has_slot);
+    if (io.version() > 1) {
+        io(it.word);
+    }
 }
 
 void fields(auto& io, Is<event::Category> auto& it) {

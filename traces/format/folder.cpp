@@ -6,7 +6,6 @@
 #include "platform_models/platform_keys.hpp"
 #include "platform_models/spelling.hpp"
 #include "platform_models/text_file.hpp"
-#include "traces/format/fields.hpp"
 
 #include <fmt/core.h>
 #include <nlohmann/json.hpp>
@@ -65,8 +64,11 @@ Manifest manifest_from(const nlohmann::json& json, const fs::path& folder) {
                  .compute = static_cast<ComputeModel>(compute - compute_model_names.begin()),
                  .counter_events = json.at("counter_events").get<std::vector<std::string>>(),
                  .caveats = json.at("caveats").get<std::vector<std::string>>()},
-        .finished = json.at("finished")};
+        .finished = json.at("finished"),
+        .version = json.at("version")};
     TraceInfo& info = manifest.info;
+    info.has_values = manifest.version > 1;
+    info.fetches_words = info.has_values && json.at("fetches_words").get<bool>();
     if (compute == compute_model_names.end() || info.ranks < 1 || info.ranks > most_traced_ranks) {
         throw InputError{
             fmt::format("it needs a compute model, and 1 to {} ranks", most_traced_ranks)};
@@ -145,6 +147,7 @@ void write_manifest(const fs::path& folder, const Manifest& manifest) {
                                       {"ranks", info.ranks},
                                       {"compute", name_of(info.compute)},
                                       {"counter_events", info.counter_events},
+                                      {"fetches_words", info.fetches_words},
                                       {"finished", manifest.finished},
                                       {"caveats", info.caveats}};
     write_file(manifest_in(folder),

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "platform_models/platform.hpp"
+#include "traces/format/fields.hpp"
 #include "traces/trace.hpp"
 
 namespace vtime::format {
@@ -10,6 +11,7 @@ struct Manifest {
     std::uint64_t job = 0; // random, and in every rank's file too
     TraceInfo info;
     bool finished = false; // every rank has written all of its file
+    std::uint32_t version = format::version;
 };
 
 std::filesystem::path manifest_in(const std::filesystem::path& folder);

@@ -32,6 +32,11 @@ void RankWriter::note(Block about, const Outcome& outcome) {
     Encoder{notes, notes}(NoteKind::outcome, outcome);
 }
 
+void RankWriter::note(Block about, const Fetched& fetched) {
+    Bytes& notes = notes_about(about);
+    Encoder{notes, notes}(NoteKind::fetched, fetched);
+}
+
 void RankWriter::note(Block about, StrandId id, const StrandSteps& steps) {
     Bytes& notes = notes_about(about);
     Encoder{notes, notes}(NoteKind::strand, id, steps.bytes());

@@ -49,6 +49,7 @@ public:
 
     // A reader gets a note before the events of the block that it is `about`.
     void note(Block about, const Outcome& outcome);
+    void note(Block about, const Fetched& fetched);
     void note(Block about, StrandId id, const StrandSteps& steps);
 
     void flush();

@@ -15,6 +15,20 @@ namespace {
 
 constexpr std::string_view partial_hint = "; --partial replays what is there";
 
+// It does not say which part of a pattern was open, what had been polled in vain, or whether a test
+// was one for any request. So all of that may have been.
+void assume_what_version_1_omits(Event& event) {
+    if (auto* const receive = std::get_if<event::Receive>(&event)) {
+        receive->wildcards.tag = receive->wildcards.source;
+    } else if (auto* const probe = std::get_if<event::Probe>(&event)) {
+        probe->wildcards.tag = probe->wildcards.source;
+        probe->was_polled = true;
+    } else if (auto* const wait = std::get_if<event::Wait>(&event)) {
+        wait->was_polled = true;
+        wait->chooses = wait->others_active = wait->kind == event::Wait::Kind::chosen;
+    }
+}
+
 // Reads a rank's file a block at a time.
 class FileReader final : public RankReader {
 public:
@@ -32,10 +46,16 @@ public:
                 }
             }
             memory_.release();
-            Decoder{events_, times_, memory_}.read_event(event_);
+            Decoder{events_, times_, memory_, version_}.read_event(event_);
             ++events_read_;
             if (auto* const receive = std::get_if<event::Receive>(&event_)) {
                 add_outcome(*receive);
+            } else if (auto* const call = std::get_if<event::OneSided>(&event_);
+                       call != nullptr && call->word) {
+                add_fetched(*call);
+            }
+            if (version_ == 1) {
+                assume_what_version_1_omits(event_);
             }
             return &event_;
         });
@@ -59,7 +79,7 @@ public:
                 order += rest.number();
                 StrandStep& step = whole->steps.emplace_back();
                 step.order = order;
-                Decoder{rest, rest, whole->memory}.read_event(step.event);
+                Decoder{rest, rest, whole->memory, version_}.read_event(step.event);
             }
         });
         return {whole, &whole->steps};
@@ -110,7 +130,7 @@ private:
     }
 
     void read_header(Cursor header, const Manifest& manifest) {
-        header.number_up_to(version);
+        version_ = static_cast<std::uint32_t>(header.number_up_to(version));
         const std::uint64_t job = header.number();
         const std::uint64_t rank = header.number();
         if (job != manifest.job || rank != index_of(rank_)) {
@@ -118,19 +138,23 @@ private:
                                                          : fmt::format("it is rank {}'s", rank)};
         }
         cpu_speedup_ = std::bit_cast<double>(header.number());
-        if (!(cpu_speedup_ > 0)) {
+        if (!(cpu_speedup_ > 0) || version_ != manifest.version) {
             throw Malformed{};
         }
     }
 
     void read_notes(Cursor notes) {
-        for (Decoder decoder{notes, notes, memory_}; notes.left() > 0;) {
+        for (Decoder decoder{notes, notes, memory_, version_}; notes.left() > 0;) {
             NoteKind kind{};
-            decoder.choice(kind, NoteKind::strand);
+            decoder.choice(kind, NoteKind::fetched);
             if (kind == NoteKind::outcome) {
                 Outcome outcome;
                 decoder(outcome);
                 outcomes_[outcome.receive] = outcome;
+            } else if (kind == NoteKind::fetched) {
+                Fetched fetched;
+                decoder(fetched);
+                fetched_[fetched.access] = fetched.value;
             } else {
                 StrandId id{};
                 std::string_view steps;
@@ -188,9 +212,20 @@ private:
         }
     }
 
+    void add_fetched(event::OneSided& call) {
+        event::WordAccess& word = *call.word;
+        if (word.bytes == 0 || call.call != event::OneSided::Call::access) {
+            throw Malformed{};
+        }
+        if (const auto note = fetched_.extract(word_accesses_++)) {
+            word.fetched = note.mapped();
+        }
+    }
+
     std::string path_;
     Rank rank_;
     bool must_be_whole_;
+    std::uint32_t version_ = version;
     double cpu_speedup_ = 1;
     std::uint64_t end_ = 0; // of the last whole block
     std::uint64_t offset_ = 0;
@@ -203,11 +238,13 @@ private:
     std::uint64_t blocks_read_ = 0;
     std::multimap<std::uint64_t, BlockPlace> late_notes_; // by the first block that needs them
     std::map<std::uint64_t, Outcome> outcomes_;
+    std::map<std::uint64_t, std::int64_t> fetched_;
     std::map<StrandId, std::string> strands_;
 
     Event event_;
     std::uint64_t events_read_ = 0;
     std::uint64_t receives_ = 0;
+    std::uint64_t word_accesses_ = 0;
     alignas(std::max_align_t) std::array<std::byte, 256> first_memory_{};
     std::pmr::monotonic_buffer_resource memory_{first_memory_.data(), first_memory_.size()};
 };

@@ -5,24 +5,24 @@
 namespace vtime {
 namespace {
 
-using namespace std::chrono_literals;
-
-// A turn of a loop in Python takes a microsecond or two.
-constexpr Duration longest_idle_turn = 5us;
-// Going to sleep and waking up are on-CPU time too.
-constexpr Duration longest_turn_with_sleep = 100us;
-// Fewer sleeps between polls may be I/O that the program needs.
-constexpr int sleeps_of_a_loop = 3;
-// After so many quick polls, a longer gap may be an interrupt.
-constexpr std::uint64_t polls_of_a_spin = 16;
+// So many long gaps of a run keep their places. Other gaps are placed to a part of its time so far.
+constexpr std::size_t exact_cuts = 512;
+constexpr int stretches_per_run = 64;
+constexpr Duration shortest_full_stretch = std::chrono::microseconds{100};
 
 constexpr std::size_t most_cuts = 1U << 14U;
 constexpr std::size_t most_keys = 1U << 14U;
+
+Duration length_of(const BurstTally& bursts) {
+    return bursts.cpu + bursts.added + bursts.sleep;
+}
 
 } // namespace
 
 event::Burst Recorder::burst_of(const BurstTally& bursts) const {
     event::Burst burst{bursts.cpu, bursts.sleep, bursts.added, bursts.clock_reads};
+    burst.first_reading = bursts.first_reading;
+    burst.last_reading = bursts.last_reading;
     if (bursts.counted != Duration{}) {
         burst.counts = std::span{bursts.counts}.first(counted_events_);
         burst.beyond_counts = bursts.counted - counters_.time_for(bursts.counts);
@@ -38,39 +38,51 @@ void Recorder::add_bursts(const BurstTally& bursts) {
     gap_.add(bursts);
 }
 
-bool Recorder::is_work(const BurstTally& gap) const {
-    if (gap.added > longest_idle_turn) {
-        return true;
+// By its length on the host, since that tells an interrupt or the turn of a loop from work.
+std::optional<event::GapKind> Recorder::kind_of(const BurstTally& gap) const {
+    using event::GapKind;
+    const auto length = gap.cpu * cpu_speedup_ + gap.added;
+    if (gap.sleep > Duration{}) {
+        return GapKind::asleep;
     }
-    const bool may_be_interrupt =
-        last_.polls >= polls_of_a_spin && gap.cpu <= last_.bursts.cpu - stalled_;
-    return !may_be_interrupt &&
-           gap.cpu > (gap.sleep > Duration{} ? longest_turn_with_sleep : longest_idle_turn);
+    if (length < event::least_long_gap) {
+        const bool is_brief = length >= event::least_brief_gap || gap.added > Duration{};
+        return is_brief ? std::optional{GapKind::brief} : std::nullopt;
+    }
+    return was_gap_long_ || length > event::longest_isolated_gap ||
+                   gap.added >= event::least_long_gap
+               ? GapKind::sustained
+               : GapKind::isolated;
 }
 
 // Afterwards `next_` is the poll that the rank is making, or zero for the first of a run.
 void Recorder::reach_next_poll() {
-    const bool has_worked = is_polling_ && is_work(gap_);
-    const bool is_spin = last_.polls >= polls_of_a_spin * (stalls_ + 1);
-    if (!is_polling_ || (has_worked && !is_spin) || cuts_.size() > most_cuts ||
-        last_failures_.size() > most_keys) {
+    if (!is_polling_ || cuts_.size() > most_cuts || failures_.size() > most_keys) {
         catch_up();
         next_ = {};
         return;
     }
-    const bool is_early_sleep = gap_.sleep > Duration{} && ++sleeps_ < sleeps_of_a_loop;
-    next_ = {last_.polls + 1, last_.bursts};
+    next_ = last_;
+    ++next_.polls;
+    next_.is_idle = false;
     next_.bursts.add(gap_);
-    if (has_worked) {
-        ++stalls_;
-        stalled_ += gap_.cpu;
-        cut({last_.polls, last_.bursts, last_.is_idle, true});
+    const std::optional<event::GapKind> kind = kind_of(gap_);
+    if (kind) {
+        event::Gaps& gaps = next_.gaps.at(index_of(*kind));
+        ++gaps.count;
+        gaps.busy += gap_.cpu + gap_.added;
     }
     gap_ = {};
-    if (is_early_sleep || last_.is_idle || has_worked) {
+    was_gap_long_ = kind > event::GapKind::brief;
+    const Duration so_far = length_of(next_.bursts);
+    const bool is_stretch_full = so_far - length_of(cuts_.back().bursts) >
+                                 std::max(so_far / stretches_per_run, shortest_full_stretch);
+    if ((was_gap_long_ && cuts_.size() < exact_cuts) || (kind && is_stretch_full)) {
+        cut(last_);
+        cut(next_);
+    } else if (last_.is_idle) {
         cut(next_);
     }
-    polls_to_last_sleep_ = is_early_sleep ? next_.polls : polls_to_last_sleep_;
 }
 
 void Recorder::cut(const Mark& mark) {
@@ -79,11 +91,10 @@ void Recorder::cut(const Mark& mark) {
         cuts_.insert(place, mark);
     } else {
         place->is_idle |= mark.is_idle;
-        place->is_before_work |= mark.is_before_work;
     }
 }
 
-void Recorder::add_failed_poll(PollKey key, bool has_effect) {
+bool Recorder::add_failed_poll(PollKey key, bool has_effect) {
     reach_next_poll();
     // A replay must not poll between the two, or it could find early what this one found.
     if (is_polling_ && has_effect) {
@@ -92,7 +103,25 @@ void Recorder::add_failed_poll(PollKey key, bool has_effect) {
     if (!std::exchange(is_polling_, true) || has_effect) {
         cut(next_);
     }
-    last_failures_[key] = last_ = next_;
+    const auto [failures, is_first] = failures_.try_emplace(key);
+    if (is_first) {
+        failures->second.first = next_;
+    }
+    failures->second.last = last_ = next_;
+    return is_first;
+}
+
+void Recorder::note_polled(PollKey thing) {
+    // What is never found must not pile up.
+    if (polled_.size() > most_keys) {
+        std::erase_if(polled_, [this](const auto& each) { return each.second != runs_; });
+    }
+    polled_.try_emplace(thing, runs_);
+}
+
+bool Recorder::take_polled_before(PollKey thing, std::uint64_t run) {
+    const auto polled = polled_.extract(thing);
+    return polled && polled.mapped() < run;
 }
 
 void Recorder::add_idle_poll() {
@@ -106,23 +135,27 @@ void Recorder::add_idle_poll() {
     last_ = next_;
 }
 
-void Recorder::add_lucky_test(const event::Wait& test, const void* variable) {
+void Recorder::add_successful_test(const event::Wait& test, const void* variable) {
     catch_up();
-    lucky_ = {variable,
-              {test.slots.begin(), test.slots.end()},
-              {test.strands.begin(), test.strands.end()},
-              test.others_pending};
+    held_test_ = {variable,
+                  test,
+                  {test.slots.begin(), test.slots.end()},
+                  {test.strands.begin(), test.strands.end()}};
 }
 
-void Recorder::write_lucky_test(event::Wait::Kind kind) {
-    writer_.add(event::Wait{kind, lucky_->slots, lucky_->strands, lucky_->others_pending});
-    lucky_.reset();
+// Its loop is still there, since the next failed poll writes it first.
+void Recorder::write_held_test(event::Wait::Kind kind) {
+    held_test_->test.kind = kind;
+    held_test_->test.slots = held_test_->slots;
+    held_test_->test.strands = held_test_->strands;
+    writer_.add(held_test_->test);
+    held_test_.reset();
 }
 
-void Recorder::wait_for_lucky_test(std::vector<Slot>& slots, std::vector<StrandId>& strands) {
-    slots.insert(slots.end(), lucky_->slots.begin(), lucky_->slots.end());
-    strands.insert(strands.end(), lucky_->strands.begin(), lucky_->strands.end());
-    write_lucky_test(event::Wait::Kind::glance);
+void Recorder::wait_for_tested(std::vector<Slot>& slots, std::vector<StrandId>& strands) {
+    slots.insert(slots.end(), held_test_->slots.begin(), held_test_->slots.end());
+    strands.insert(strands.end(), held_test_->strands.begin(), held_test_->strands.end());
+    write_held_test(event::Wait::Kind::glance);
 }
 
 // Turns the cuts into stretches.
@@ -133,21 +166,23 @@ void Recorder::close_run() {
         const Mark& start = cuts_[end - 1];
         BurstTally& bursts = stretch_bursts_.emplace_back(cuts_[end].bursts).add(start.bursts, -1);
         bursts.sleep = bursts.own_sleep;
-        stretches_.push_back({cuts_[end].polls - start.polls, burst_of(bursts), 0, start.is_idle,
-                              start.is_before_work});
+        event::GapsByKind gaps = cuts_[end].gaps;
+        for (std::size_t kind = 0; kind < gaps.size(); ++kind) {
+            gaps.at(kind).count -= start.gaps.at(kind).count;
+            gaps.at(kind).busy -= start.gaps.at(kind).busy;
+        }
+        stretches_.push_back(
+            {cuts_[end].polls - start.polls, burst_of(bursts), 0, start.is_idle, gaps});
     }
-    is_polling_ = false;
+    is_polling_ = was_gap_long_ = false;
     cuts_.clear();
-    last_failures_.clear();
-    stalls_ = 0;
-    stalled_ = {};
-    sleeps_ = 0;
-    polls_to_last_sleep_ = 0;
+    failures_.clear();
+    ++runs_;
 }
 
 void Recorder::write_run() {
     cut(last_);
-    cut({last_.polls + 1, last_.bursts});
+    cut({last_.polls + 1, last_.bursts, false, last_.gaps});
     close_run();
     for (const event::Polls& polls : stretches_) {
         writer_.add(polls);
@@ -155,15 +190,15 @@ void Recorder::write_run() {
 }
 
 std::span<const event::Polls> Recorder::end_loop(PollKey key) {
-    if (!is_polling_ || !last_failures_.contains(key)) {
+    if (!is_polling_ || !failures_.contains(key)) {
         return {};
     }
     reach_next_poll();
     if (!is_polling_) {
         return {};
     }
-    const Mark failure = last_failures_.at(key);
-    const std::uint64_t loop_start = sleeps_ < sleeps_of_a_loop ? polls_to_last_sleep_ : 0;
+    const auto [first_failure, failure] = failures_.at(key);
+    cut(first_failure);
     cut(failure);
     cut(last_);
     cut(next_);
@@ -171,7 +206,7 @@ std::span<const event::Polls> Recorder::end_loop(PollKey key) {
     std::size_t kept = 0;
     std::uint64_t polls = 0;
     for (event::Polls& stretch : stretches_) {
-        if (polls < loop_start) {
+        if (polls < first_failure.polls) {
             writer_.add(stretch);
             ++kept;
         } else if (polls >= failure.polls) {

@@ -1,8 +1,9 @@
-// Turns one rank's calls into events, without what only the recorded network caused.
+// Turns one rank's calls into events.
 //
-// Failed polls are held back as a *run*. If a poll of the same thing then succeeds, the run was a
-// loop, and goes with that wait. Real work between two polls is never dropped. It ends the run,
-// unless that has been a spin, where it may be no more than a stall of the host.
+// Failed polls are too many to write one by one, so a *run* of them is held back, and summed up in
+// stretches that keep every gap's time and tell its kind. If a poll of the same thing then
+// succeeds, the run goes with that event. Whether it was waiting or work is for the reader to
+// judge.
 #pragma once
 
 #include "traces/format/rank_writer.hpp"
@@ -19,9 +20,10 @@ enum class PollKey : std::uint64_t {};
 class Recorder {
 public:
     // `writer` must outlive the recorder. `counters` counts nothing without compute=counters.
-    Recorder(format::RankWriter& writer, const CounterModel& counters, bool is_noisy)
-        : writer_{writer}, counters_{counters},
-          counted_events_{counters.events().size()}, is_noisy_{is_noisy} {}
+    Recorder(format::RankWriter& writer, const CounterModel& counters, bool is_noisy,
+             double cpu_speedup = 1)
+        : writer_{writer}, counters_{counters}, counted_events_{counters.events().size()},
+          is_noisy_{is_noisy}, cpu_speedup_{cpu_speedup} {}
 
     void add_bursts(const BurstTally& bursts);
 
@@ -31,19 +33,30 @@ public:
     }
 
     // A poll has an effect if the background or a rendezvous went on from it. Its instant is kept.
-    void add_failed_poll(PollKey key, bool has_effect);
+    // Returns whether it is the first with this key in the run.
+    bool add_failed_poll(PollKey key, bool has_effect);
     // A test that costs nothing, since it has nothing to test, and yet had an effect.
     void add_idle_poll();
     // A poll has succeeded. The result lasts until its event, which must be the next, is added.
     std::span<const event::Polls> end_loop(PollKey key);
 
-    // A test outside a loop has succeeded. If the program only computes, and then waits for the
-    // same `variable` all the same, it needed the result no sooner.
-    void add_lucky_test(const event::Wait& test, const void* variable);
+    // The last failed poll was, among others, of this request or message.
+    void note_polled(PollKey thing);
+    // Once it is found: whether it was polled in vain, other than in the `loop` that has just
+    // ended.
+    bool take_polled(PollKey thing, std::span<const event::Polls> loop) {
+        return !polled_.empty() && take_polled_before(thing, loop.empty() ? runs_ + 1 : runs_ - 1);
+    }
+
+    // A test has succeeded. It is held back, to see whether the program only computes, and then
+    // waits for the same `variable` all the same.
+    void add_successful_test(const event::Wait& test, const void* variable);
     // Of the last event, if that is such a test.
-    [[nodiscard]] const void* lucky_variable() const { return lucky_ ? lucky_->variable : nullptr; }
+    [[nodiscard]] const void* tested_variable() const {
+        return held_test_ ? held_test_->variable : nullptr;
+    }
     // The wait has come. Appends what it is for.
-    void wait_for_lucky_test(std::vector<Slot>& slots, std::vector<StrandId>& strands);
+    void wait_for_tested(std::vector<Slot>& slots, std::vector<StrandId>& strands);
 
     // Refers to `bursts`.
     [[nodiscard]] event::Burst burst_of(const BurstTally& bursts) const;
@@ -54,20 +67,24 @@ private:
         std::uint64_t polls = 0;
         BurstTally bursts;
         bool is_idle = false;
-        bool is_before_work = false;
+        event::GapsByKind gaps{};
+    };
+    struct Failures {
+        Mark first;
+        Mark last;
     };
 
-    struct LuckyTest {
+    struct HeldTest {
         const void* variable;
+        event::Wait test;
         std::vector<Slot> slots;
         std::vector<StrandId> strands;
-        bool others_pending;
     };
 
-    void write_lucky_test(event::Wait::Kind kind);
+    void write_held_test(event::Wait::Kind kind);
     void catch_up() {
-        if (lucky_) {
-            write_lucky_test(event::Wait::Kind::test);
+        if (held_test_) {
+            write_held_test(event::Wait::Kind::test);
         }
         if (is_polling_) {
             write_run();
@@ -78,7 +95,8 @@ private:
         }
     }
     void reach_next_poll();
-    [[nodiscard]] bool is_work(const BurstTally& gap) const;
+    [[nodiscard]] std::optional<event::GapKind> kind_of(const BurstTally& gap) const;
+    bool take_polled_before(PollKey thing, std::uint64_t run);
     void cut(const Mark& mark);
     void close_run();
     void write_run();
@@ -87,19 +105,20 @@ private:
     CounterModel counters_;
     std::size_t counted_events_;
     bool is_noisy_;
+    double cpu_speedup_;
     BurstTally gap_; // since the last event or poll
 
-    std::optional<LuckyTest> lucky_;
+    std::optional<HeldTest> held_test_;
 
     bool is_polling_ = false;
     Mark last_; // the newest poll
     Mark next_;
     std::vector<Mark> cuts_; // a replay spaces the polls between two of these evenly
-    std::unordered_map<PollKey, Mark> last_failures_;
-    std::uint64_t stalls_ = 0; // the pieces of work in the run
-    Duration stalled_{};       // their CPU time
-    int sleeps_ = 0;
-    std::uint64_t polls_to_last_sleep_ = 0;
+    std::unordered_map<PollKey, Failures> failures_;
+    bool was_gap_long_ = false;
+
+    std::uint64_t runs_ = 0;                            // that have ended
+    std::unordered_map<PollKey, std::uint64_t> polled_; // the first run in which each was
 
     std::vector<event::Polls> stretches_;
     std::deque<BurstTally> stretch_bursts_;

@@ -14,6 +14,8 @@ struct BurstTally {
     // time, under noise too.
     Duration own_sleep{};
     std::uint64_t clock_reads = 0;
+    Duration first_reading{};
+    Duration last_reading{};
     // With compute=counters.
     Duration counted{};
     std::array<long long, CounterModel::most_events> counts{};
@@ -22,12 +24,26 @@ struct BurstTally {
         return cpu + added + sleep + counted == Duration{} && clock_reads == 0;
     }
 
+    void add_clock_reads(std::uint64_t reads, Duration first, Duration last) {
+        if (reads > 0) {
+            first_reading = clock_reads == 0 ? first : first_reading;
+            last_reading = last;
+            clock_reads += reads;
+        }
+    }
+
+    // `other` comes after these. With a sign of -1, it is their first part.
     BurstTally& add(const BurstTally& other, int sign = 1) {
         cpu += sign * other.cpu;
         added += sign * other.added;
         sleep += sign * other.sleep;
         own_sleep += sign * other.own_sleep;
-        clock_reads += sign * other.clock_reads;
+        if (sign > 0) {
+            add_clock_reads(other.clock_reads, other.first_reading, other.last_reading);
+        } else if (other.clock_reads > 0) {
+            clock_reads -= other.clock_reads;
+            first_reading = other.last_reading;
+        }
         if (other.counted != Duration{}) {
             counted += sign * other.counted;
             for (std::size_t event = 0; event < counts.size(); ++event) {

@@ -18,6 +18,7 @@ bool is_message(const Event& event) {
 
 Task Player::perform(const event::Collective& collective) {
     if (open_collectives_++ == 0) {
+        session_.set_in_collective(true);
         outermost_ = collective.call.operation;
         mpi_time_before_collective_ = mpi_time_outside_collectives();
         session_.timeline().count_collective_call();
@@ -30,6 +31,7 @@ Task Player::perform(const event::EndCollective& /*end*/) {
         session_.refuse("ends a collective that it has not begun");
     }
     if (--open_collectives_ == 0) {
+        session_.set_in_collective(false);
         session_.timeline().count_collective_time(mpi_time_outside_collectives() -
                                                   mpi_time_before_collective_);
     }

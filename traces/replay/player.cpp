@@ -9,6 +9,11 @@ namespace {
 
 constexpr std::size_t most_slots = std::size_t{1} << 24U;
 
+bool is_word_access(const Event* event) {
+    const auto* const call = std::get_if<event::OneSided>(event);
+    return call != nullptr && call->word;
+}
+
 } // namespace
 
 Player::Player(Job& job, Rank rank, std::unique_ptr<RankReader> reader)
@@ -38,11 +43,18 @@ const Event* Player::read() {
     const Event* const event = stops_short_ ? nullptr : reader_->next();
     stops_short_ = event == nullptr;
     ++session_.job().events;
+    word_accesses_ += is_word_access(event) ? 1 : 0;
     return event;
 }
 
 Task Player::live() {
-    while (const Event* const event = read()) {
+    while (const Event* event = read()) {
+        if (doubts() != nullptr) {
+            doubts()->begin(*event, session_.timeline().now());
+        }
+        if (session_.job().word_survey != nullptr && is_word_access(event)) {
+            co_await reach_word(event);
+        }
         const bool is_last = std::holds_alternative<event::Finish>(*event);
         const auto* const collective = std::get_if<event::Collective>(event);
         const bool supplies = collective != nullptr && supplies_messages(*collective);
@@ -101,6 +113,14 @@ void Player::hold(Slot slot, Held held) {
     }
 }
 
+Window& Player::window_of(const event::OneSided& call) {
+    const auto window = windows_.find(call.window);
+    if (window == windows_.end()) {
+        session_.refuse("uses a window that it has not made");
+    }
+    return window->second;
+}
+
 Task Player::dispose_of(RequestId request, event::Style style, Slot slot) {
     if (style == event::Style::nonblocking) {
         hold(slot, {request});
@@ -121,7 +141,6 @@ Task Player::perform(const event::Burst& burst) {
 
 Task Player::perform(const event::Polls& polls) {
     session_.enter();
-    session_.job().kept_polls += polls.count;
     return session_.fail_polls(polls);
 }
 
@@ -132,7 +151,7 @@ Task Player::perform(const event::Send& send) {
 
 Task Player::perform(const event::Receive& receive) {
     session_.enter();
-    session_.job().kept_choices += receive.was_wildcard || receive.cancelled ? 1 : 0;
+    session_.job().kept_choices += receive.wildcards.any() || receive.cancelled ? 1 : 0;
     if (!receive.claimed) {
         return dispose_of(session_.receive(receive), receive.style, receive.slot);
     }
@@ -147,7 +166,7 @@ Task Player::perform(const event::Receive& receive) {
 Task Player::perform(const event::Probe& probe) {
     session_.enter();
     session_.job().kept_choices +=
-        probe.was_wildcard || (probe.polls && probe.loop.empty()) ? 1 : 0;
+        probe.wildcards.any() || (probe.polls && probe.loop.empty()) ? 1 : 0;
     RequestId found = no_request;
     co_await session_.probe(probe, found);
     if (probe.claims) {
@@ -166,18 +185,26 @@ Task Player::perform(const event::Wait& wait) {
         Held& held = held_in(slot);
         awaited_.push_back(wait.keeps_slots() ? held.request : std::exchange(held, {}).request);
     }
-    const Awaited awaited{awaited_, wait.strands, wait.others_pending};
+    const bool is_for_host = wait.kind == Kind::chosen && !wait.loop.empty();
+    const Awaited awaited{awaited_, wait.strands, wait.others_pending, is_for_host};
+    const PollLoop loop{call_name_of(wait), wait.loop, wait.site, wait.was_polled, is_for_host};
     if (wait.kind == Kind::glance) {
-        co_await session_.glance_at(awaited);
+        co_await session_.glance_at(awaited, loop);
         co_return;
     }
+    const Instant start = session_.timeline().now();
     const Duration before = mpi_time_outside_collectives();
     if (wait.kind == Kind::all) {
         co_await session_.wait_for_all(awaited);
-    } else if (wait.kind == Kind::chosen) {
+        outlast_host(wait, start);
+    } else if (wait.kind == Kind::chosen && !is_for_host) {
         co_await session_.wait_for_chosen(awaited);
     } else {
-        co_await session_.poll_until_due(awaited, wait.loop);
+        co_await session_.poll_until_due(awaited, loop);
+    }
+    session_.doubt_wait(wait, awaited);
+    if (wait.kind != Kind::status) {
+        session_.forget(wait.strands);
     }
     if (wait.is_collective) {
         session_.timeline().count_collective_time(mpi_time_outside_collectives() - before);
@@ -194,6 +221,20 @@ Task Player::perform(const event::Wait& wait) {
     }
 }
 
+// A real run cannot tell whether the messages or a file kept it waiting.
+void Player::outlast_host(const event::Wait& wait, Instant start) {
+    if (wait.loop.empty() || doubts() == nullptr) {
+        return;
+    }
+    const Instant end = after(start, session_.price_of(wait.loop.front().between).length);
+    doubts()
+        ->at(Cause::work_between_polls, call_name_of(wait))
+        .needs_readings(end - session_.timeline().now());
+    if (session_.job().reading == Reading::longest) {
+        session_.wait_until(end, no_request);
+    }
+}
+
 Duration Player::mpi_time_outside_collectives() {
     return session_.timeline().usage().mpi - session_.timeline().usage().collectives;
 }
@@ -206,8 +247,7 @@ Task Player::perform(const event::Free& free) {
 
 Task Player::perform(const event::Cancel& cancel) {
     session_.enter();
-    session_.cancel(held_in(cancel.slot).request);
-    return {};
+    return session_.cancel(held_in(cancel.slot).request);
 }
 
 Task Player::perform(const event::Spawn& spawn) {
@@ -226,6 +266,9 @@ Task Player::perform(const event::Progress& progress) {
     session_.enter();
     switch (progress.kind) {
     case event::Progress::Kind::settle:
+        if (doubts() != nullptr) {
+            doubts()->note_failed_poll(session_.timeline().now());
+        }
         return session_.settle();
     case event::Progress::Kind::step:
         return session_.has_pending() ? session_.step() : Task{};
@@ -247,22 +290,22 @@ Task Player::perform(const event::OneSided& call) {
     session_.enter();
     if (call.call == event::OneSided::Call::create) {
         const Contexts::Context parent = session_.context(call.parent);
+        auto& words = session_.job().words;
+        using Limits = std::numeric_limits<std::int64_t>;
+        words.erase(words.lower_bound({session_.rank(), call.window, Limits::min()}),
+                    words.upper_bound({session_.rank(), call.window, Limits::max()}));
         co_await meet(session_, parent.membership, {.for_real_call = true});
         windows_.erase(call.window);
         windows_.try_emplace(call.window, session_, call.window,
                              session_.define({call.window, parent.group->runs}));
         co_return;
     }
-    const auto window = windows_.find(call.window);
-    if (window == windows_.end()) {
-        session_.refuse("uses a window that it has not made");
-    }
     RequestId request = no_request;
-    co_await window->second.perform(call, request);
+    co_await window_of(call).perform(call, request);
     if (call.call == event::OneSided::Call::access && call.has_slot) {
         hold(call.slot, {request});
     } else if (call.call == event::OneSided::Call::free) {
-        windows_.erase(window);
+        windows_.erase(call.window);
     }
 }
 

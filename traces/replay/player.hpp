@@ -23,6 +23,9 @@ public:
     [[nodiscard]] const RankReader& reader() const { return *reader_; }
     // The collective that it is in, and the place in the trace.
     [[nodiscard]] std::string whereabouts() const;
+    [[nodiscard]] bool reads_clock_often() {
+        return doubts() != nullptr && doubts()->reads_clock_often();
+    }
     const Account& account() { return ledger_.book(); }
 
 private:
@@ -31,6 +34,7 @@ private:
         bool is_claim = false;
     };
 
+    RankDoubts* doubts() { return session_.doubts(); }
     Task live();
     const Event* read();
     Task play(const Event& event);
@@ -58,7 +62,17 @@ private:
     Task dispose_of(RequestId request, event::Style style, Slot slot);
     Held& held_in(Slot slot);
     void hold(Slot slot, Held held);
+    Window& window_of(const event::OneSided& call);
     [[nodiscard]] Duration mpi_time_outside_collectives();
+    void outlast_host(const event::Wait& wait, Instant start);
+
+    // In word_waits.cpp. The first goes to the instant of a WordAccess, or of the one that ends its
+    // loop, which is then the `event`.
+    Task reach_word(const Event*& event);
+    SharedWord& word_at(const event::OneSided& access, const WordFacts& facts);
+    void apply_as_recorded(const event::OneSided& access, const WordFacts& facts, bool starts_loop);
+    Task await_word(event::OneSided access, const WordFacts& facts, const WordLoop* loop);
+    Task fail_turn(event::OneSided access, const WordLoop* pattern);
 
     // In collectives.cpp.
     [[nodiscard]] std::optional<ByteCount> bytes_for_switches(const event::Collective& collective);
@@ -74,6 +88,7 @@ private:
     std::vector<Held> slots_;
     std::vector<RequestId> awaited_;
     std::map<ContextId, Window> windows_;
+    std::uint64_t word_accesses_ = 0; // that have been read
 
     std::size_t open_collectives_ = 0;
     Operation outermost_{};

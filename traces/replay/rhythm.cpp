@@ -19,44 +19,49 @@ Duration sum_of(Duration first, Duration second) {
 
 } // namespace
 
-Rhythm::Rhythm(std::span<const event::Polls> recorded, const BurstPrices& prices, Speedups speedups,
-               Duration poll_overhead, Timeline& timeline)
+Duration length_of(const PricedPolls& polls) {
+    return sum_of(part_of(polls.cost, polls.count, 1), polls.bursts.length);
+}
+
+Rhythm::Rhythm(std::span<const PricedPolls> recorded, Duration poll_overhead, Timeline& timeline)
     : timeline_{timeline} {
-    Stretch all{0, 0, {}, poll_overhead, {}};
-    for (const event::Polls& polls : recorded) {
-        if (polls.count == 0) {
-            continue;
+    PricedPolls pace{.cost = poll_overhead};
+    for (const PricedPolls& polls : recorded) {
+        stretches_.push_back({polls, length_of(polls)});
+        if (polls.cost > Duration{} && polls.work_gaps < polls.count) {
+            pace.count += polls.count - polls.work_gaps;
+            pace.bursts.length =
+                sum_of(pace.bursts.length, polls.bursts.length - polls.work.length);
+            pace.bursts.sleep += polls.bursts.sleep - polls.work.sleep;
         }
-        const BurstPrices::Price bursts = prices.of(polls.between, speedups);
-        const Duration cost = polls.is_idle ? Duration{} : poll_overhead;
-        const Duration length = sum_of(part_of(cost, polls.count, 1), bursts.length);
-        stretches_.push_back({polls.count, polls.of_others, bursts, cost, length, polls.is_work});
-        if (polls.is_work) {
-            continue;
-        }
-        all.length = sum_of(all.length, length);
-        all.count += polls.is_idle ? 0 : polls.count;
-        all.bursts = {all.bursts.length + bursts.length, all.bursts.sleep + bursts.sleep};
     }
-    stretches_.push_back(all.count > 0 ? all : Stretch{1, 0, {}, poll_overhead, poll_overhead});
+    pace.count = std::max<std::uint64_t>(pace.count, 1);
+    stretches_.push_back({pace, length_of(pace)});
 }
 
 bool Rhythm::can_end_loop() const {
     return is_past_recorded() || done_ + stretches_[next_].of_others < stretches_[next_].count;
 }
 
+Duration Rhythm::left_of(std::size_t stretch, Duration whole) const {
+    return whole -
+           (stretch == next_ ? part_of(whole, done_, stretches_[stretch].count) : Duration{});
+}
+
 Instant Rhythm::end() const {
-    Duration left = -part_of(stretches_[next_].length, done_, stretches_[next_].count);
+    Duration left{};
     for (std::size_t stretch = next_; stretch + 1 < stretches_.size(); ++stretch) {
-        left += stretches_[stretch].length;
+        left = sum_of(left, left_of(stretch, stretches_[stretch].length));
     }
     return timeline_.interruptions().finish(timeline_.now(), left);
 }
 
-void Rhythm::skip_to(Instant instant) {
+Duration Rhythm::skip_to(Instant instant) {
+    Duration worked{};
     do {
-        skip_in_stretch(instant);
+        worked += skip_in_stretch(instant);
     } while (timeline_.now() < instant);
+    return worked;
 }
 
 void Rhythm::skip_recorded_to(Instant instant) {
@@ -65,15 +70,25 @@ void Rhythm::skip_recorded_to(Instant instant) {
     } while (timeline_.now() < instant && !is_past_recorded());
 }
 
+Duration Rhythm::possible_work_left() const {
+    Duration left{};
+    for (std::size_t stretch = next_; stretch < stretches_.size(); ++stretch) {
+        left = sum_of(left, left_of(stretch, stretches_[stretch].possible_work));
+    }
+    return left;
+}
+
 void Rhythm::finish_work() {
-    for (const Stretch& stretch : std::span{stretches_}.subspan(next_)) {
-        if (stretch.is_work) {
-            timeline_.add_bursts(stretch.bursts.length, stretch.bursts.sleep);
+    for (std::size_t place = next_; place < stretches_.size(); ++place) {
+        if (const Stretch& stretch = stretches_[place]; stretch.work_gaps > 0) {
+            timeline_.spend(left_of(place, part_of(stretch.cost, stretch.work_gaps, 1)));
+            timeline_.add_bursts(left_of(place, stretch.work.length),
+                                 left_of(place, stretch.work.sleep));
         }
     }
 }
 
-void Rhythm::skip_in_stretch(Instant instant) {
+Duration Rhythm::skip_in_stretch(Instant instant) {
     const Stretch& stretch = stretches_[next_];
     const Interruptions& noise = timeline_.interruptions();
     const Duration wanted = part_of(stretch.length, done_, stretch.count) +
@@ -87,8 +102,11 @@ void Rhythm::skip_in_stretch(Instant instant) {
     };
     timeline_.spend(part_of(stretch.cost, until - done_, 1));
     timeline_.add_bursts(passed(stretch.bursts.length), passed(stretch.bursts.sleep));
+    const Duration worked =
+        passed(stretch.work.length + part_of(stretch.cost, stretch.work_gaps, 1));
     done_ = static_cast<std::uint64_t>(until % stretch.count);
     next_ += done_ == 0 && !is_past_recorded() ? 1 : 0;
+    return worked;
 }
 
 } // namespace vtime::replaying

@@ -11,6 +11,9 @@ Session::Session(Job& job, Rank rank, RankReader& reader)
       speedups_{reader.cpu_speedup(), job.engine.fabric().seat(rank).cpu_speedup},
       timeline_{mpi(), {job.plan.platform.noise, rank}}, contexts_{job.groups, rank,
                                                                    job.engine.ranks()} {
+    if (!job.plan.is_on_recorded_platform && job.trace.origin != "simgrid") {
+        doubts_ = std::make_unique<RankDoubts>(job.doubts, job.trace, reader, rank, job.reading);
+    }
     if (job.observer != nullptr) {
         job.observer->defined(rank, world_context, context(world_context).membership);
         job.observer->defined(rank, self_context,
@@ -73,7 +76,10 @@ void Session::hear(const Notice& notice) {
 }
 
 void Session::compute(const event::Burst& burst) {
-    const BurstPrices::Price price = job_.prices.of(burst, speedups_);
+    BurstPrices::Price price = price_of(burst);
+    if (RankDoubts* const doubts = this->doubts()) {
+        price = doubts->adjust(burst, price, timeline_.now());
+    }
     if (price.length > Duration{}) {
         spend(Span::Kind::compute, no_request,
               [&] { timeline_.add_burst(price.length, price.sleep); });
@@ -116,6 +122,9 @@ RequestId Session::post_send(const event::Send& send) {
     spend(Span::Kind::overhead, no_request,
           [&] { timeline_.start_send(send.bytes, reach_of(send.peer)); });
     timeline_.count_message(send.bytes);
+    if (RankDoubts* const doubts = this->doubts()) {
+        doubts->note_send(send.peer, timeline_.now());
+    }
     request(id).source = rank_;
     request(id).sequence = timeline_.next_sequence();
     const bool synchronous = send.mode == event::Send::Mode::synchronous;
@@ -154,13 +163,54 @@ RequestId Session::receive(const event::Receive& receive) {
     Pattern pattern = receive.pattern;
     pattern.tag = receive.cancelled ? unmatched_tag : pattern.tag;
     request(id).gets_cancelled = receive.cancelled;
+    request(id).pattern = receive.pattern;
+    request(id).wildcards = receive.wildcards;
+    request(id).was_polled = receive.was_polled;
     post(post::Receive{id, pattern});
     return id;
 }
 
-void Session::cancel(RequestId id) {
-    if (request(id).gets_cancelled && !is_applied(id)) {
+Task Session::cancel(RequestId id) {
+    if (!request(id).gets_cancelled) {
+        request(id).cancelled_in_vain_at = timeline_.now();
+        co_return;
+    }
+    if (!is_applied(id)) {
         post(post::Cancel{id});
+    }
+    if (doubts() != nullptr) {
+        RequestId probe = start();
+        post(post::Probe{probe, request(id).pattern});
+        const Awaited awaited{.requests = {&probe, 1}};
+        co_await wait_for_all(awaited);
+        if (!is_empty(probe)) {
+            doubts()->at(Cause::cancel, "MPI_Cancel").is_unbounded(Sides::both);
+        }
+        free(probe);
+    }
+}
+
+// Of a receive or a probe that has its message.
+void Session::doubt_match(RequestId id, std::string_view call) {
+    const Request& found = request(id);
+    if (doubts() == nullptr || is_internal(found.pattern.tag) ||
+        !(found.wildcards.source || found.was_polled || found.cancelled_in_vain_at != never)) {
+        return;
+    }
+    const Instant arrival = job_.engine.endpoint(rank_).arrival_for(id);
+    if (arrival > found.cancelled_in_vain_at) {
+        doubts()->at(Cause::cancel, "MPI_Cancel").is_unbounded(Sides::both);
+    }
+    if (found.was_polled) {
+        doubts()->note_polled("MPI_Iprobe", arrival);
+    }
+    // One sender's messages keep their order, so an open tag alone leaves no choice.
+    if (found.wildcards.source) {
+        const Pattern& matched = found.pattern;
+        doubts()->note_match(
+            call, {matched.context, any_source, found.wildcards.tag ? any_tag : matched.tag},
+            {.context = matched.context, .source = found.source, .tag = matched.tag}, arrival,
+            timeline_.now(), mpi().is_eager(found.bytes));
     }
 }
 
@@ -209,6 +259,7 @@ void Session::apply(RequestId id) {
 
 void Session::take(RequestId id) {
     if (Request& due = request(id); std::exchange(due.owes_overhead, false)) {
+        doubt_match(id, "MPI_Recv");
         spend(Span::Kind::overhead, no_request,
               [&] { timeline_.take_receive(due.bytes, reach_of(due.source)); });
     }

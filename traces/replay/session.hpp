@@ -4,13 +4,15 @@
 
 #include "timewarp/engine.hpp"
 #include "timewarp/send_window.hpp"
+#include "traces/doubts/rank_doubts.hpp"
 #include "traces/replay/groups.hpp"
 #include "traces/replay/prices.hpp"
+#include "traces/replay/rhythm.hpp"
 #include "traces/replay/task.hpp"
+#include "traces/words/shared_word.hpp"
 
 #include <list>
 #include <map>
-#include <set>
 
 namespace vtime::replaying {
 
@@ -20,16 +22,21 @@ inline constexpr Tag unmatched_tag{-5}; // for a receive that was cancelled
 
 // What all ranks of one replay share.
 struct Job {
+    const TraceInfo& trace;
     const ReplayPlan& plan;
     const BurstPrices& prices;
     Engine& engine;
     Groups& groups;
     ReplayObserver* observer;
+    Reading reading;
+    const WordSurvey* word_survey; // null if no access depends on a value
+    bool awaits_words;
 
     std::uint64_t events = 0;
     std::uint64_t kept_choices = 0; // of wildcards, MPI_Waitany and the like
-    std::uint64_t kept_polls = 0;   // that did not stand for a wait
     bool splits_by_node = false;
+    Doubts doubts{};
+    std::map<WordName, SharedWord> words{};
 };
 
 // What a wait is for.
@@ -37,6 +44,7 @@ struct Awaited {
     std::span<const RequestId> requests{};
     std::span<const StrandId> strands{};
     bool others_pending = false;
+    bool is_for_host = false; // then the plugin applies all that is due at each poll
 };
 
 class Session {
@@ -58,6 +66,10 @@ public:
     const Contexts::Context& context(ContextId id);
     const Contexts::Context& define(const event::Communicator& communicator);
 
+    // Null on the recorded platform, and inside collectives, where the choices are Open MPI's.
+    RankDoubts* doubts() { return is_in_collective_ ? nullptr : doubts_.get(); }
+    void set_in_collective(bool is_so) { is_in_collective_ = is_so; }
+
     // The engine's side.
     void hear(const Notice& notice);
     void resume() { std::exchange(blocked_, {}).resume(); }
@@ -73,8 +85,12 @@ public:
             job_.observer->spent(rank_, span);
         }
     }
+    [[nodiscard]] BurstPrices::Price price_of(const event::Burst& burst) const {
+        return job_.prices.of(burst, speedups_);
+    }
     void compute(const event::Burst& burst);
     void fail_poll();
+    void wait_until(Instant instant, RequestId cause);
 
     template <class Action> void post(const Action& action) {
         if (job_.observer != nullptr) {
@@ -102,7 +118,7 @@ public:
     RequestId start(bool is_receive = false);
     RequestId send(const event::Send& send);
     RequestId receive(const event::Receive& receive);
-    void cancel(RequestId id);
+    Task cancel(RequestId id);
     void receive_claimed(RequestId probe);
     void complete_at_once(RequestId id);
     void apply(RequestId id);
@@ -117,12 +133,14 @@ public:
 
     // These take nothing.
     Task wait_for_chosen(Awaited awaited);
-    Task poll_until_due(Awaited awaited, std::span<const event::Polls> loop);
+    Task poll_until_due(Awaited awaited, PollLoop loop);
     Task probe(const event::Probe& probe, RequestId& found);
     Task fail_polls(const event::Polls& polls);
     void take_all(Awaited awaited);
     // One test, which takes the requests if they are due.
-    Task glance_at(Awaited awaited);
+    Task glance_at(Awaited awaited, PollLoop loop);
+    // Once they are due, and before they are taken.
+    void doubt_wait(const event::Wait& wait, Awaited awaited);
 
     // The background.
     [[nodiscard]] bool has_background_work() const { return pending_in_background_ > 0; }
@@ -140,6 +158,8 @@ public:
     void begin_strand(StrandId id);
     void end_strand();
     void add_to_strand(RequestId id);
+    // A wait has taken them.
+    void forget(std::span<const StrandId> strands);
 
 private:
     struct Strand;
@@ -151,6 +171,11 @@ private:
         std::uint64_t sequence = 0;
         ByteCount bytes = 0;
         Strand* waiter = nullptr;
+        // Of a receive or a probe: what it matches, and what the program had left open.
+        Pattern pattern{};
+        event::Wildcards wildcards{};
+        bool was_polled = false;
+        Instant cancelled_in_vain_at = never;
         bool is_receive = false;
         bool is_applied = false;
         bool is_empty = false;
@@ -176,7 +201,7 @@ private:
     void commit(RequestId id, Instant at, bool is_empty);
     void take(RequestId id);
     void recycle(RequestId id);
-    void wait_until(Instant instant, RequestId cause);
+    void doubt_match(RequestId id, std::string_view call);
     void apply_all_committed();
 
     [[nodiscard]] bool are_finished(std::span<const StrandId> strands) const;
@@ -186,8 +211,14 @@ private:
     [[nodiscard]] bool drives_rendezvous(Awaited awaited) const;
     [[nodiscard]] bool is_earlier(RequestId left, RequestId right) const;
     Task poll(Awaited awaited);
+    [[nodiscard]] PollPrices poll_prices() const {
+        return {job_.prices, speedups_, mpi().poll_overhead};
+    }
+    [[nodiscard]] std::vector<PricedPolls> judge(const PollLoop& loop) const;
+    Rhythm rhythm_of(std::span<const PricedPolls> polls);
+    void skip_polls(Rhythm& rhythm, Instant until, RequestId cause);
+    void end_loop(const PollLoop& loop, std::span<const PricedPolls> polls, Rhythm& rhythm);
     Task step_until_applied(Awaited awaited);
-    void forget(std::span<const StrandId> strands);
 
     Strand& add_strand(StrandId id);
     void schedule(Strand& strand);
@@ -200,6 +231,8 @@ private:
     Speedups speedups_;
     Timeline timeline_;
     Contexts contexts_;
+    std::unique_ptr<RankDoubts> doubts_;
+    bool is_in_collective_ = false;
 
     Pool<RequestId, Request> requests_;
     // The ends of the list of those that are committed and not applied, in the engine's order.
@@ -221,7 +254,7 @@ private:
     std::list<Strand> strands_;
     Strand* starting_ = nullptr;
     std::multimap<std::uint64_t, Strand*> ready_strands_; // by the order of their next steps
-    std::set<StrandId> finished_strands_;                 // that no wait has named yet
+    std::map<StrandId, Instant> finished_strands_;        // that no wait has taken yet
     bool strands_may_move_ = false;
 };
 

@@ -103,7 +103,7 @@ void Session::run_strands() {
             take_step(strand);
             schedule(strand);
         } else {
-            finished_strands_.insert(strand.id);
+            finished_strands_[strand.id] = timeline_.now();
             strands_.erase(strand.place);
         }
     }

@@ -1,5 +1,4 @@
 // A session's waits and polls: timing rules 5 to 7.
-#include "traces/replay/rhythm.hpp"
 #include "traces/replay/session.hpp"
 
 namespace vtime::replaying {
@@ -19,7 +18,7 @@ bool Session::is_applied(Awaited awaited) const {
 }
 
 bool Session::must_step(Awaited awaited) const {
-    return has_background_work() || !are_finished(awaited.strands);
+    return has_background_work() || awaited.is_for_host || !are_finished(awaited.strands);
 }
 
 bool Session::drives_rendezvous(Awaited awaited) const {
@@ -47,7 +46,6 @@ void Session::take_all(Awaited awaited) {
         }
         take(id);
     }
-    forget(awaited.strands);
 }
 
 Task Session::step() {
@@ -81,7 +79,6 @@ Task Session::step_until_applied(Awaited awaited) {
             co_await step();
         }
     }
-    forget(awaited.strands);
 }
 
 Task Session::wait_for_all(Awaited awaited) {
@@ -117,10 +114,25 @@ Task Session::poll(Awaited awaited) {
     }
 }
 
-Task Session::glance_at(Awaited awaited) {
+// Tests between pieces of work are likeliest only to help MPI along. A spin is a wait all the same.
+Task Session::glance_at(Awaited awaited, PollLoop loop) {
+    const std::vector<PricedPolls> polls = judge(loop);
+    if (!polls.empty() &&
+        (job_.reading != Reading::likeliest || !ends_in_work(polls, Reading::likeliest))) {
+        co_await poll_until_due(awaited, loop);
+        take_all(awaited);
+        co_return;
+    }
+    const Instant start = timeline_.now();
+    for (const event::Polls& failed : loop.failed) {
+        co_await fail_polls(failed);
+    }
+    if (doubts() != nullptr) {
+        doubts()->at(Cause::work_between_polls, loop.call).needs_readings(timeline_.now() - start);
+    }
     co_await poll(awaited);
     if (is_due(awaited)) {
-        take_all({awaited.requests});
+        take_all(awaited);
     } else {
         fail_poll();
     }
@@ -148,27 +160,96 @@ Task Session::wait_for_buffered_sends() {
     }
 }
 
+void Session::doubt_wait(const event::Wait& wait, Awaited awaited) {
+    if (doubts() == nullptr || (wait.kind == event::Wait::Kind::all && !wait.was_polled)) {
+        return;
+    }
+    Instant first = never;
+    Instant last;
+    const auto add = [&](Instant completion) {
+        first = std::min(first, completion);
+        last = std::max(last, completion);
+    };
+    for (const RequestId id : awaited.requests) {
+        add(request(id).committed_at);
+    }
+    for (const StrandId id : awaited.strands) {
+        add(finished_strands_.at(id));
+    }
+    const Rank source = awaited.requests.empty() ? rank_ : request(awaited.requests.front()).source;
+    doubts()->note_requests(wait, source, std::min(first, last), last, timeline_.now());
+}
+
+std::vector<PricedPolls> Session::judge(const PollLoop& loop) const {
+    if (!loop.is_in_mpi) {
+        return judge_loop(loop.failed, poll_prices(), job_.reading);
+    }
+    std::vector<PricedPolls> polls;
+    for (const event::Polls& failed : loop.failed) {
+        if (failed.count > 0) {
+            polls.push_back(price_polls(failed, poll_prices()));
+        }
+    }
+    return polls;
+}
+
+// In the shortest reading, what could be work is dropped, and does not delay the success either.
+Rhythm Session::rhythm_of(std::span<const PricedPolls> polls) {
+    const bool spins =
+        job_.reading == Reading::shortest && std::ranges::any_of(polls, [](const auto& each) {
+            return each.possible_work > Duration{};
+        });
+    return {spins ? polls.first(0) : polls, mpi().poll_overhead, timeline_};
+}
+
+// The work is told first, and then all the waiting around it.
+void Session::skip_polls(Rhythm& rhythm, Instant until, RequestId cause) {
+    const Instant start = timeline_.now();
+    const Instant worked = start + rhythm.skip_to(until);
+    tell({Span::Kind::compute, start, std::min(worked, timeline_.now())});
+    tell({Span::Kind::wait, worked, timeline_.now(), cause});
+    if (doubts() != nullptr) {
+        doubts()->note_failed_poll(std::min(until, timeline_.now()));
+    }
+}
+
+void Session::end_loop(const PollLoop& loop, std::span<const PricedPolls> polls, Rhythm& rhythm) {
+    const Duration later =
+        doubts() != nullptr
+            ? doubts()->end_loop(loop, polls, rhythm.possible_work_left(), timeline_.now())
+            : Duration{};
+    spend(Span::Kind::compute, no_request, [&] {
+        rhythm.finish_work();
+        if (later > Duration{}) {
+            timeline_.add_burst(later, {});
+        }
+    });
+}
+
 // A poll finds nothing new until something arrives, so all before that fail unasked.
-Task Session::poll_until_due(Awaited awaited, std::span<const event::Polls> loop) {
-    Rhythm rhythm{loop, job_.prices, speedups_, mpi().poll_overhead, timeline_};
+Task Session::poll_until_due(Awaited awaited, PollLoop loop) {
+    const std::vector<PricedPolls> polls = judge(loop);
+    Rhythm rhythm = rhythm_of(polls);
     for (;;) {
         awaited.others_pending |= !rhythm.can_end_loop();
         co_await poll(awaited);
         const bool is_over = is_due(awaited);
         if (is_over && rhythm.can_end_loop()) {
-            spend(Span::Kind::compute, no_request, [&] { rhythm.finish_work(); });
+            end_loop(loop, polls, rhythm);
             co_return;
         }
         const std::uint64_t seen = completions_;
         const Instant news = co_await block(Until::any_arrival, is_over ? rhythm.end() : never);
-        spend(Span::Kind::wait, completions_ > seen ? last_committed_ : no_request,
-              [&] { rhythm.skip_to(news); });
+        skip_polls(rhythm, news, completions_ > seen ? last_committed_ : no_request);
     }
 }
 
 Task Session::probe(const event::Probe& probe, RequestId& found) {
     check(probe.pattern.source);
-    Rhythm rhythm{probe.loop, job_.prices, speedups_, mpi().poll_overhead, timeline_};
+    const PollLoop loop{probe.polls ? "MPI_Iprobe" : "MPI_Probe", probe.loop, probe.site,
+                        probe.was_polled};
+    const std::vector<PricedPolls> polls = judge(loop);
+    Rhythm rhythm = rhythm_of(polls);
     for (;;) {
         if (probe.polls && has_background_work()) {
             co_await settle();
@@ -180,17 +261,30 @@ Task Session::probe(const event::Probe& probe, RequestId& found) {
         co_await wait_for_all(awaited);
         const bool is_over = !is_empty(found);
         if (is_over && may_end) {
-            spend(Span::Kind::compute, no_request, [&] { rhythm.finish_work(); });
+            request(found).pattern = probe.pattern;
+            request(found).wildcards = probe.wildcards;
+            request(found).was_polled = probe.was_polled;
+            doubt_match(found, loop.call);
+            if (probe.polls) {
+                end_loop(loop, polls, rhythm);
+            }
             co_return;
         }
         free(found);
         const Instant news = co_await block(Until::any_arrival, is_over ? rhythm.end() : never);
-        spend(Span::Kind::wait, no_request, [&] { rhythm.skip_to(news); });
+        skip_polls(rhythm, news, no_request);
     }
 }
 
 Task Session::fail_polls(const event::Polls& polls) {
-    Rhythm rhythm{{&polls, 1}, job_.prices, speedups_, mpi().poll_overhead, timeline_};
+    if (polls.count == 0) {
+        co_return;
+    }
+    PricedPolls priced = price_polls(polls, poll_prices());
+    if (doubts() != nullptr) {
+        priced = doubts()->adjust(polls, priced, timeline_.now());
+    }
+    Rhythm rhythm{{&priced, 1}, mpi().poll_overhead, timeline_};
     while (!rhythm.is_past_recorded()) {
         Instant news = rhythm.end();
         if (has_background_work() || !mpi().async_progress) {
@@ -204,6 +298,10 @@ Task Session::fail_polls(const event::Polls& polls) {
         const Instant polled = start + (timeline_.usage().mpi - earlier);
         tell({Span::Kind::overhead, start, polled});
         tell({Span::Kind::compute, polled, timeline_.now()});
+    }
+    if (doubts() != nullptr) {
+        doubts()->note_failed_poll(timeline_.now() -
+                                   length_of(priced) / static_cast<std::int64_t>(priced.count));
     }
 }
 

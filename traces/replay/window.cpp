@@ -38,16 +38,31 @@ Task Window::perform(const event::OneSided& call, RequestId& request) {
     }
 }
 
+std::optional<event::OneSided> Window::lock_for(Rank target) const {
+    const auto lock =
+        locks_.contains(all_targets) ? locks_.find(all_targets) : locks_.find(place_of(target));
+    return lock != locks_.end() ? std::optional{lock->second} : std::nullopt;
+}
+
+bool Window::is_passive(Rank target) const {
+    return locks_.contains(all_targets) || locks_.contains(place_of(target)) ||
+           !(fenced_ || started_);
+}
+
+Task Window::prepare(const event::OneSided& access) {
+    if (std::exchange(is_prepared_, true) || !is_ordered(access)) {
+        return {};
+    }
+    const bool reads_own =
+        access.target == session_.rank() && access.way != post::Access::Kind::write;
+    return reads_own ? look_at_own_memory() : session_.take_turn();
+}
+
 Task Window::access(const event::OneSided& call, Place target, RequestId& request) {
     using Way = post::Access::Kind;
-    const bool passive =
-        locks_.contains(all_targets) || locks_.contains(target) || !(fenced_ || started_);
-    const bool ordered = passive || call.atomic || call.has_slot;
-    if (ordered && call.target == session_.rank() && call.way != Way::write) {
-        co_await look_at_own_memory();
-    } else if (ordered) {
-        co_await session_.take_turn();
-    }
+    const bool ordered = is_ordered(call);
+    co_await prepare(call);
+    is_prepared_ = false;
     const bool copied_at_once = call.way == Way::write && session_.mpi().is_eager(call.written);
     Traffic& traffic = traffic_[target];
     traffic.holds_buffers |= !copied_at_once;
@@ -121,14 +136,19 @@ Task Window::complete() {
 Task Window::end_exposure(const event::OneSided& call) {
     if (call.call == WindowCall::test) {
         const Awaited awaited{.requests = exposed_};
-        co_await session_.poll_until_due(awaited, call.loop);
+        const PollLoop loop{"MPI_Win_test", call.loop, id_at<PollSite>(index_of(id_) + 1)};
+        co_await session_.poll_until_due(awaited, loop);
     }
     Task waiting = wait_and_free_all(std::exchange(exposed_, {}));
     co_await waiting;
 }
 
 Task Window::lock(const event::OneSided& call, Place target) {
-    locks_[target] = !call.no_check;
+    locks_[target] = {.call = call.call,
+                      .window = id_,
+                      .target = call.target,
+                      .exclusive = call.exclusive,
+                      .no_check = call.no_check};
     fenced_ = false;
     if (call.no_check) {
         co_return;
@@ -147,8 +167,7 @@ Task Window::unlock(Place target) {
     if (!locks_.contains(target)) {
         session_.refuse("unlocks a window that it has not locked");
     }
-    const bool was_granted = locks_.extract(target).mapped();
-    if (!was_granted) {
+    if (locks_.extract(target).mapped().no_check) {
         co_await flush(target);
         co_return;
     }
@@ -191,7 +210,6 @@ Task Window::sync() {
         co_await session_.settle();
     }
     session_.fail_poll();
-    ++session_.job().kept_polls;
     co_await look_at_own_memory();
 }
 

@@ -14,6 +14,12 @@ public:
     // Any call but the one that creates it. `request` is set if the call has a slot.
     Task perform(const event::OneSided& call, RequestId& request);
 
+    // Goes to the instant at which the access takes effect, which perform() then does not again.
+    Task prepare(const event::OneSided& access);
+    [[nodiscard]] bool is_passive(Rank target) const;
+    // The call that has locked the target, if any.
+    [[nodiscard]] std::optional<event::OneSided> lock_for(Rank target) const;
+
 private:
     using Place = std::uint32_t;
     static constexpr Place all_targets = std::numeric_limits<Place>::max();
@@ -26,6 +32,9 @@ private:
     };
     using Requests = std::vector<RequestId>;
 
+    [[nodiscard]] bool is_ordered(const event::OneSided& access) const {
+        return access.atomic || access.has_slot || is_passive(access.target);
+    }
     Task access(const event::OneSided& call, Place target, RequestId& request);
     Task synchronize_all(bool frees);
     Task expose(const event::OneSided& call);
@@ -59,7 +68,8 @@ private:
     std::map<Place, Traffic> traffic_;
     std::uint64_t writes_absorbed_ = 0;
     bool fenced_ = false;
-    std::map<Place, bool> locks_; // whether the engine holds it for us
+    bool is_prepared_ = false;
+    std::map<Place, event::OneSided> locks_;
     std::optional<std::vector<Place>> started_;
     Requests exposed_;
 };

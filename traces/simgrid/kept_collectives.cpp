@@ -65,7 +65,7 @@ bool synchronizes(const CollectiveCall& call) {
 
 bool is_choice(const Event& event) {
     if (const auto* receive = std::get_if<event::Receive>(&event)) {
-        return receive->was_wildcard || receive->pattern.source == any_source ||
+        return receive->wildcards.any() || receive->pattern.source == any_source ||
                receive->pattern.tag == any_tag;
     }
     if (const auto* wait = std::get_if<event::Wait>(&event)) {

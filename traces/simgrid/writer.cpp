@@ -179,7 +179,8 @@ private:
     void count_losses(const Event& event) {
         if (const auto* receive = std::get_if<event::Receive>(&event)) {
             const Pattern& pattern = receive->pattern;
-            if (receive->was_wildcard || pattern.source == any_source || pattern.tag == any_tag) {
+            if (receive->wildcards.any() || pattern.source == any_source ||
+                pattern.tag == any_tag) {
                 ++losses_[loss::wildcard];
             }
         } else if (const auto* wait = std::get_if<event::Wait>(&event)) {
