@@ -315,6 +315,7 @@ TEST(ReleasedTrace, Version2Replays) {
     const auto trace = open_trace(VTIME_FIXTURES "/trace-v2", {});
     const Summary summary =
         replay(*trace, {.platform = load_platform(*trace->info().platform_file, ""),
+                        .compute = ComputeModel::off,
                         .is_on_recorded_platform = true});
     EXPECT_EQ(summary.predicted().time_since_epoch().count(), 389728491600);
     EXPECT_TRUE(summary.is_whole);
