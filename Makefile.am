@@ -409,4 +409,4 @@ lint: vtime_config.h $(BUILT_SOURCES) $(unified_sources)
 	cd $(srcdir) && clang-tidy --quiet --checks=-performance-no-int-to-ptr hwcounters/*.bpf.c -- \
 		-fno-caret-diagnostics -I. $(BPF_TARGET_FLAGS)
 
-.PHONY: check-units check-jobs install-link install-stage bench bench-hosts accuracy lint
+.PHONY: check-units check-jobs check-transports check-threads install-link install-stage bench bench-hosts accuracy lint

@@ -9,8 +9,9 @@
 namespace vtime {
 namespace {
 
-// Of each kind. Together they stay below the 512 fragments of Open MPI's shared memory.
-constexpr std::size_t most_started_sends = 192;
+// Open MPI's shared memory has 512 fragments.
+constexpr std::size_t most_started_sends = 256;
+constexpr std::size_t most_cleared_for_one = 32;
 
 void require_success(int status) {
     if (status == OMPI_ERR_OUT_OF_RESOURCE || status == OMPI_ERR_TEMP_OUT_OF_RESOURCE) {
@@ -72,14 +73,18 @@ void DataPlane::receive(const Buffer& buffer, const Envelope& envelope, bool& in
 
 void DataPlane::clear_to_send(std::uint64_t sequence) {
     if (const auto waiting = waiting_.extract(sequence)) {
-        waiting.mapped()->send->is_cleared = true;
-        cleared_.push_back(waiting.mapped());
-        start_waiting_sends(most_started_sends);
+        RealSend& send = *waiting.mapped()->send;
+        send.is_cleared = true;
+        Cleared& cleared = cleared_[send.destination];
+        cleared.waiting.push_back(waiting.mapped());
+        start_cleared(cleared, most_cleared_for_one);
     }
 }
 
 void DataPlane::start_all_cleared() {
-    start_waiting_sends(std::numeric_limits<std::size_t>::max());
+    for (auto& [receiver, cleared] : cleared_) {
+        start_cleared(cleared, std::numeric_limits<std::size_t>::max());
+    }
 }
 
 void DataPlane::collect() {
@@ -88,7 +93,14 @@ void DataPlane::collect() {
         finished_.pop_back();
         finish(*transfer);
     }
-    start_waiting_sends(most_started_sends);
+    for (auto each = cleared_.begin(); each != cleared_.end();) {
+        start_cleared(each->second, most_cleared_for_one);
+        each = each->second.started == 0 ? cleared_.erase(each) : std::next(each);
+    }
+    while (!waiting_.empty() && others_started_ < most_started_sends) {
+        ++others_started_;
+        start_send(*waiting_.extract(waiting_.begin()).mapped());
+    }
 }
 
 DataPlane::Transfer& DataPlane::add_transfer(bool* in_flight) {
@@ -134,25 +146,23 @@ DataPlane::Dispatch DataPlane::add_send(Transfer& transfer, const Buffer& buffer
     if (waits) {
         waiting_.emplace_hint(waiting_.end(), sequence, &transfer);
     } else {
+        ++others_started_;
         start_send(transfer);
     }
     return {parcel_under(*tag), waits};
 }
 
-void DataPlane::start_waiting_sends(std::size_t most_cleared) {
-    while (!cleared_.empty() && cleared_started_ < most_cleared) {
-        Transfer* const transfer = cleared_.front();
-        cleared_.pop_front();
+void DataPlane::start_cleared(Cleared& cleared, std::size_t most) {
+    while (!cleared.waiting.empty() && cleared.started < most) {
+        Transfer* const transfer = cleared.waiting.front();
+        cleared.waiting.pop_front();
+        ++cleared.started;
         start_send(*transfer);
-    }
-    while (!waiting_.empty() && others_started_ < most_started_sends) {
-        start_send(*waiting_.extract(waiting_.begin()).mapped());
     }
 }
 
 void DataPlane::start_send(Transfer& transfer) {
     const RealSend& send = *transfer.send;
-    ++started_like(send);
     track(transfer,
           real_.pml_isend(send.buffer.address, send.buffer.count, send.buffer.type,
                           static_cast<int>(send.destination), static_cast<int>(send.tag),
@@ -180,7 +190,8 @@ void DataPlane::finish(Transfer& transfer) {
     require_success(transfer.request->req_status.MPI_ERROR);
     ompi_request_free(&transfer.request);
     if (transfer.send) {
-        --started_like(*transfer.send);
+        --(transfer.send->is_cleared ? cleared_.at(transfer.send->destination).started
+                                     : others_started_);
         tags_.note_send_complete(transfer.send->tag);
     }
     if (transfer.truncated_into) {

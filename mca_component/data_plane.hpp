@@ -7,6 +7,7 @@
 //
 // The real PML gets only so many sends at once, since it retries all that it has no room for in
 // every call. The rest wait here, and one that the engine has matched goes ahead of the others.
+// Those are counted for each receiver, so that one outside MPI holds up no other.
 #pragma once
 
 #include "coordination/mailbox.hpp"
@@ -76,17 +77,20 @@ private:
         std::optional<RealSend> send;
     };
 
+    // The sends that one receiver needs.
+    struct Cleared {
+        std::deque<Transfer*> waiting;
+        std::size_t started = 0;
+    };
+
     Transfer& add_transfer(bool* in_flight);
     Buffer stage(Transfer& transfer, ByteCount bytes);
     Dispatch add_send(Transfer& transfer, const Buffer& buffer, Rank destination,
                       std::uint64_t sequence);
-    void start_waiting_sends(std::size_t most_cleared);
+    void start_cleared(Cleared& cleared, std::size_t most);
     void start_send(Transfer& transfer);
     void track(Transfer& transfer, int start_status);
     void finish(Transfer& transfer);
-    std::size_t& started_like(const RealSend& send) {
-        return send.is_cleared ? cleared_started_ : others_started_;
-    }
 
     mca_pml_base_module_t real_;
     ompi_communicator_t* world_;
@@ -99,9 +103,8 @@ private:
 
     // Sends that the real PML has yet to get, and the numbers that it has.
     std::map<std::uint64_t, Transfer*> waiting_; // by sequence
-    std::deque<Transfer*> cleared_;
     std::size_t others_started_ = 0;
-    std::size_t cleared_started_ = 0;
+    std::map<Rank, Cleared> cleared_;
 };
 
 } // namespace vtime

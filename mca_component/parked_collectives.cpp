@@ -27,10 +27,12 @@ void ParkedCollectives::park_all() {
 void ParkedCollectives::wake(const Key& key) {
     while (const auto parked = parked_.extract(key)) {
         const std::uint64_t number = latest_start_[parked.mapped()].number;
-        opal_list_item_t* successor = opal_list_get_end(active_);
-        while (successor != opal_list_get_first(active_) &&
-               latest_start_[opal_list_get_prev(successor)].number > number) {
-            successor = opal_list_get_prev(successor);
+        opal_list_item_t* successor = &active_->opal_list_sentinel;
+        for (opal_list_item_t* item = opal_list_get_last(active_);
+             item != opal_list_get_begin(active_) && latest_start_[item].number > number;
+             item = const_cast<opal_list_item_t*>(
+                 item->opal_list_prev)) { // NOLINT(*-const-cast): volatile
+            successor = item;
         }
         opal_list_insert_pos(active_, successor, parked.mapped());
     }

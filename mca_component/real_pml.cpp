@@ -21,7 +21,7 @@ bool selects_vtime(std::string_view selection) {
 // "--mca pml vtime" has hidden the site's own choice: in mpirun's environment, or in a file such as
 // Debian's, with its "^ucx".
 std::string site_selection() {
-    const std::string inherited = launcher_variable("OMPI_MCA_pml").value_or("");
+    std::string inherited = launcher_variable("OMPI_MCA_pml").value_or("");
     if (!inherited.empty() && !selects_vtime(inherited)) {
         if (ranks_on_this_host() >= ranks_in_job()) {
             return inherited;

@@ -23,6 +23,13 @@ bool is_own_file(const fs::path& path) {
            !name.starts_with("/dev/fd/") && !name.starts_with("/proc/");
 }
 
+// In a folder that may not be changed, an empty file is the nearest to none.
+void remove_file(const fs::path& path) {
+    if (std::error_code error; is_own_file(path) && !fs::remove(fs::canonical(path), error)) {
+        fs::resize_file(path, 0, error);
+    }
+}
+
 // Returns errno, or 0.
 int write_all(int file, std::string_view text) {
     while (!text.empty()) {
@@ -78,15 +85,15 @@ void write_file(const fs::path& path, std::string_view text, std::string_view wh
     // NFS reports a full disk only here.
     error = close(file) != 0 && error == 0 ? errno : error;
     if (error != 0) {
-        remove_old_result(path);
+        remove_file(path);
         fail(error);
     }
 }
 
+// An empty one holds no result, and a script that has made it may keep it open.
 void remove_old_result(const fs::path& path) {
-    // In a folder that may not be changed, an empty file is the nearest to none.
-    if (std::error_code error; is_own_file(path) && !fs::remove(fs::canonical(path), error)) {
-        fs::resize_file(path, 0, error);
+    if (std::error_code error; fs::file_size(path, error) > 0) {
+        remove_file(path);
     }
 }
 

@@ -87,8 +87,11 @@ int run_mpirun(Command arguments, const std::function<void(std::string_view)>& w
     const Pipe errors;
     fcntl(errors.reading.get(), F_SETFL, O_NONBLOCK);
     arguments.insert(arguments.begin(), "mpirun");
+    // A signal to our whole group would reach mpirun twice. But it needs the group for a terminal.
+    const bool has_terminal = FileDescriptor{open("/dev/tty", O_RDONLY | O_CLOEXEC)}.is_open();
     const pid_t mpirun =
-        start_program(std::move(arguments), {{STDERR_FILENO, errors.writing.get()}});
+        start_program(std::move(arguments), {{STDERR_FILENO, errors.writing.get()}},
+                      has_terminal ? ProcessGroup::shared : ProcessGroup::own);
     std::array<char, 65536> block{}; // as much as a pipe holds
     int status = 0;
     for (bool has_ended = false; !has_ended;) {

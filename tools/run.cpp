@@ -60,7 +60,9 @@ int run_job(const Command& arguments, const RunPlan& plan) {
     const int status =
         run_mpirun(arguments, [&receipts](std::string_view errors) { receipts.scan(errors); });
     const RunStage stage = receipts.stage_reached();
-    if (status != EXIT_SUCCESS || stage == RunStage::finished) {
+    constexpr auto queries = std::to_array<std::string_view>({"--version", "-V", "--help", "-h"});
+    const bool is_query = std::ranges::find(queries, arguments.front()) != queries.end();
+    if (is_query || status != EXIT_SUCCESS || stage == RunStage::finished) {
         return status;
     }
     const std::string_view loss =

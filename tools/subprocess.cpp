@@ -21,7 +21,8 @@ Pipe::Pipe() {
     writing = FileDescriptor{ends[1]};
 }
 
-pid_t start_program(Command command, std::initializer_list<Redirection> redirections) {
+pid_t start_program(Command command, std::initializer_list<Redirection> redirections,
+                    ProcessGroup group) {
     std::vector<char*> argv;
     for (std::string& word : command) {
         argv.push_back(word.data());
@@ -32,6 +33,9 @@ pid_t start_program(Command command, std::initializer_list<Redirection> redirect
     int error = errno;
     if (child == 0) {
         prctl(PR_SET_PDEATHSIG, SIGKILL);
+        if (group == ProcessGroup::own) {
+            setpgid(0, 0);
+        }
         sigset_t none;
         sigemptyset(&none);
         sigprocmask(SIG_SETMASK, &none, nullptr);

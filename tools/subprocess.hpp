@@ -26,8 +26,11 @@ struct Redirection {
     int file;
 };
 
+enum class ProcessGroup : bool { shared, own };
+
 // The program is killed if this one is. Throws std::system_error.
-pid_t start_program(Command command, std::initializer_list<Redirection> redirections);
+pid_t start_program(Command command, std::initializer_list<Redirection> redirections,
+                    ProcessGroup group = ProcessGroup::shared);
 
 // Standard output and error together. Empty if the program is not there.
 std::string output_of(const Command& command);

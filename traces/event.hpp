@@ -205,7 +205,8 @@ struct Communicator {
     std::span<const MemberRun> remote_members{}; // of an intercommunicator
 };
 
-// An access to one number in a window, which may be a lock or a flag. Values are sign-extended.
+// An access to one number in a window, which may be a lock or a flag. Values are sign-extended. A
+// few numbers together count as one, with a hash for its value.
 struct WordAccess {
     enum class Update : std::uint8_t { none, replace, add, compare_and_swap, other };
 
@@ -221,7 +222,7 @@ struct WordAccess {
 
 // `value` in a word of so many bytes.
 constexpr std::int64_t sign_extended(std::uint64_t value, std::size_t bytes) {
-    const std::size_t unused_bits = 64 - 8 * bytes;
+    const std::size_t unused_bits = (64 - 8 * bytes) % 64;
     return static_cast<std::int64_t>(value << unused_bits) >> unused_bits;
 }
 

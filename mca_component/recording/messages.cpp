@@ -143,7 +143,7 @@ int recv(void* address, std::size_t count, ompi_datatype_t* type, int source, in
     event::Receive receive = receive_of(count, type, source, tag, comm);
     receive.was_polled = recording().recorder().take_polled(probe_key_of(receive.pattern), {});
     Status own_status{};
-    status = status == MPI_STATUS_IGNORE && receive.wildcards.any() ? &own_status : status;
+    status = status == MPI_STATUS_IGNORE ? &own_status : status;
     // The event comes afterwards, behind any strand that starts during the wait.
     const int error = below.pml_recv(address, count, type, source, tag, comm, status);
     if (error == OMPI_SUCCESS || error == MPI_ERR_TRUNCATE) {

@@ -1,24 +1,36 @@
 #include "mca_component/recording/words.hpp"
 
+#include "platform_models/seeded.hpp"
+
+#include <numeric>
+
 namespace vtime {
 namespace {
 
 // Many at once are the program's data, and no loop's.
 constexpr std::size_t most_pending_fetches = 16;
 
+// Such as a flag with a little data.
+using WordBits = std::array<std::uint64_t, 8>;
+
 // Predefined, since any other type may be freed before the value is there.
 bool is_word(std::size_t count, const ompi_datatype_t* type) {
-    return count == 1 && ompi_datatype_is_predefined(type) != 0 && type->super.size > 0 &&
-           type->super.size <= sizeof(std::int64_t);
+    const std::size_t bytes = count * type->super.size;
+    return bytes > 0 && bytes <= sizeof(WordBits) && ompi_datatype_is_predefined(type) != 0;
 }
 
 std::int64_t value_in(const Buffer& word) {
-    std::uint64_t bits = 0;
     if (word.address == nullptr) {
         return 0;
     }
-    word.pack_into(reinterpret_cast<std::byte*>(&bits));
-    return event::sign_extended(bits, word.bytes());
+    WordBits bits{};
+    word.pack_into(reinterpret_cast<std::byte*>(bits.data()));
+    if (word.bytes() <= sizeof bits.front()) {
+        return event::sign_extended(bits.front(), word.bytes());
+    }
+    return static_cast<std::int64_t>(std::accumulate(
+        bits.begin(), bits.end(), std::uint64_t{0},
+        [](std::uint64_t hash, std::uint64_t part) { return scrambled(hash + part); }));
 }
 
 event::WordAccess::Update update_by(const AccessArguments& access) {
@@ -31,7 +43,7 @@ event::WordAccess::Update update_by(const AccessArguments& access) {
     }
     const bool is_integer =
         (access.type->super.flags & OMPI_DATATYPE_FLAG_DATA_TYPE) == OMPI_DATATYPE_FLAG_DATA_INT;
-    return access.op == MPI_SUM && is_integer ? Update::add : Update::other;
+    return access.op == MPI_SUM && is_integer && access.count == 1 ? Update::add : Update::other;
 }
 
 } // namespace
@@ -46,7 +58,9 @@ std::optional<event::WordAccess> word_access_of(const AccessArguments& access) {
             return {};
         }
     }
-    return event::WordAccess{update_by(access), static_cast<std::uint8_t>(access.type->super.size),
+    return event::WordAccess{update_by(access),
+                             static_cast<std::uint8_t>(std::min(
+                                 access.count * access.type->super.size, sizeof(std::int64_t))),
                              access.displacement, value_in(origin), value_in(access.expected)};
 }
 

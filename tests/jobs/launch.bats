@@ -88,6 +88,30 @@ script() {
     done
 }
 
+@test "a signal to the process group reaches mpirun once" {
+    script bin/mpirun "[ \"\$1\" = --version ] && exec $(command -v mpirun) --version
+        trap 'echo USR1 >>signals' USR1; echo \$PPID >vtime.pid
+        while [ ! -e stop ]; do sleep 0.01 & wait; done; exit 3"
+    PATH=$PWD/bin:$PATH setsid vtime run -- true </dev/null 3>&- &
+    eventually test -s vtime.pid
+    # Stopped, it cannot pass the signal on, so any that comes is a second one.
+    kill -STOP "$(<vtime.pid)"
+    kill -USR1 -- "-$(<vtime.pid)"
+    sleep 0.2
+    kill -CONT "$(<vtime.pid)"
+    eventually test -s signals
+    sleep 0.2
+    touch stop
+    wait
+    [[ $(<signals) == USR1 ]]
+}
+
+@test "mpirun may be asked for its version, and a script may hold the summary open" {
+    limited vtime run -- --version
+    touch summary.json
+    { passes exact "" 1 "$PROGRAMS/faults" nothing && jq -e '.ranks == 1' <&5; } 5<summary.json
+}
+
 @test "mpirun does not outlive a vtime run that is killed" {
     vtime run -- -np 1 sh -c 'echo $PPID >mpirun.pid; exec sleep 20' </dev/null &>/dev/null 3>&- &
     eventually test -s mpirun.pid

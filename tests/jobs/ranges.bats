@@ -60,6 +60,12 @@ readonly IS_POINT='$low == $high and $low != null and .doubts == []' IS_BOUNDED=
     replay_has trace slow true
 }
 
+@test "a look at a flag that may or may not be a wait has the live time in its range" {
+    for case in flag_at_first_look work_until_flag flag_sampled; do
+        both_ways "$case" true
+    done
+}
+
 @test "a master's choice of workers gives a range" {
     both_ways master_with_wildcards "$IS_BOUNDED"' and .doubts[0].cause == "wildcard"'
     both_ways master_with_waitany "$IS_BOUNDED"' and .doubts[0].call == "MPI_Waitany"'

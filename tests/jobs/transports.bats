@@ -49,6 +49,10 @@ load helpers
     passes exact mpi.eager_limit=1MB 2 "${NO_SINGLE_COPY[@]}" "$PROGRAMS/transport" many_sends_backwards
 }
 
+@test "a receiver outside MPI holds up no send to another" {
+    passes timed "" 3 "$PROGRAMS/transport" one_receiver_is_away
+}
+
 @test "many pending collectives go on as a few would" {
     for ranks in 3 5; do
         passes recorded exact mpi.send_overhead=300ns,mpi.recv_overhead=700ns "$ranks" "$PROGRAMS/transport" many_collectives

@@ -331,6 +331,54 @@ void flag_by_loads() {
     });
 }
 
+// Rank 1 raises its flag once a megabyte has reached it, and rank 0 looks for that.
+template <class Watch> void raise_flag_after_megabyte(Watch watch) {
+    const Words words;
+    if (rank == 2) {
+        send_bytes(megabyte, 1);
+    } else if (rank == 1) {
+        receive_bytes(2);
+        words.fetch(MPI_REPLACE, 1, 0, 1);
+    } else if (rank == 0) {
+        watch([&words] {
+            int flag = 0;
+            MPI_Get(&flag, 1, MPI_INT, 1, 0, 1, MPI_INT, words.window);
+            MPI_Win_flush(1, words.window);
+            return flag != 0;
+        });
+    }
+}
+
+// On a fast network the first look succeeds, and the trace shows no loop.
+void flag_at_first_look() {
+    raise_flag_after_megabyte([](auto is_raised) {
+        work(1000);
+        while (!is_raised()) {
+        }
+        work(8000);
+    });
+}
+
+void work_until_flag() {
+    raise_flag_after_megabyte([](auto is_raised) {
+        int piece = 0;
+        for (; piece < 100 && !is_raised(); ++piece) {
+            work(100);
+        }
+        work(100 * (100 - piece));
+    });
+}
+
+// It looks a fixed number of times, whatever it sees.
+void flag_sampled() {
+    raise_flag_after_megabyte([](auto is_raised) {
+        for (int sample = 0; sample < 30; ++sample) {
+            is_raised();
+            work(100);
+        }
+    });
+}
+
 void shared_counter() {
     const Words words;
     while (words.fetch(MPI_SUM, 1) < 60) {
@@ -365,5 +413,8 @@ int main(int argc, char** argv) {
                          CASE(flag_by_get),
                          CASE(own_flag),
                          CASE(flag_by_loads),
+                         CASE(flag_at_first_look),
+                         CASE(work_until_flag),
+                         CASE(flag_sampled),
                          CASE(shared_counter)});
 }

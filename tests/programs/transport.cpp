@@ -3,38 +3,44 @@
 
 #include <dlfcn.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 #include <array>
 #include <cstring>
+#include <fstream>
 
 namespace {
 
 // Like a GPU's memory, this can be reached only through Open MPI's convertor.
 constexpr std::size_t device_size = 1 << 16;
-void* device = nullptr;
+alignas(device_size) std::array<char, device_size> device;
+
+bool has_device = false;
 
 template <class Action> auto with_device(Action action) {
-    mprotect(device, device != nullptr ? device_size : 0, PROT_READ | PROT_WRITE);
+    mprotect(device.data(), device_size, PROT_READ | PROT_WRITE);
     const auto result = action();
-    mprotect(device, device != nullptr ? device_size : 0, PROT_NONE);
+    mprotect(device.data(), device_size, PROT_NONE);
     return result;
 }
 
 int convert(const char* name, void* convertor, void* pieces, void* count, void* size) {
     auto* const real =
         reinterpret_cast<int (*)(void*, void*, void*, void*)>(dlsym(RTLD_NEXT, name));
-    return with_device([&] { return real(convertor, pieces, count, size); });
+    const auto call = [&] { return real(convertor, pieces, count, size); };
+    return has_device ? with_device(call) : call();
 }
 
 void device_memory() {
-    device = mmap(nullptr, device_size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    has_device = true;
+    mprotect(device.data(), device_size, PROT_NONE);
     constexpr int bytes = 5000;
     if (rank == 0) {
-        with_device([] { return std::memset(device, 'G', bytes); });
-        MPI_Send(device, bytes, MPI_BYTE, 1, 0, MPI_COMM_WORLD);
+        with_device([] { return std::memset(device.data(), 'G', bytes); });
+        MPI_Send(device.data(), bytes, MPI_BYTE, 1, 0, MPI_COMM_WORLD);
     } else {
-        MPI_Recv(device, bytes, MPI_BYTE, 0, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
-        EXPECT(with_device([] { return static_cast<char*>(device)[bytes - 1]; }) == 'G');
+        MPI_Recv(device.data(), bytes, MPI_BYTE, 0, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+        EXPECT(with_device([] { return device[bytes - 1]; }) == 'G');
     }
 }
 
@@ -98,6 +104,28 @@ void many_sends_backwards() {
         MPI_Isend(&data[message], words, MPI_INT, 1, message, MPI_COMM_WORLD, &requests[message]);
     }
     MPI_Waitall(messages, requests.data(), MPI_STATUSES_IGNORE);
+}
+
+// Rank 1 has posted its receives, and stays outside MPI until rank 2 has its message. Three ranks.
+void one_receiver_is_away() {
+    constexpr int messages = 400;
+    constexpr int bytes = 70'000;
+    std::vector<MPI_Request> requests;
+    for (int message = 0; message < messages && rank < 2; ++message) {
+        MPI_Request& request = requests.emplace_back();
+        rank == 0 ? MPI_Isend(scratch(), bytes, MPI_BYTE, 1, 0, MPI_COMM_WORLD, &request)
+                  : MPI_Irecv(scratch(), bytes, MPI_BYTE, 0, 0, MPI_COMM_WORLD, &request);
+    }
+    if (rank == 0) {
+        send_bytes(bytes, 2);
+    } else if (rank == 2) {
+        receive_bytes(0);
+        std::ofstream{"received"}.put('1');
+    }
+    while (rank == 1 && access("received", F_OK) != 0) {
+        usleep(1000);
+    }
+    MPI_Waitall(static_cast<int>(requests.size()), requests.data(), MPI_STATUSES_IGNORE);
 }
 
 // Several rounds each, on two communicators, and the ranks start them at different times.
@@ -180,6 +208,7 @@ __attribute__((visibility("default"))) int opal_convertor_unpack(void* convertor
 int main(int argc, char** argv) {
     return harness::run(argc, argv,
                         {CASE(device_memory), CASE(more_sends_than_tags),
-                         CASE(many_sends_backwards), CASE(many_collectives), CASE(stream),
-                         CASE(endless_stream), CASE(freed_communicator)});
+                         CASE(many_sends_backwards), CASE(many_collectives),
+                         CASE(one_receiver_is_away), CASE(stream), CASE(endless_stream),
+                         CASE(freed_communicator)});
 }

@@ -41,7 +41,8 @@ bool Choices::note_overtaking(const Choice& overtaken, const Doubts::At& doubt) 
                 std::tie(earlier.available, earlier.message.source)) {
             is_overtaken = true;
             const Instant idle_from = std::max(earlier.wait_start, overtaken.available);
-            doubt.may_skip(idle_from, earlier.wait_end);
+            doubt.may_skip(idle_from,
+                           earlier.is_answered ? overtaken.wait_start : earlier.wait_end);
             earlier.wait_end = std::min(earlier.wait_end, idle_from); // it has been counted
         }
     };
@@ -52,8 +53,19 @@ bool Choices::note_overtaking(const Choice& overtaken, const Doubts::At& doubt) 
     return is_overtaken;
 }
 
+void Choices::extend_last(Rank source, Instant now) {
+    if (!recent_.empty() && recent_.back().message.source == source &&
+        std::exchange(recent_.back().is_probe, false)) {
+        recent_.back().wait_end = now;
+    }
+}
+
 void Choices::note_send(Rank destination, Instant now) {
     has_sent_ = true;
+    for (auto earlier = recent_.rbegin(); earlier != recent_.rend() && !earlier->is_answered;
+         ++earlier) {
+        earlier->is_answered = true;
+    }
     if (last_ && last_->message.source == destination) {
         replied_at_.try_emplace(destination, now);
     }

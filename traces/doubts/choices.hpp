@@ -2,8 +2,8 @@
 //
 // Live, each takes what came first. A replay keeps the recorded order, so a rank may sit idle for
 // one message while a later one in that order is there already: that one has been *overtaken*.
-// Taking them as they come could save that idle time at most. It could also delay a reply by the
-// handling of another, and a pool of workers by one task (Graham's bound for list scheduling).
+// Taking them as they come could save that idle time at most. A reply could come sooner or later by
+// the handling of other messages, and a pool of workers end later by one task (Graham's bound).
 #pragma once
 
 #include "traces/doubts/doubts.hpp"
@@ -23,11 +23,15 @@ public:
         std::uint64_t call = 0; // what one call takes has no order
         bool holds_up_sender = false;
         bool was_alternative = true; // of earlier choices
+        bool is_probe = false;
+        bool is_answered = false; // the rank has sent something since
     };
     // For requests, which have no envelope to tell them apart.
     static constexpr Pattern any_request{{}, any_source, any_tag};
 
     void take(const Choice& choice, const Doubts::At& doubt);
+    // A message from there is received. If the last choice was a probe's of it, that ends only now.
+    void extend_last(Rank source, Instant now);
     void note_send(Rank destination, Instant now);
     // Nothing that is taken later was an alternative to those so far.
     void forget_alternatives();

@@ -34,6 +34,18 @@ Duration recorded_length_of(const event::Burst& burst, ComputeModel compute) {
         longest_run);
 }
 
+// Of a loop that goes on for `overrun` after these polls. Sleeps may double from turn to turn.
+Duration longest_turn_after(std::span<const PricedPolls> polls, Duration overrun) {
+    const auto mean_gap = [](const PricedPolls& stretch) {
+        return stretch.bursts.length / static_cast<std::int64_t>(stretch.count);
+    };
+    const Duration longest = mean_gap(std::ranges::max(polls, {}, mean_gap));
+    const bool backs_off = polls.back().bursts.sleep > Duration{} &&
+                           (polls.size() < 3 || longest / 2 > mean_gap(polls.front()));
+    return std::min(backs_off ? std::min(overrun + longest, longest_run) + longest : longest,
+                    longest_run);
+}
+
 } // namespace
 
 bool ends_in_work(std::span<const PricedPolls> polls, Reading reading) {
@@ -88,9 +100,24 @@ void RankDoubts::begin(const Event& event, Instant now) {
         streams_->wildcards.end_phase(at(Cause::wildcard, "MPI_Recv"));
         streams_->requests.end_phase(at(Cause::choice_of_request, "MPI_Waitany"));
     }
+    if (rest_of_turn_.events_left > 0) {
+        follow_turn(event, now);
+    }
     if (windows_ > 0 || is_one_of<event::OneSided>(event)) {
         note_looks(event);
     }
+}
+
+// A turn that only computes is in the longest reading. One that communicates cannot be.
+void RankDoubts::follow_turn(const Event& event, Instant now) {
+    RestOfTurn& rest = rest_of_turn_;
+    if (rest.has_sent) {
+        at(Cause::test_would_fail, rest.call).may_add(now - std::exchange(rest.counted_until, now));
+    }
+    rest.has_sent |= is_one_of<event::Send>(event);
+    const bool ends =
+        is_one_of<event::Polls, event::Probe, event::Collective, event::Finish>(event);
+    rest.events_left = ends ? 0 : rest.events_left - 1;
 }
 
 // A rank that watches its own window with plain loads shows only the calls between them. Without
@@ -173,30 +200,34 @@ PricedPolls RankDoubts::adjust(const event::Polls& polls, PricedPolls priced, In
 Duration RankDoubts::end_loop(const PollLoop& loop, std::span<const PricedPolls> polls,
                               Duration possible_work_left, Instant now) {
     Duration overrun = now - event_start_;
-    PricedPolls all;
     for (const PricedPolls& stretch : polls) {
         overrun = std::max(overrun - length_of(stretch), Duration{});
-        all.work_gaps += stretch.work_gaps;
-        all.work.length = std::min(all.work.length + stretch.work.length, longest_run);
     }
     at(Cause::work_between_polls, loop.call).needs_readings(possible_work_left);
     Duration turn{};
     if (ends_in_work(polls, Reading::longest)) {
         spin_sites_.erase(loop.site);
-        turn =
-            all.work.length / static_cast<std::int64_t>(std::max<std::uint64_t>(all.work_gaps, 1));
+        turn = longest_turn_after(polls, overrun);
     } else if (polls.empty() && (loop.was_polled || !spin_sites_.contains(loop.site))) {
         turn = loop.was_polled ? event_start_ - polled_before_event_ : last_burst_;
+        constexpr int most_events_of_a_turn = 8;
+        rest_of_turn_ = {overrun > Duration{} && !loop.was_polled ? most_events_of_a_turn : 0,
+                         loop.call, now};
     } else if (!loop.is_in_mpi && !spin_sites_.insert(loop.site).second) {
         return {};
     }
     if (overrun == Duration{}) {
         return {};
     }
-    at(all.work_gaps == 0 ? Cause::test_would_fail : Cause::work_between_polls, loop.call)
-        .needs_readings(overrun);
-    slack_ = reading_ == Reading::shortest ? slack_ + overrun : Duration{};
+    note_overrun(ends_in_work(polls, Reading::longest) ? Cause::work_between_polls
+                                                       : Cause::test_would_fail,
+                 loop.call, overrun);
     return reading_ == Reading::longest ? turn : Duration{};
+}
+
+void RankDoubts::note_overrun(Cause cause, std::string_view call, Duration overrun) {
+    at(cause, call).needs_readings(overrun);
+    slack_ = reading_ == Reading::shortest ? std::min(slack_ + overrun, longest_run) : Duration{};
 }
 
 void RankDoubts::note_polled(std::string_view call, Instant available) const {
@@ -205,10 +236,10 @@ void RankDoubts::note_polled(std::string_view call, Instant available) const {
     }
 }
 
-void RankDoubts::note_match(std::string_view call, const Pattern& asked, const Envelope& message,
-                            Instant available, Instant now, bool is_eager) {
-    streams().wildcards.take({asked, message, available, event_start_, now, events_, !is_eager},
-                             at(Cause::wildcard, call));
+void RankDoubts::note_match(std::string_view call, Choices::Choice match) {
+    match.wait_start = event_start_;
+    match.call = events_;
+    streams().wildcards.take(match, at(Cause::wildcard, call));
 }
 
 void RankDoubts::note_requests(const event::Wait& wait, Rank source, Instant first, Instant last,
@@ -238,6 +269,13 @@ void RankDoubts::note_requests(const event::Wait& wait, Rank source, Instant fir
     // It would have returned with the first of them.
     if (wait.chooses) {
         doubt.may_skip(std::max(first, event_start_), last);
+    }
+}
+
+// The wait for a probed message's payload belongs to the probe's choice.
+void RankDoubts::note_receipt(Rank source, Instant now) {
+    if (streams_) {
+        streams_->wildcards.extend_last(source, now);
     }
 }
 

@@ -45,18 +45,22 @@ public:
     Duration end_loop(const PollLoop& loop, std::span<const PricedPolls> polls,
                       Duration possible_work_left, Instant now);
 
+    // A loop has taken so much longer than its recorded turns, which later work may have filled.
+    void note_overrun(Cause cause, std::string_view call, Duration overrun);
+
     // What the present event has waited for had been polled in vain, and is there since then.
     void note_polled(std::string_view call, Instant available) const;
 
     // The present event has taken a message, or some requests.
-    void note_match(std::string_view call, const Pattern& asked, const Envelope& message,
-                    Instant available, Instant now, bool is_eager);
+    void note_match(std::string_view call, Choices::Choice match);
     void note_requests(const event::Wait& wait, Rank source, Instant first, Instant last,
                        Instant now);
     void note_send(Rank destination, Instant now);
+    void note_receipt(Rank source, Instant now);
 
 private:
     void note_looks(const Event& event);
+    void follow_turn(const Event& event, Instant now);
     Duration take_slack(Duration length);
 
     Doubts& doubts_;
@@ -71,6 +75,15 @@ private:
     Instant polled_before_event_;
     Duration last_burst_{};
     Duration slack_{}; // waiting that later work may have filled
+
+    // The calls after a poll that would fail, which may be the rest of its loop's turn.
+    struct RestOfTurn {
+        int events_left = 0;
+        std::string_view call;
+        Instant counted_until;
+        bool has_sent = false;
+    };
+    RestOfTurn rest_of_turn_;
 
     // Few ranks need these, and there may be 100,000.
     struct Streams {

@@ -72,6 +72,8 @@ private:
     SharedWord& word_at(const event::OneSided& access, const WordFacts& facts);
     void apply_as_recorded(const event::OneSided& access, const WordFacts& facts, bool starts_loop);
     Task await_word(event::OneSided access, const WordFacts& facts, const WordLoop* loop);
+    void doubt_word_wait(const event::OneSided& access, const WordFacts& facts,
+                         const WordLoop* loop, std::uint64_t turns, Instant start);
     Task fail_turn(event::OneSided access, const WordLoop* pattern);
 
     // In collectives.cpp.

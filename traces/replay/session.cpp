@@ -193,6 +193,9 @@ Task Session::cancel(RequestId id) {
 // Of a receive or a probe that has its message.
 void Session::doubt_match(RequestId id, std::string_view call) {
     const Request& found = request(id);
+    if (doubts() != nullptr && found.is_receive) {
+        doubts()->note_receipt(found.source, timeline_.now());
+    }
     if (doubts() == nullptr || is_internal(found.pattern.tag) ||
         !(found.wildcards.source || found.was_polled || found.cancelled_in_vain_at != never)) {
         return;
@@ -208,9 +211,15 @@ void Session::doubt_match(RequestId id, std::string_view call) {
     if (found.wildcards.source) {
         const Pattern& matched = found.pattern;
         doubts()->note_match(
-            call, {matched.context, any_source, found.wildcards.tag ? any_tag : matched.tag},
-            {.context = matched.context, .source = found.source, .tag = matched.tag}, arrival,
-            timeline_.now(), mpi().is_eager(found.bytes));
+            call,
+            {.accepts =
+                 Pattern{matched.context, any_source, found.wildcards.tag ? any_tag : matched.tag},
+             .message = {.context = matched.context, .source = found.source, .tag = matched.tag},
+             .available = arrival,
+             .wait_start = {},
+             .wait_end = timeline_.now(),
+             .holds_up_sender = !mpi().is_eager(found.bytes),
+             .is_probe = !found.is_receive});
     }
 }
 

@@ -117,8 +117,8 @@ Task Session::poll(Awaited awaited) {
 // Tests between pieces of work are likeliest only to help MPI along. A spin is a wait all the same.
 Task Session::glance_at(Awaited awaited, PollLoop loop) {
     const std::vector<PricedPolls> polls = judge(loop);
-    if (!polls.empty() &&
-        (job_.reading != Reading::likeliest || !ends_in_work(polls, Reading::likeliest))) {
+    if (job_.reading != Reading::likeliest ||
+        !(polls.empty() || ends_in_work(polls, Reading::likeliest))) {
         co_await poll_until_due(awaited, loop);
         take_all(awaited);
         co_return;
@@ -133,8 +133,11 @@ Task Session::glance_at(Awaited awaited, PollLoop loop) {
     co_await poll(awaited);
     if (is_due(awaited)) {
         take_all(awaited);
-    } else {
-        fail_poll();
+        co_return;
+    }
+    fail_poll();
+    if (doubts() != nullptr) {
+        doubts()->at(Cause::test_would_fail, loop.call).needs_readings(mpi().poll_overhead);
     }
 }
 

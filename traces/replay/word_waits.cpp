@@ -64,7 +64,8 @@ void Player::apply_as_recorded(const event::OneSided& access, const WordFacts& f
     word.note_access(session_.rank(), session_.timeline().now());
     if (starts_loop) {
         doubts()->at(Cause::unseen_flag, call).is_unbounded(Sides::both);
-    } else if (!facts.some_loop && word.contradicts(*access.word)) {
+    } else if (word.contradicts(*access.word) &&
+               (access.atomic || window_of(access).is_passive(access.target))) {
         const Doubts::At doubt = doubts()->at(Cause::shared_value, call);
         const bool deals_tickets = facts.is_counter && !only_reads(*access.word);
         doubt.is_unbounded(deals_tickets ? Sides::low : Sides::both);
@@ -76,16 +77,20 @@ void Player::apply_as_recorded(const event::OneSided& access, const WordFacts& f
 Task Player::await_word(event::OneSided access, const WordFacts& facts, const WordLoop* loop) {
     // A very long wait makes fewer turns, and so notices its end late by a thousandth at most. So
     // does one on an ideal network, where turns take no time.
-    constexpr std::int64_t exact_turns = 50'000;
+    constexpr std::uint64_t exact_turns = 50'000;
     Job& job = session_.job();
     const bool needs_new_write = loop != nullptr && !facts.may_be_written(loop->failed_value);
     const WordLoop* const pattern = loop != nullptr || !facts.some_loop ? loop : &*facts.some_loop;
     const Instant start = session_.timeline().now();
     access.has_slot = false;
-    std::int64_t turns = 0;
+    // Turns with work in them may all be needed.
+    const bool keeps_turns = job.reading == Reading::longest && loop != nullptr && loop->has_work();
+    const std::uint64_t least_turns = keeps_turns ? loop->failed_turns : 0;
+    std::uint64_t turns = 0;
     for (;; ++turns) {
         co_await window_of(access).prepare(access);
-        if (word_at(access, facts).has_come(session_.rank(), *access.word, needs_new_write)) {
+        if (turns >= least_turns &&
+            word_at(access, facts).has_come(session_.rank(), *access.word, needs_new_write)) {
             break;
         }
         const Instant turn_start = session_.timeline().now();
@@ -100,20 +105,38 @@ Task Player::await_word(event::OneSided access, const WordFacts& facts, const Wo
         }
     }
     word_at(access, facts).apply(session_.rank(), *access.word);
-    // No rank was ever seen to try again, so it might have done something else.
-    if (!facts.some_loop && turns > 0) {
-        doubts()
-            ->at(Cause::shared_value, call_name_of(access))
-            .may_skip(start, session_.timeline().now());
+    doubt_word_wait(access, facts, loop, turns, start);
+}
+
+void Player::doubt_word_wait(const event::OneSided& access, const WordFacts& facts,
+                             const WordLoop* loop, std::uint64_t turns, Instant start) {
+    const std::string_view call = call_name_of(access);
+    const Instant now = session_.timeline().now();
+    const std::uint64_t recorded_turns = loop != nullptr ? loop->failed_turns : 0;
+    const Doubts::At other_value = doubts()->at(Cause::shared_value, call);
+    const bool compares = access.word->update == event::WordAccess::Update::compare_and_swap;
+    if (turns > 0 && compares && !facts.has_compare_loop) {
+        // No rank was seen to try again at once, so it may have done something else first.
+        other_value.may_skip(start, now);
+        if (facts.some_loop) {
+            other_value.is_unbounded(Sides::high);
+        }
+    } else if (turns > 0 && !compares && facts.is_any_written &&
+               (loop == nullptr || loop->skips_values)) {
+        other_value.may_skip(start, now); // it may wait for a count to pass a lower one
     }
-    if (loop != nullptr && static_cast<std::uint64_t>(turns) < loop->failed_turns) {
-        const event::Burst dropped =
-            share_of(loop->long_gaps,
-                     1 - static_cast<double>(turns) / static_cast<double>(loop->failed_turns));
+    if (turns > recorded_turns && facts.some_loop &&
+        (loop != nullptr ? *loop : *facts.some_loop).has_work()) {
+        const auto turn = (now - start) / static_cast<std::int64_t>(turns);
+        doubts()->note_overrun(Cause::work_between_polls, call,
+                               turn * static_cast<std::int64_t>(turns - recorded_turns));
+    } else if (turns < recorded_turns) {
+        const event::Burst dropped = share_of(
+            loop->long_gaps, 1 - static_cast<double>(turns) / static_cast<double>(recorded_turns));
         doubts()
-            ->at(Cause::work_between_polls, call_name_of(access))
+            ->at(Cause::work_between_polls, call)
             .needs_readings(session_.price_of(dropped).length);
-        if (job.reading == Reading::longest) {
+        if (session_.job().reading == Reading::longest) {
             session_.compute(dropped);
         }
     }

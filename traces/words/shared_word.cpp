@@ -30,8 +30,10 @@ bool SharedWord::has_come(Rank rank, const event::WordAccess& access, bool needs
 }
 
 bool SharedWord::contradicts(const event::WordAccess& access) const {
-    return !facts_.is_opaque && access.fetched && value_ && value_ != access.fetched &&
-           facts_.may_be_written(*access.fetched);
+    // With no value yet, the write that it saw has not come.
+    return !facts_.is_opaque && access.fetched && value_ != access.fetched &&
+           (facts_.may_be_written(*access.fetched) ||
+            (only_reads(access) && access.fetched == facts_.initial && is_written_));
 }
 
 void SharedWord::apply(Rank rank, const event::WordAccess& access) {
@@ -41,6 +43,7 @@ void SharedWord::apply(Rank rank, const event::WordAccess& access) {
         const bool could_undo = facts_.some_loop && only_reads(access);
         if (!value_ || (!facts_.may_be_written(*access.fetched) && !could_undo)) {
             set(*access.fetched);
+            is_written_ = false;
         }
         seen = std::max(seen, version_of(*access.fetched));
     }
@@ -50,6 +53,7 @@ void SharedWord::apply(Rank rank, const event::WordAccess& access) {
     }
     if (const std::optional<std::int64_t> written = value_written_by(here)) {
         seen = version_;
+        is_written_ = true;
         set(*written);
     }
 }

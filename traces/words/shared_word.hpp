@@ -46,6 +46,7 @@ private:
 
     const WordFacts& facts_;
     std::optional<std::int64_t> value_;
+    bool is_written_ = false; // that value is from an access
     Version version_ = 0;
     std::unordered_map<std::int64_t, Version> versions_; // in which each value was last written
     std::unordered_map<Rank, Visitor> visitors_;

@@ -66,7 +66,10 @@ public:
     std::optional<Found> finish() {
         last_.reset();
         turn_ = {};
-        has_just_changed_ = false;
+        // A rank that goes on reading was not waiting for the change.
+        if (std::exchange(reads_since_change_, 0) > 1) {
+            found_.reset();
+        }
         return std::exchange(found_, std::nullopt);
     }
 
@@ -83,12 +86,17 @@ private:
                value_written_by(word).value_or(*word.fetched) == *word.fetched;
     }
 
-    // After a change, work may begin a second wait.
+    // A change is followed by far more work than the turns before it had.
+    [[nodiscard]] bool begins_second_wait() const {
+        const Duration work = turn_.long_gaps.cpu + turn_.long_gaps.added;
+        const event::Burst& earlier = run_.loop.long_gaps;
+        return found_ && reads_since_change_ == 0 && work >= event::least_long_gap &&
+               work / 2 > (earlier.cpu + earlier.added) / run_.loop.failed_turns;
+    }
+
     [[nodiscard]] bool repeats(const event::OneSided& access) const {
         if (!last_ || !access.word->fetched || turn_.locks != 0 ||
-            word_name_of(access) != run_.name ||
-            (has_just_changed_ &&
-             turn_.long_gaps.cpu + turn_.long_gaps.added >= event::least_long_gap)) {
+            word_name_of(access) != run_.name || begins_second_wait()) {
             return false;
         }
         event::WordAccess same = *access.word;
@@ -104,9 +112,13 @@ private:
         loop.final_value = *access.word->fetched;
         add_to(loop.between, turn.between);
         add_to(loop.long_gaps, turn.long_gaps);
-        has_just_changed_ = loop.final_value != *last_->word->fetched;
+        const auto step = static_cast<std::uint64_t>(loop.final_value) -
+                          static_cast<std::uint64_t>(*last_->word->fetched);
+        loop.skips_values = step != 1;
+        ++reads_since_change_;
         const bool succeeds = !leaves_as_it_was(*access.word);
-        if (succeeds || (has_just_changed_ && access.word->update != Update::compare_and_swap)) {
+        if (succeeds || (step != 0 && access.word->update != Update::compare_and_swap)) {
+            reads_since_change_ = 0;
             found_ = run_;
         }
         last_ = access;
@@ -157,7 +169,7 @@ private:
     std::optional<event::OneSided> last_; // of the present run of equal fetches
     Found run_;
     Turn turn_; // since the last
-    bool has_just_changed_ = false;
+    std::uint64_t reads_since_change_ = 0;
     std::optional<Found> found_; // the run up to its last change
 };
 
@@ -209,9 +221,9 @@ std::optional<std::int64_t> value_written_by(const event::WordAccess& access) {
 }
 
 WordSurvey::WordSurvey(const Trace& trace) {
-    std::vector<std::unique_ptr<RankReader>> readers = trace.read();
-    for (std::size_t rank = 0; rank < readers.size(); ++rank) {
-        find_loops(id_at<Rank>(rank), *std::exchange(readers[rank], nullptr));
+    std::size_t rank = 0;
+    for (const std::unique_ptr<RankReader>& reader : trace.read()) {
+        find_loops(id_at<Rank>(rank++), *reader);
     }
     find_values(trace);
 }
@@ -221,6 +233,7 @@ void WordSurvey::find_loops(Rank rank, RankReader& reader) {
         if (found) {
             WordFacts& facts = words_[found->name];
             facts.some_loop = loops_[{rank, found->first_access}] = found->loop;
+            facts.has_compare_loop |= found->update == Update::compare_and_swap;
             facts.has_swap_loop |= found->update == Update::replace;
         }
     };
@@ -228,8 +241,7 @@ void WordSurvey::find_loops(Rank rank, RankReader& reader) {
     for_each_event(reader, [&](const Event& event) {
         keep(finder.take(event));
         if (const event::OneSided* const access = word_access_in(event);
-            access != nullptr && access->atomic && access->word->fetched &&
-            words_.size() < most_words) {
+            access != nullptr && access->word->fetched && words_.size() < most_words) {
             words_.try_emplace(word_name_of(*access));
         }
     });
@@ -238,8 +250,8 @@ void WordSurvey::find_loops(Rank rank, RankReader& reader) {
 
 void WordSurvey::find_values(const Trace& trace) {
     std::map<WordName, std::unordered_set<std::int64_t>> seen;
-    for (std::unique_ptr<RankReader>& reader : trace.read()) {
-        for_each_event(*std::exchange(reader, nullptr), [&](const Event& event) {
+    for (const std::unique_ptr<RankReader>& reader : trace.read()) {
+        for_each_event(*reader, [&](const Event& event) {
             const event::OneSided* const access = word_access_in(event);
             const auto word = access != nullptr ? words_.find(word_name_of(*access)) : words_.end();
             if (word == words_.end()) {

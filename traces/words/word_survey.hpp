@@ -25,15 +25,21 @@ struct WordLoop {
     std::uint64_t failed_turns = 0;
     std::int64_t failed_value = 0; // that the first saw
     std::int64_t final_value = 0;
+    bool skips_values = false; // so a smaller step might have ended it too
     Retry retry{};
     event::Burst between{};   // all the turns' bursts
     event::Burst long_gaps{}; // those among them that could be work
+
+    [[nodiscard]] bool has_work() const {
+        return (long_gaps.cpu + long_gaps.added) / failed_turns >= event::least_long_gap;
+    }
 };
 
 struct WordFacts {
     bool is_opaque = false;     // some update is not understood
     bool is_counter = true;     // it is only counted up, read or set
     bool has_swap_loop = false; // like a lock that is taken by exchanging its value
+    bool has_compare_loop = false;
     std::optional<WordLoop> some_loop{};
     std::optional<std::int64_t> initial{};
 
@@ -51,7 +57,7 @@ public:
     // Reads the trace twice. Throws InputError.
     explicit WordSurvey(const Trace& trace);
 
-    // Null for a word that no rank fetches atomically or in a loop.
+    // Null for a word that no rank fetches.
     [[nodiscard]] const WordFacts* facts_of(const WordName& name) const;
     // The one that starts with that WordAccess of the rank, counted from zero; or null.
     [[nodiscard]] const WordLoop* loop_at(Rank rank, std::uint64_t access) const;
