@@ -1,6 +1,13 @@
 #include "mca_component/parked_collectives.hpp"
 
 namespace vtime {
+namespace {
+
+opal_list_item_t* item_before(const opal_list_item_t* item) {
+    return const_cast<opal_list_item_t*>(item->opal_list_prev); // NOLINT(*-const-cast): volatile
+}
+
+} // namespace
 
 void ParkedCollectives::note_start(ompi_request_t* collective, std::optional<Key> key) {
     if (collective->req_type != OMPI_REQUEST_COLL || REQUEST_COMPLETE(collective)) {
@@ -30,8 +37,7 @@ void ParkedCollectives::wake(const Key& key) {
         opal_list_item_t* successor = &active_->opal_list_sentinel;
         for (opal_list_item_t* item = opal_list_get_last(active_);
              item != opal_list_get_begin(active_) && latest_start_[item].number > number;
-             item = const_cast<opal_list_item_t*>(
-                 item->opal_list_prev)) { // NOLINT(*-const-cast): volatile
+             item = item_before(item)) {
             successor = item;
         }
         opal_list_insert_pos(active_, successor, parked.mapped());

@@ -12,6 +12,7 @@ load helpers
         --mca coll_adapt_priority 100 "$PROGRAMS/collectives" every_kind
 }
 
+# bats test_tags=sanitized
 @test "Open MPI's parameters choose the algorithm, and the summary accounts for it" {
     passes exact "" 4 --mca coll_tuned_priority 100 --mca coll_tuned_use_dynamic_rules 1 \
         --mca coll_tuned_bcast_algorithm 1 "$PROGRAMS/collectives" linear_broadcast
@@ -20,6 +21,7 @@ load helpers
         --mca coll_tuned_allreduce_algorithm 3 "$PROGRAMS/collectives" doubling_allreduce
 }
 
+# bats test_tags=sanitized
 @test "a nonblocking collective overlaps with computation" {
     passes exact "" 2 "$PROGRAMS/collectives" overlap
 }

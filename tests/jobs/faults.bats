@@ -136,6 +136,12 @@ ranks_are_gone() {
     done < <(grep '^pid ' pids)
 }
 
+# A new file in /dev/shm that a process has mapped is another job's.
+files_are_gone() {
+    { cat before && grep -ohs '/dev/shm/[^ ]*' /proc/[0-9]*/maps; } | sort >accounted
+    [[ -z $(find /dev/shm | sort | comm -13 accounted -) ]]
+}
+
 # leaves_nothing COMMAND...: it fails, and the ranks whose ids it prints, and their files, are gone.
 leaves_nothing() {
     local status=0
@@ -143,7 +149,7 @@ leaves_nothing() {
     "$@" >pids || status=$?
     [[ $status != 0 && $status != 124 && $(grep -c '^pid ' pids) == 3 ]]
     eventually ranks_are_gone
-    [[ -z $(find /dev/shm | sort | comm -13 before -) ]]
+    eventually files_are_gone
 }
 
 @test "a rank that aborts, is killed or exits early leaves nothing behind" {

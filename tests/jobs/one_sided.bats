@@ -22,6 +22,7 @@ load helpers
     passes exact "" 4 "$PROGRAMS/one_sided" shared_counter_tie
 }
 
+# bats test_tags=sanitized
 @test "post, start, complete, wait and test" {
     passes exact "" 2 "$PROGRAMS/one_sided" post_start_complete_wait
 }
@@ -30,11 +31,13 @@ load helpers
     passes exact "" 2 "$PROGRAMS/one_sided" spin_on_own_window
 }
 
+# bats test_tags=sanitized
 @test "a cycle of locks is a deadlock" {
     refuses deadlock exact "" 2 "$PROGRAMS/one_sided" lock_cycle
     said "rank 0 waits in MPI_Win_lock since .* for a lock on rank 1's window"
 }
 
+# bats test_tags=sanitized
 @test "every flavour of window computes what it does natively" {
     passes native 4 "$PROGRAMS/window_semantics" every_case
     passes timed node.ranks=4 4 "$PROGRAMS/window_semantics" every_case

@@ -48,6 +48,7 @@ readonly IS_POINT='$low == $high and $low != null and .doubts == []' IS_BOUNDED=
     summary_has '.doubts[0] | .rank == 0 and .call == "MPI_Test"'
 }
 
+# bats test_tags=sanitized
 @test "a wait for a message or a generalized request is a wait" {
     both_ways generalized_request "$IS_POINT"
 }
@@ -89,6 +90,7 @@ readonly IS_POINT='$low == $high and $low != null and .doubts == []' IS_BOUNDED=
     both_ways cancel_after_a_while '.predicted_range == [null, null] and .doubts[0].cause == "cancel"'
 }
 
+# bats test_tags=sanitized
 @test "verdicts, sweeps and reports claim nothing that the range does not support" {
     recorded exact "${NETWORKS[slow]}" 4 "$PROGRAMS/steered" work_until_done
     vtime platform show "$EXAMPLE" --set "${NETWORKS[slow]}" >slow.toml

@@ -20,6 +20,7 @@ same_as_in_step() {
     same_as_in_step node.ranks=2,mpi.send_overhead=300ns,mpi.recv_overhead=7us,mpi.async_progress=false 6
 }
 
+# bats test_tags=sanitized
 @test "a rank does run ahead, unless it is told not to" {
     passes exact "" 3 "$PROGRAMS/running_ahead" leaves_before_the_engine
     rm flag
@@ -27,10 +28,12 @@ same_as_in_step() {
     refuses 'run_ahead = "far" must be' vtime run --run-ahead far -- -np 1 true
 }
 
+# bats test_tags=sanitized
 @test "a wall clock, another thread and a forked child see a wait that was left early" {
     passes exact "" 3 "$PROGRAMS/running_ahead" every_reader_sees_the_wait
 }
 
+# bats test_tags=sanitized
 @test "a rank that runs ahead does not get what was sent on a freed communicator" {
     passes exact "" 2 "$PROGRAMS/running_ahead" message_on_a_freed_communicator
 }

@@ -7,6 +7,7 @@ load helpers
     passes native 4 "$PROGRAMS/semantics" all
 }
 
+# bats test_tags=sanitized
 @test "and under vtime" {
     passes timed "" 4 "$PROGRAMS/semantics" all
 }
@@ -15,6 +16,7 @@ load helpers
     TEST_THREAD_MULTIPLE=1 passes exact "" 4 "$PROGRAMS/semantics" all
 }
 
+# bats test_tags=sanitized
 @test "when every message is a rendezvous" {
     passes exact mpi.eager_limit=0B,node.ranks=2 4 "$PROGRAMS/semantics" all
 }
@@ -24,6 +26,7 @@ load helpers
     passes exact "" 4 --mca btl self,tcp --mca btl_tcp_if_include lo "$PROGRAMS/semantics" all
 }
 
+# bats test_tags=sanitized
 @test "over the ucx PML" {
     UCX_TLS=self,sm passes exact "" 4 --mca pml_vtime_real_pml ucx --mca pml_ucx_tls any \
         --mca pml_ucx_devices any "$PROGRAMS/semantics" all

@@ -42,6 +42,7 @@ within_one_percent() {
     replays_exactly exact "" 2 "$PROGRAMS/traced" tests_for_all_then_any
 }
 
+# bats test_tags=sanitized
 @test "a trace that was recorded on any preset opens" {
     for name in $(vtime platform list | awk 'NR > 1 { print $1 }'); do
         EXAMPLE=$name replays_exactly exact "" 2 "$PROGRAMS/traced" waits
@@ -81,6 +82,7 @@ within_one_percent() {
     jq -e '.predicted_seconds >= 2.6e-3 and .predicted_seconds < 2.6005e-3' replayed.json
 }
 
+# bats test_tags=sanitized
 @test "a real run keeps its results and its clocks" {
     passes real 4 "$PROGRAMS/semantics" all
     replay
@@ -105,6 +107,7 @@ within_one_percent() {
     jq -e '.whole == false and .messages > 100' replayed.json
 }
 
+# bats test_tags=sanitized
 @test "a full disk is reported, and the application finishes" {
     needs_small_disk
     # shellcheck disable=SC2016 # for the inner shell

@@ -30,6 +30,7 @@ load helpers
     OMPI_MCA_mtl_ofi_tag_mode=ofi_tag_2 passes exact mpi.eager_limit=0B 2 "$PROGRAMS/transport" more_sends_than_tags
 }
 
+# bats test_tags=sanitized
 @test "a communicator may be freed before its receives complete" {
     use_transport ucx
     passes real 2 "$PROGRAMS/transport" freed_communicator
@@ -38,10 +39,12 @@ load helpers
     replay_is_exact
 }
 
+# bats test_tags=sanitized
 @test "eager messages reach a buffer only through Open MPI's convertor" {
     passes exact "" 2 "$PROGRAMS/transport" device_memory
 }
 
+# bats test_tags=sanitized
 @test "many pending sends may be received in any order" {
     passes exact "" 2 "$PROGRAMS/transport" many_sends_backwards
     # The first takes three latencies and each other two, with 800 us for its 80 kB.
@@ -53,6 +56,7 @@ load helpers
     passes timed "" 3 "$PROGRAMS/transport" one_receiver_is_away
 }
 
+# bats test_tags=sanitized
 @test "many pending collectives go on as a few would" {
     for ranks in 3 5; do
         passes recorded exact mpi.send_overhead=300ns,mpi.recv_overhead=700ns "$ranks" "$PROGRAMS/transport" many_collectives

@@ -11,7 +11,7 @@ constexpr Four places{0, 1, 2, 3};
 
 // The last rank to finish a collective has waited for at least one message.
 template <class Run> void expect_timed(Run run) {
-    const double start = std::ceil(MPI_Wtime() / (10 * ms)) * 10 * ms;
+    const double start = std::ceil(MPI_Wtime() / (2 * ms)) * 2 * ms;
     advance_to(start);
     run();
     double longest = MPI_Wtime() - start;

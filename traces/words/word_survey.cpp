@@ -253,7 +253,10 @@ void WordSurvey::find_values(const Trace& trace) {
     for (const std::unique_ptr<RankReader>& reader : trace.read()) {
         for_each_event(*reader, [&](const Event& event) {
             const event::OneSided* const access = word_access_in(event);
-            const auto word = access != nullptr ? words_.find(word_name_of(*access)) : words_.end();
+            if (access == nullptr) {
+                return;
+            }
+            const auto word = words_.find(word_name_of(*access));
             if (word == words_.end()) {
                 return;
             }
