@@ -129,7 +129,8 @@ ompi_communicator_t* duplicate_without_attributes(ompi_communicator_t* comm) {
     const int status = ompi_comm_dup(comm, &copy);
     comm->c_keyhash = attributes;
     if (status != OMPI_SUCCESS) {
-        throw std::runtime_error{"cannot duplicate a communicator; are too many still in use?"};
+        throw std::runtime_error{"cannot duplicate a communicator: too many are in use, or the "
+                                 "real PML cannot reach all ranks"};
     }
     return copy;
 }

@@ -30,7 +30,7 @@ across() {
     chmod +x launch
     local options="--platform /dev/shm/example.toml --summary summary.json --compute ${COMPUTE:-off}"
     TESTNET_TIMEOUT=$LIMIT TESTNET_MPIRUN="./launch $options --set ${3:-name=example} --" \
-        "$TESTNET" run --oversubscribe --map-by "ppr:$2:node:oversubscribe" -np $(($1 * $2)) "${@:4}" </dev/null
+        env -u UCX_TLS -u FI_TCP_IFACE "$TESTNET" run --oversubscribe --map-by "ppr:$2:node:oversubscribe" -np $(($1 * $2)) "${@:4}" </dev/null
 }
 
 # same_as_on_one HOSTS RANKS_ON_EACH OVERRIDES MPIRUN_ARGS...: the output, and every rank's account.

@@ -22,7 +22,8 @@ script() {
 @test "a site that pins the PML" {
     mkdir etc
     echo 'pml = ob1' >etc/openmpi-mca-params-override.conf
-    export OPAL_SYSCONFDIR=$PWD/etc
+    # Open MPI 5's warning ends in a null byte, at which bats stops reading.
+    export OPAL_SYSCONFDIR=$PWD/etc OMPI_MCA_mca_base_suppress_override_warning=1
     touch etc/openmpi-default-hostfile
     run --separate-stderr exact "" 2 "$PROGRAMS/faults" nothing
     [[ $status == 1 ]]

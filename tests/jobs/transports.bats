@@ -74,7 +74,8 @@ load helpers
 }
 
 @test "running out of memory is told with its cause" {
+    # The overhead moves the clock, or a slow host would first warn that it stands still.
     # shellcheck disable=SC2016 # for the inner shell
     refuses 'out of memory for .* sent and not yet received' \
-        exact "" 2 sh -c 'ulimit -d 250000 && exec "$0" endless_stream' "$PROGRAMS/transport"
+        exact mpi.send_overhead=1ns 2 sh -c 'ulimit -d 250000 && exec "$0" endless_stream' "$PROGRAMS/transport"
 }

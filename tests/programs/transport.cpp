@@ -185,7 +185,10 @@ void freed_communicator() {
         reused.emplace_back(bytes / 8, 0x55);
     }
     MPI_Mrecv(&values[2], 1, MPI_INT, &message, MPI_STATUS_IGNORE);
-    MPI_Waitall(5, requests.data(), MPI_STATUSES_IGNORE);
+    // Over ucx, Open MPI 5's MPI_Waitall reads the freed communicator, and fails natively too.
+    for (MPI_Request& request : requests) {
+        MPI_Wait(&request, MPI_STATUS_IGNORE);
+    }
     MPI_Request_free(&requests[1]);
     EXPECT(values == (std::array{1 - rank, 1 - rank, 1 - rank}));
 }
