@@ -80,8 +80,11 @@ extern "C" int LLVMFuzzerInitialize(int* /*argc*/, char*** /*argv*/) {
 }
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
-    static const std::array platforms{load_platform("default", ""),
-                                      load_platform("ethernet-10g", "node.ranks=2")};
+    // Dear polls and turns make short replays.
+    static const std::string slow = "mpi.poll_overhead=1ms,network.latency=1ms";
+    static const std::array platforms{
+        load_platform("default", slow),
+        load_platform("ethernet-10g", slow + ",node.ranks=2,node.latency=1ms")};
     const fs::path folder = "trace-" + std::to_string(getpid());
     write_trace({data, size}, folder);
     try {

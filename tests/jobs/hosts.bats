@@ -47,7 +47,9 @@ same_as_on_one() {
 
 # Between hosts without RDMA, Open MPI 4.1 has only this one-sided component.
 one_sided_component() {
-    has_open_mpi_5 || export OMPI_MCA_osc=pt2pt,sm
+    has_open_mpi_5 && return
+    export OMPI_MCA_osc=pt2pt,sm
+    [[ $TRANSPORT != ucx ]] || unset OMPI_MCA_pml # over that it hangs, without vtime too
 }
 
 @test "random programs give the one-host times on 2, 4 and 8 hosts" {
@@ -99,6 +101,7 @@ one_sided_component() {
 }
 
 @test "the relay follows the choice of interface" {
+    unset OMPI_MCA_pml # the ucx PML would fail before the relay does
     UCX_NET_DEVICES=lo OMPI_MCA_pml_vtime_host_timeout=2 run ! --separate-stderr \
         across 2 1 "" -x UCX_NET_DEVICES "$PROGRAMS/faults" nothing
     said '^vtime: error: .*Name a network that all hosts are on'

@@ -16,7 +16,8 @@ script() {
     refuses 'plugin never ran, so there is no whole trace.*no MPI' real 2 true
     mpicc.mpich -o other "$SOURCE/tests/programs/clock.c"
     refuses '"./other" uses libmpich' exact "" 1 sh -c 'exit 0' ./other
-    refuses 'sets OMPI_MCA_pml' limited vtime run -- -np 1 env OMPI_MCA_pml="${OMPI_MCA_pml:-ob1}" "$PROGRAMS/faults" nothing
+    use_transport ob1 # with a site's choice of PML, rank 0 warns as well
+    refuses 'sets OMPI_MCA_pml' limited vtime run -- -np 1 env OMPI_MCA_pml=ob1 "$PROGRAMS/faults" nothing
 }
 
 @test "a site that pins the PML" {
