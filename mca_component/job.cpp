@@ -97,6 +97,9 @@ void start_job(const Options& options, std::string_view real_pml) {
     if (own_rank() == Rank{0}) {
         job->plan = plan_run(options);
         job->plan->real_pml = real_pml;
+        // A send through cm may wait for its receiver to accept a connection, and a rank that is
+        // catching up moves no bytes.
+        job->plan->settings.runs_ahead &= real_pml != "cm";
         if (!job->plan->summary_file.empty()) {
             remove_old_result(job->plan->summary_file);
         }

@@ -55,6 +55,7 @@ load helpers
 
 @test "the traffic of a real component that runs over the PML is not timed" {
     ompi_info --parsable | grep -q '^mca:osc:pt2pt:' || skip "this Open MPI has no osc/pt2pt"
+    [[ $TRANSPORT != ucx ]] || skip "osc/pt2pt hangs over ucx, without vtime too"
     for case in passive_transfers post_start_complete_wait; do
         passes exact "" 2 --mca osc pt2pt "$PROGRAMS/one_sided" "$case"
     done

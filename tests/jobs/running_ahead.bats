@@ -3,6 +3,11 @@
 
 load helpers
 
+setup() {
+    [[ $TRANSPORT != cm ]] || skip "ranks stay in step over cm"
+    cd "$BATS_TEST_TMPDIR" || return
+}
+
 # same_as_in_step OVERRIDES RANKS
 same_as_in_step() {
     local figures='.per_rank[], .categories[]'

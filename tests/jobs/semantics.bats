@@ -4,6 +4,7 @@
 load helpers
 
 @test "the expectations hold natively" {
+    use_transport ob1 # natively the others differ in corners, such as a truncated message's data
     passes native 4 "$PROGRAMS/semantics" all
 }
 

@@ -84,8 +84,10 @@ within_one_percent() {
 
 # bats test_tags=sanitized
 @test "a real run keeps its results and its clocks" {
+    use_transport ob1 # a real run has its PML's corner cases, and these are ob1's
     passes real 4 "$PROGRAMS/semantics" all
     replay
+    use_transport "$TRANSPORT"
     passes real 4 "$PROGRAMS/window_semantics" every_case
     replay
     jq -e '.whole and .bytes > 0' replayed.json

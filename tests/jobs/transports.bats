@@ -30,6 +30,13 @@ load helpers
     OMPI_MCA_mtl_ofi_tag_mode=ofi_tag_2 passes exact mpi.eager_limit=0B 2 "$PROGRAMS/transport" more_sends_than_tags
 }
 
+@test "a send that waits for a connection does not hang ranks that are ahead" {
+    use_transport cm
+    limited vtime run --platform "$EXAMPLE" --compute off \
+        --set node.ranks=2,mpi.send_overhead=300ns,mpi.recv_overhead=7us,mpi.async_progress=false \
+        -- --oversubscribe -np 6 "$PROGRAMS/running_ahead" random_traffic | grep -x passed
+}
+
 # bats test_tags=sanitized
 @test "a communicator may be freed before its receives complete" {
     use_transport ucx
