@@ -9,7 +9,7 @@ export OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
 # use_transport ob1|ucx|cm: as a site would set it up. Whatever networks this host has, the tests
 # use none.
 use_transport() {
-    unset OMPI_MCA_pml
+    unset OMPI_MCA_pml OMPI_MCA_mtl OMPI_MCA_mtl_ofi_provider_include
     export OMPI_MCA_btl=self,vader
     case $1 in
     ob1) ;;
