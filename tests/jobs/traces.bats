@@ -84,14 +84,13 @@ within_one_percent() {
 
 # bats test_tags=sanitized
 @test "a real run keeps its results and its clocks" {
-    use_transport ob1 # a real run has its PML's corner cases, and these are ob1's
-    passes real 4 "$PROGRAMS/semantics" all
-    replay
-    use_transport "$TRANSPORT"
     passes real 4 "$PROGRAMS/window_semantics" every_case
     replay
     jq -e '.whole and .bytes > 0' replayed.json
     passes real 1 "$PROGRAMS/traced" real_clock
+    use_transport ob1 # a real run has its PML's corner cases, and these are ob1's
+    passes real 4 "$PROGRAMS/semantics" all
+    replay
     passes real 2 "$PROGRAMS/traced" failed_wait
     replay
     jq -e '.per_rank[1].finish_seconds > 0.06' replayed.json
