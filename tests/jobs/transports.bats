@@ -26,8 +26,8 @@ load helpers
 
 @test "no count of messages confuses two" {
     use_transport cm
-    # This leaves it 20 bits for tags.
-    OMPI_MCA_mtl_ofi_tag_mode=ofi_tag_2 passes exact mpi.eager_limit=0B 2 "$PROGRAMS/transport" more_sends_than_tags
+    # This leaves it 20 bits for tags. A million messages over TCP take a while.
+    LIMIT=300 OMPI_MCA_mtl_ofi_tag_mode=ofi_tag_2 passes exact mpi.eager_limit=0B 2 "$PROGRAMS/transport" more_sends_than_tags
 }
 
 @test "a send that waits for a connection does not hang ranks that are ahead" {
