@@ -85,19 +85,26 @@ void talk_until_done() {
     }
 }
 
-void probe_between_work() {
+// Rank 2 sends 8 bytes once a megabyte has reached it, and rank 0 does this to get them.
+template <class Receive> void with_word_after_megabyte(Receive receive) {
     if (rank == 1) {
         send_bytes(megabyte, 2);
     } else if (rank == 2) {
         receive_bytes(1);
         send_bytes(8, 0);
     } else if (rank == 0) {
+        receive();
+    }
+}
+
+void probe_between_work() {
+    with_word_after_megabyte([] {
         for (int found = 0; found == 0;) {
             work(50);
             MPI_Iprobe(2, 0, MPI_COMM_WORLD, &found, MPI_STATUS_IGNORE);
         }
         receive_bytes(2);
-    }
+    });
 }
 
 void generalized_request() {
@@ -146,12 +153,7 @@ void master_with_waitany() {
 }
 
 void cancel_after_a_while() {
-    if (rank == 1) {
-        send_bytes(megabyte, 2);
-    } else if (rank == 2) {
-        receive_bytes(1);
-        send_bytes(8, 0);
-    } else if (rank == 0) {
+    with_word_after_megabyte([] {
         MPI_Request request = start_receive(2);
         work(2000);
         MPI_Cancel(&request);
@@ -162,7 +164,7 @@ void cancel_after_a_while() {
             receive_bytes(2);
             work(5000);
         }
-    }
+    });
 }
 
 void exchange() {
