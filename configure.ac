@@ -3,10 +3,10 @@ m4_define([vtime_major], [0])
 m4_define([vtime_minor], [1])
 m4_define([vtime_release], [0])
 AC_INIT([vtime], [vtime_major.vtime_minor.vtime_release])
-AC_CONFIG_SRCDIR([mca_component/component.cpp])
+AC_CONFIG_SRCDIR([mca_component/bootstrap/component.cpp])
 AC_CONFIG_AUX_DIR([build-aux])
 AC_CONFIG_MACRO_DIRS([m4])
-AM_INIT_AUTOMAKE([1.14 foreign subdir-objects tar-ustar -Wall -Werror])
+AM_INIT_AUTOMAKE([1.14 foreign subdir-objects tar-ustar -Wall -Werror -Wno-portability])
 AM_SILENT_RULES([yes])
 AC_CONFIG_HEADERS([vtime_config.h])
 AC_DEFINE([VTIME_MAJOR_VERSION], [vtime_major], [First part of the version.])
@@ -31,6 +31,11 @@ VTIME_CHECK_FORTRAN
 VTIME_CHECK_CHART_JS
 VTIME_CHECK_OTF2
 VTIME_CHECK_TEST_TOOLS
+
+AC_ARG_ENABLE([unity], [AS_HELP_STRING([--disable-unity],
+  [compile each file alone: quicker after a small edit, but slower to build and to run])])
+AS_IF([test "$enable_unity" = no], [UNITY=alone], [UNITY=unity])
+AC_SUBST([UNITY])
 
 AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [make compiler warnings errors])])
 AS_IF([test "$enable_werror" = yes], [AC_SUBST([WERROR], [-Werror])])

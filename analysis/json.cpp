@@ -1,6 +1,6 @@
 #include "analysis/json.hpp"
 
-#include "analysis/wording.hpp"
+#include "analysis/diagnosis/wording.hpp"
 #include "vtime_config.h"
 
 #include <nlohmann/json.hpp>

@@ -1,8 +1,8 @@
 // The analysis, for programs. docs/analysis.md lists the keys.
 #pragma once
 
-#include "analysis/study.hpp"
-#include "analysis/sweep.hpp"
+#include "analysis/report/study.hpp"
+#include "analysis/sweep/sweep.hpp"
 
 namespace vtime {
 

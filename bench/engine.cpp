@@ -8,8 +8,8 @@
 //                                        matched in a scrambled order
 //   engine unexpected 2 COUNT            the same, but the messages come first
 #include "timewarp/engine.hpp"
-#include "platform_models/platform_file.hpp"
-#include "platform_models/seeded.hpp"
+#include "platform_models/config/platform_file.hpp"
+#include "support/seeded.hpp"
 
 #include <fmt/core.h>
 

@@ -1,6 +1,6 @@
 #include "calibration/fit.hpp"
 
-#include "calibration/survey.hpp"
+#include "calibration/measurements.hpp"
 
 #include <fmt/core.h>
 
@@ -10,7 +10,7 @@
 namespace vtime::calibration {
 namespace {
 
-// Linux lets a TCP connection keep two packets of 64 KiB in a card's queue.
+// Linux lets a TCP connection keep two packets of 64 KiB in a NIC's queue.
 constexpr double usual_tcp_queue = 128 * 1024;
 constexpr double least_queue = 16 * 1024;
 constexpr double least_spread = 0.03;
@@ -39,7 +39,7 @@ double real(ByteCount bytes) {
 
 class Fitter {
 public:
-    explicit Fitter(const Survey& survey) : survey_{survey} {}
+    explicit Fitter(const Measurements& measurements) : measured_{measurements} {}
 
     FittedPlatform fit() {
         fit_bandwidth();
@@ -57,24 +57,24 @@ public:
 
 private:
     [[nodiscard]] double in_call(const Measurement& call) const {
-        return std::max(0.0, call.seconds - survey_.clock_seconds);
+        return std::max(0.0, call.seconds - measured_.clock_seconds);
     }
 
     [[nodiscard]] double rate_of_stream(ByteCount bytes) const {
-        const double seconds = survey_.streams.at(bytes).seconds;
-        return real(bytes * survey_.messages_in_stream(bytes)) /
+        const double seconds = measured_.streams.at(bytes).seconds;
+        return real(bytes * measured_.messages_in_stream(bytes)) /
                std::max(seconds - 2 * empty_, seconds / 2);
     }
 
     // A short stream may owe much to a burst.
     void fit_bandwidth() {
-        for (const auto& entry : survey_.streams) {
+        for (const auto& entry : measured_.streams) {
             const bool is_long =
-                entry.first * survey_.messages_in_stream(entry.first) >= survey_.large;
+                entry.first * measured_.messages_in_stream(entry.first) >= measured_.large;
             rate_ = std::max(rate_, is_long ? rate_of_stream(entry.first) : 0);
         }
         const double to_two =
-            survey_.two_at_once ? 2 * real(survey_.large) / survey_.two_at_once->seconds : 0;
+            measured_.two_at_once ? 2 * real(measured_.large) / measured_.two_at_once->seconds : 0;
         const bool is_capped = to_two > 1.15 * rate_;
         result_.set("network.bandwidth", as_rate(is_capped ? to_two : rate_),
                     "of payload, at best");
@@ -86,8 +86,8 @@ private:
 
     // On a real machine the calls overlap the transfer, so they may add up to more than it takes.
     void fit_latency() {
-        const double sending = in_call(survey_.send_calls.at(0));
-        const double receiving = in_call(survey_.receive_calls.at(0));
+        const double sending = in_call(measured_.send_calls.at(0));
+        const double receiving = in_call(measured_.receive_calls.at(0));
         const double room = (1 - least_latency_share) * empty_;
         const double scale = sending + receiving > room ? room / (sending + receiving) : 1;
         const double overheads = scale * (sending + receiving);
@@ -95,26 +95,27 @@ private:
                     "of each of a route's two links");
         result_.set("mpi.send_overhead", as_time(scale * sending), "for an empty message");
         result_.set("mpi.recv_overhead", as_time(scale * receiving));
-        result_.set("mpi.poll_overhead", as_time(std::max(survey_.probe_seconds, 1e-9)));
+        result_.set("mpi.poll_overhead", as_time(std::max(measured_.probe_seconds, 1e-9)));
     }
 
     void fit_rendezvous() {
-        result_.set("mpi.eager_limit", written(survey_.eager_limit.value_or(survey_.large)),
-                    survey_.eager_limit ? "larger sends wait for their receive"
-                                        : "at least; no send that was tried waited");
-        if (!survey_.after_computing) {
+        result_.set("mpi.eager_limit", written(measured_.eager_limit.value_or(measured_.large)),
+                    measured_.eager_limit ? "larger sends wait for their receive"
+                                          : "at least; no send that was tried waited");
+        if (!measured_.after_computing) {
             return;
         }
         // The ranks computed for twice as long as the transfer, and it was a quarter done.
-        const double transfer = survey_.one_way(survey_.large);
+        const double transfer = measured_.one_way(measured_.large);
         result_.set("mpi.async_progress",
-                    written(survey_.after_computing->seconds < 2.5 * transfer),
+                    written(measured_.after_computing->seconds < 2.5 * transfer),
                     "whether a rendezvous goes on while its ranks compute");
         result_.set("mpi.control_queues",
-                    written(survey_.behind_send->seconds - 2 * empty_ > transfer / 2),
+                    written(measured_.behind_send->seconds - 2 * empty_ > transfer / 2),
                     "whether small messages wait behind a large one to the same peer");
-        const double early = survey_.one_way(survey_.largest) - survey_.largest_send_call->seconds;
-        if (early > 4 * empty_ && early > survey_.one_way(survey_.largest) / 16) {
+        const double early =
+            measured_.one_way(measured_.largest) - measured_.largest_send_call->seconds;
+        if (early > 4 * empty_ && early > measured_.one_way(measured_.largest) / 16) {
             result_.set("mpi.send_buffer", as_size(early * rate_),
                         "a send is complete with this much still to go");
         }
@@ -123,9 +124,9 @@ private:
     // The bytes by which round trips beat the rate: each direction rests while the other works.
     [[nodiscard]] double burst() const {
         double most = 0;
-        for (const auto& entry : survey_.round_trips) {
+        for (const auto& entry : measured_.round_trips) {
             const ByteCount bytes = entry.first;
-            const double ahead = real(bytes) - (survey_.one_way(bytes) - empty_) * rate_;
+            const double ahead = real(bytes) - (measured_.one_way(bytes) - empty_) * rate_;
             const bool is_clear = ahead > real(bytes) / 3 && ahead > empty_ * rate_ / 2;
             most = is_clear || real(bytes) < 8 * most ? std::max(most, ahead) : most;
         }
@@ -133,22 +134,22 @@ private:
     }
 
     void fit_queues() {
-        if (survey_.layout.nodes == 1) {
+        if (measured_.layout.nodes == 1) {
             return;
         }
         double queue = result_.platform().mpi.control_queues ? usual_tcp_queue : 0;
-        if (survey_.beside_send) {
-            const double wait = survey_.beside_send->seconds - 2 * empty_;
-            queue = wait > 2 * empty_ ? std::min(wait * rate_, real(survey_.large)) : 0;
+        if (measured_.beside_send) {
+            const double wait = measured_.beside_send->seconds - 2 * empty_;
+            queue = wait > 2 * empty_ ? std::min(wait * rate_, real(measured_.large)) : 0;
         } else {
-            result_.add_remark("With two nodes, how a card divides itself among peers is assumed. "
+            result_.add_remark("With two nodes, how a NIC divides itself among peers is assumed. "
                                "Three are enough to measure it.");
         }
         burst_ = burst();
         if (queue >= least_queue || burst_ > 0) {
             result_.set("nic.queue", as_size(std::max(queue, least_queue)),
-                        survey_.beside_send ? "of each connection, ahead of later messages"
-                                            : "assumed");
+                        measured_.beside_send ? "of each connection, ahead of later messages"
+                                              : "assumed");
         }
         if (burst_ > 0) {
             result_.set("nic.burst", as_size(burst_),
@@ -172,7 +173,7 @@ private:
     // A stream shows how long a message holds the links, unless it is the calls that hold it up.
     void fit_efficiency() {
         std::map<ByteCount, double> shares;
-        for (const auto& entry : survey_.streams) {
+        for (const auto& entry : measured_.streams) {
             if (const double share = rate_of_stream(entry.first) / rate_; share > 0.5) {
                 shares[entry.first] = std::min(share, 1.0);
             }
@@ -190,9 +191,9 @@ private:
         const FittedPlatform without = result_;
         const MpiSpec& mpi = without.platform().mpi;
         bool matters = false;
-        for (const auto& [bytes, steady] : survey_.round_trips) {
-            const bool needs_rest = burst_ > 0 && survey_.rested_round_trips.contains(bytes);
-            const Measurement& trip = needs_rest ? survey_.rested_round_trips.at(bytes) : steady;
+        for (const auto& [bytes, steady] : measured_.round_trips) {
+            const bool needs_rest = burst_ > 0 && measured_.rested_round_trips.contains(bytes);
+            const Measurement& trip = needs_rest ? measured_.rested_round_trips.at(bytes) : steady;
             const double more = std::max(0.0, trip.seconds - without.model_seconds(trip.trial)) / 4;
             matters |= more > trip.seconds / 400;
             if (bytes > 0) {
@@ -208,7 +209,7 @@ private:
     }
 
     void fit_both_ways() {
-        const Measurement& both_ways = survey_.exchanges.at(survey_.large);
+        const Measurement& both_ways = measured_.exchanges.at(measured_.large);
         if (result_.platform().nic.queue) {
             result_.set("nic.ack_share", "0", "of each transfer, going the other way");
             solve(0.1, both_ways.trial, both_ways.seconds,
@@ -224,23 +225,23 @@ private:
     }
 
     void fit_node() {
-        if (survey_.layout.nodes == 1) {
+        if (measured_.layout.nodes == 1) {
             result_.add_remark("All ranks were on one host, so this network is that host's shared "
                                "memory. To measure a real one, start ranks on two hosts or more.");
         }
-        if (survey_.layout.nodes > 1 && !survey_.local_round_trip) {
+        if (measured_.layout.nodes > 1 && !measured_.local_round_trip) {
             result_.set("mpi.local_overhead", "50ns", "within a node; assumed");
             result_.add_remark("The inside of a node is assumed. Two ranks on the first host are "
                                "enough to measure it.");
         }
-        if (!survey_.local_round_trip) {
+        if (!measured_.local_round_trip) {
             return;
         }
-        const double empty = survey_.local_round_trip->seconds / 2;
-        const double overhead = std::min(in_call(*survey_.local_send_call), empty / 3);
-        const Measurement& large = *survey_.local_large_round_trip;
+        const double empty = measured_.local_round_trip->seconds / 2;
+        const double overhead = std::min(in_call(*measured_.local_send_call), empty / 3);
+        const Measurement& large = *measured_.local_large_round_trip;
         const double moving = std::max(large.seconds / 2 - empty, large.seconds / 4);
-        result_.set("node.ranks", written(survey_.layout.ranks_on_node), "as in this run");
+        result_.set("node.ranks", written(measured_.layout.ranks_on_node), "as in this run");
         result_.set("node.latency", as_time(empty - 2 * overhead));
         result_.set("node.bandwidth",
                     as_rate(real(large.trial.bodies.front().front().bytes) / moving));
@@ -248,15 +249,15 @@ private:
                     "of a send, and of a receive, within a node");
     }
 
-    // Only if ranks slow each other: else it is one rank's limit that shows, which is no card's.
+    // Only if ranks slow each other: else it is one rank's limit that shows, which is no NIC's.
     void fit_message_rate() {
-        if (survey_.among_all.empty()) {
+        if (measured_.among_all.empty()) {
             return;
         }
-        const Measurement& crowd = survey_.among_all.at(0);
-        const int others = survey_.layout.has_third() && survey_.layout.has_neighbour() ? 3 : 2;
+        const Measurement& crowd = measured_.among_all.at(0);
+        const int others = measured_.layout.has_third() && measured_.layout.has_neighbour() ? 3 : 2;
         if (crowd.seconds > 1.25 * result_.model_seconds(crowd.trial) &&
-            crowd.seconds > 0.8 * others * survey_.between_two.at(0).seconds) {
+            crowd.seconds > 0.8 * others * measured_.between_two.at(0).seconds) {
             solve(crowd.seconds, crowd.trial, crowd.seconds, [&](double gap) {
                 result_.set("nic.message_rate",
                             written(Frequency{rounded(1 / std::max(gap, 1e-12))}),
@@ -266,22 +267,24 @@ private:
     }
 
     void add_checks() {
-        for (const BySize* series : {&survey_.other_round_trips, &survey_.other_exchanges,
-                                     &survey_.streams, &survey_.exchanges, &survey_.among_all}) {
+        for (const BySize* series :
+             {&measured_.other_round_trips, &measured_.other_exchanges, &measured_.streams,
+              &measured_.exchanges, &measured_.among_all}) {
             for (const auto& entry : *series) {
                 result_.add_check(entry.second);
             }
         }
-        for (const auto& each : {survey_.after_computing, survey_.behind_send, survey_.two_at_once,
-                                 survey_.local_round_trip, survey_.local_large_round_trip}) {
+        for (const auto& each :
+             {measured_.after_computing, measured_.behind_send, measured_.two_at_once,
+              measured_.local_round_trip, measured_.local_large_round_trip}) {
             if (each) {
                 result_.add_check(*each);
             }
         }
     }
 
-    const Survey& survey_;
-    double empty_ = std::min(survey_.one_way(0), survey_.one_way(64));
+    const Measurements& measured_;
+    double empty_ = std::min(measured_.one_way(0), measured_.one_way(64));
     double rate_ = 0; // of one connection
     double burst_ = 0;
     FittedPlatform result_;
@@ -290,10 +293,10 @@ private:
 } // namespace
 
 FittedPlatform fit_platform(Testbed& testbed) {
-    const Survey survey = take_survey(testbed);
+    const Measurements measurements = take_measurements(testbed);
     testbed.dismiss(Role::peer);
     testbed.show_progress(95, "fitting");
-    return Fitter{survey}.fit();
+    return Fitter{measurements}.fit();
 }
 
 } // namespace vtime::calibration

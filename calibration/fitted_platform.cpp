@@ -1,7 +1,7 @@
 #include "calibration/fitted_platform.hpp"
 
 #include "calibration/simulation.hpp"
-#include "platform_models/platform_keys.hpp"
+#include "platform_models/config/platform_keys.hpp"
 
 #include <fmt/core.h>
 

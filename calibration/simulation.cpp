@@ -1,7 +1,7 @@
 #include "calibration/simulation.hpp"
 
+#include "rank_model/timeline.hpp"
 #include "timewarp/engine.hpp"
-#include "timewarp/timeline.hpp"
 
 #include <stdexcept>
 

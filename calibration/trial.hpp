@@ -1,8 +1,8 @@
 // Micro-benchmarks as scripts, so that real MPI and the engine run the very same ones.
 #pragma once
 
-#include "platform_models/identifiers.hpp"
-#include "platform_models/quantity.hpp"
+#include "support/identifiers.hpp"
+#include "support/quantity.hpp"
 
 #include <array>
 #include <vector>

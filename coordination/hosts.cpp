@@ -1,10 +1,10 @@
 #include "coordination/hosts.hpp"
 
 #include "hwcounters/burst.hpp"
-#include "platform_models/input_error.hpp"
-#include "platform_models/quantity.hpp"
-#include "platform_models/short_list.hpp"
-#include "platform_models/spelling.hpp"
+#include "support/input_error.hpp"
+#include "support/quantity.hpp"
+#include "support/short_list.hpp"
+#include "support/spelling.hpp"
 
 #include <fmt/format.h>
 #include <unistd.h>

@@ -1,7 +1,7 @@
 // The real hosts of a job: which ranks each has, and how they differ.
 #pragma once
 
-#include "platform_models/identifiers.hpp"
+#include "support/identifiers.hpp"
 
 #include <array>
 #include <optional>

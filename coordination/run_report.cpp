@@ -1,9 +1,10 @@
 #include "coordination/run_report.hpp"
 
-#include "coordination/diagnostics.hpp"
-#include "coordination/driver.hpp"
-#include "platform_models/output_file.hpp"
-#include "timewarp/summary.hpp"
+#include "coordination/progress/driver.hpp"
+#include "hwcounters/burst_meter.hpp"
+#include "launch/diagnostics.hpp"
+#include "rank_model/accounts/summary.hpp"
+#include "support/output_file.hpp"
 
 #include <fmt/core.h>
 
@@ -90,13 +91,6 @@ std::vector<std::string> measurement_caveats(const RankSettings& settings,
     return caveats;
 }
 
-std::string describe_missing_perf(int error) {
-    return fmt::format("perf events are not available ({}). Set "
-                       "kernel.perf_event_paranoid to 2 or less, or let the container call "
-                       "perf_event_open.",
-                       std::generic_category().message(error));
-}
-
 HostReport HostReport::of(const Segment& segment) {
     HostReport host{.ranks = segment.slots().size(),
                     .cores = segment.cpus().cores(),
@@ -105,7 +99,7 @@ HostReport HostReport::of(const Segment& segment) {
                     .meter = {}};
     for (const RankSlot& slot : segment.slots()) {
         add_to(host.meter, slot.meter);
-        host.meter.is_scaled |= slot.seat.scale() != 1;
+        host.meter.is_scaled |= slot.location.scale() != 1;
     }
     return host;
 }

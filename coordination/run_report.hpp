@@ -1,8 +1,8 @@
 // The summary of a live run, with what the user must know about how it was measured.
 #pragma once
 
-#include "coordination/options.hpp"
-#include "coordination/segment.hpp"
+#include "coordination/shm/segment.hpp"
+#include "launch/options.hpp"
 
 namespace vtime {
 
@@ -35,12 +35,5 @@ std::vector<std::string> report_run(const RunPlan& plan, const Driver& driver,
 std::vector<std::string> measurement_caveats(const RankSettings& settings,
                                              std::span<const HostReport> hosts,
                                              const MeterReport& report);
-
-// What it means that perf_event_open failed with `error`, and the remedy.
-std::string describe_missing_perf(int error);
-
-inline constexpr std::string_view missing_schedstat =
-    "This kernel has no /proc/PID/schedstat, so in a burst that slept, waiting for a core counts "
-    "as sleep.";
 
 } // namespace vtime

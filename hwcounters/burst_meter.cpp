@@ -1,8 +1,10 @@
 #include "hwcounters/burst_meter.hpp"
 
+#include <fmt/core.h>
 #include <sys/resource.h>
 
 #include <algorithm>
+#include <system_error>
 
 namespace vtime {
 namespace {
@@ -84,6 +86,13 @@ void BurstMeter::take_snapshot() {
                 !statistics || schedstat_.read().value_or(*statistics).slices == statistics->slices;
         }
     }
+}
+
+std::string describe_missing_perf(int error) {
+    return fmt::format("perf events are not available ({}). Set "
+                       "kernel.perf_event_paranoid to 2 or less, or let the container call "
+                       "perf_event_open.",
+                       std::generic_category().message(error));
 }
 
 } // namespace vtime

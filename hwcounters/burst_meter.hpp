@@ -12,6 +12,8 @@
 
 #include <limits>
 
+#include <string>
+
 namespace vtime {
 
 // To be used only by the thread that made it.
@@ -58,5 +60,12 @@ private:
     Snapshot snapshot_;
     HostTime start_;
 };
+
+// What it means that perf_event_open failed with `error`, and the remedy.
+std::string describe_missing_perf(int error);
+
+inline constexpr std::string_view missing_schedstat =
+    "This kernel has no /proc/PID/schedstat, so in a burst that slept, waiting for a core counts "
+    "as sleep.";
 
 } // namespace vtime

@@ -1,8 +1,8 @@
 #include "hwcounters/scheduler_accounts.hpp"
 
-#include "hwcounters/file_descriptor.hpp"
 #include "hwcounters/scheduler_account.h"
 #include "hwcounters/thread_files.hpp"
+#include "support/file_descriptor.hpp"
 
 #include <linux/bpf.h>
 #include <sys/mman.h>

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "hwcounters/burst.hpp"
-#include "hwcounters/file_descriptor.hpp"
+#include "support/file_descriptor.hpp"
 
 #include <cstdint>
 #include <optional>

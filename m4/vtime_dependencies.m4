@@ -33,6 +33,8 @@ AC_DEFUN([VTIME_CHECK_LIBRARIES], [
   PKG_CHECK_MODULES([PUGIXML], [pugixml], [], [VTIME_MISSING([pugixml], [libpugixml-dev])])
   PKG_CHECK_MODULES([ZSTD], [libzstd >= 1.4], [],
     [VTIME_MISSING([zstd 1.4 or later], [libzstd-dev])])
+  AC_CHECK_HEADER([boost/container/small_vector.hpp], [], [VTIME_MISSING([Boost], [libboost-dev])], [ ])
+  AC_CHECK_HEADER([tsl/robin_map.h], [], [VTIME_MISSING([robin-map], [robin-map-dev])], [ ])
   PKG_CHECK_MODULES([CLI11], [CLI11 >= 2], [], [VTIME_MISSING([CLI11 2 or later], [libcli11-dev])])
 ])
 

@@ -1,8 +1,8 @@
 // A call into vtime, in a modelled run or in a real one that is being recorded.
 #pragma once
 
+#include "mca_component/live_rank.hpp"
 #include "mca_component/recording/recording.hpp"
-#include "mca_component/session.hpp"
 
 namespace vtime {
 
@@ -11,11 +11,11 @@ class MpiCall {
 public:
     // Between MPI_Init and MPI_Finalize.
     static bool is_possible() {
-        return Session::active() != nullptr || Recording::active() != nullptr;
+        return LiveRank::active() != nullptr || Recording::active() != nullptr;
     }
 
     MpiCall() {
-        if (Session::active() != nullptr) {
+        if (LiveRank::active() != nullptr) {
             entry_.emplace();
         } else {
             const bool ended_burst = clock().end_burst();
@@ -39,7 +39,7 @@ public:
     }
 
 private:
-    std::optional<Session::Entry> entry_;
+    std::optional<LiveRank::Entry> entry_;
     bool resumes_burst_ = false;
 };
 

@@ -1,7 +1,7 @@
 #include "platform_models/counter_model.hpp"
 
-#include "platform_models/input_error.hpp"
-#include "platform_models/spelling.hpp"
+#include "support/input_error.hpp"
+#include "support/spelling.hpp"
 
 #include <fmt/core.h>
 

@@ -1,7 +1,7 @@
 // The sections [network] and [link] of a platform. docs/topologies.md explains each member.
 #pragma once
 
-#include "platform_models/quantity.hpp"
+#include "support/quantity.hpp"
 
 #include <map>
 #include <optional>

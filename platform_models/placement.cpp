@@ -1,10 +1,10 @@
 #include "platform_models/placement.hpp"
 
-#include "platform_models/input_error.hpp"
-#include "platform_models/seeded.hpp"
-#include "platform_models/spelling.hpp"
-#include "platform_models/text_file.hpp"
 #include "platform_models/topologies/sizing.hpp"
+#include "support/input_error.hpp"
+#include "support/seeded.hpp"
+#include "support/spelling.hpp"
+#include "support/text_file.hpp"
 
 #include <fmt/core.h>
 

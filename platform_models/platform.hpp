@@ -2,7 +2,7 @@
 #pragma once
 
 #include "platform_models/network_spec.hpp"
-#include "platform_models/seat.hpp"
+#include "platform_models/rank_location.hpp"
 #include "platform_models/software_spec.hpp"
 
 #include <map>

@@ -1,8 +1,8 @@
 // A figure that is given at some message sizes. Plain data.
 #pragma once
 
-#include "platform_models/input_error.hpp"
-#include "platform_models/quantity.hpp"
+#include "support/input_error.hpp"
+#include "support/quantity.hpp"
 
 #include <algorithm>
 #include <array>

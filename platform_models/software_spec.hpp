@@ -1,4 +1,4 @@
-// What lies between an MPI call and the links: the library, the network card and the system's
+// What lies between an MPI call and the links: the library, the NIC and the system's
 // noise. Members mirror the keys of a platform file and hold their defaults. All is plain data,
 // since every rank gets a copy.
 #pragma once

@@ -7,7 +7,7 @@
 // network, therefore sees the same events in the same order however the posts are interleaved.
 #pragma once
 
-#include "timewarp/endpoint.hpp"
+#include "timewarp/kernel/endpoint.hpp"
 
 namespace vtime {
 
@@ -82,9 +82,9 @@ public:
     }
 
 private:
-    [[nodiscard]] const Agenda<Rank>& steps() const { return transit_.schedule().steps(); }
-    [[nodiscard]] const Agenda<Rank>& bounds() const { return transit_.schedule().bounds(); }
-    [[nodiscard]] const Agenda<Rank>& turns() const { return transit_.schedule().turns(); }
+    [[nodiscard]] const EventQueue<Rank>& steps() const { return transit_.schedule().steps(); }
+    [[nodiscard]] const EventQueue<Rank>& bounds() const { return transit_.schedule().bounds(); }
+    [[nodiscard]] const EventQueue<Rank>& turns() const { return transit_.schedule().turns(); }
 
     void step_endpoint(Rank rank, Instant limit);
     bool release_from_backlog(Rank rank);

@@ -1,8 +1,8 @@
 // Who wants to know what the links carry.
 #pragma once
 
-#include "platform_models/identifiers.hpp"
-#include "platform_models/virtual_time.hpp"
+#include "support/identifiers.hpp"
+#include "support/virtual_time.hpp"
 
 namespace vtime {
 

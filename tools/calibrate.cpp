@@ -1,7 +1,7 @@
 // vtime calibrate: starts the probe through mpirun, shows its progress, and keeps its platform.
 #include "calibration/probe_output.hpp"
-#include "hwcounters/file_descriptor.hpp"
-#include "platform_models/output_file.hpp"
+#include "support/file_descriptor.hpp"
+#include "support/output_file.hpp"
 #include "tools/commands.hpp"
 #include "tools/installation.hpp"
 #include "tools/mpirun.hpp"

@@ -1,7 +1,8 @@
 // vtime doctor: can this host run vtime, and how well?
-#include "coordination/run_report.hpp"
 #include "hwcounters/burst_meter.hpp"
+#include "hwcounters/host_cores.hpp"
 #include "hwcounters/papi_counters.hpp"
+#include "platform_models/platform.hpp"
 #include "tools/commands.hpp"
 #include "tools/installation.hpp"
 #include "tools/missing_plugin.hpp"

@@ -1,11 +1,12 @@
 // vtime export: replays a trace, and writes its timeline for another program.
-#include "platform_models/input_error.hpp"
+#include "analysis/exports/exporters.hpp"
+#include "analysis/exports/simgrid/writer.hpp"
+#include "analysis/exports/staged_output.hpp"
+#include "support/input_error.hpp"
 #include "tools/commands.hpp"
 #include "tools/progress_bar.hpp"
 #include "tools/replay_arguments.hpp"
-#include "traces/exports/exporters.hpp"
-#include "traces/exports/staged_output.hpp"
-#include "traces/simgrid/writer.hpp"
+#include "traces/import/open_trace.hpp"
 #include "vtime_config.h"
 
 #include <CLI/CLI.hpp>

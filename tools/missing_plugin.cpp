@@ -1,7 +1,7 @@
 #include "tools/missing_plugin.hpp"
 
-#include "platform_models/spelling.hpp"
-#include "platform_models/text_file.hpp"
+#include "support/spelling.hpp"
+#include "support/text_file.hpp"
 #include "vtime_config.h"
 
 #include <fmt/core.h>

@@ -1,7 +1,7 @@
 #include "tools/mpirun.hpp"
 
-#include "coordination/diagnostics.hpp"
-#include "platform_models/input_error.hpp"
+#include "launch/diagnostics.hpp"
+#include "support/input_error.hpp"
 #include "vtime_config.h"
 
 #include <fcntl.h>

@@ -1,8 +1,8 @@
 #include "tools/output_files.hpp"
 
-#include "platform_models/input_error.hpp"
-#include "platform_models/output_file.hpp"
-#include "platform_models/spelling.hpp"
+#include "support/input_error.hpp"
+#include "support/output_file.hpp"
+#include "support/spelling.hpp"
 
 #include <fmt/core.h>
 

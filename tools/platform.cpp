@@ -1,15 +1,15 @@
 // vtime platform: lists the presets, shows what a platform comes to, and imports SimGrid's.
-#include "platform_models/input_error.hpp"
-#include "platform_models/output_file.hpp"
-#include "platform_models/platform_file.hpp"
-#include "platform_models/platform_keys.hpp"
-#include "platform_models/spelling.hpp"
-#include "platform_models/survey.hpp"
-#include "platform_models/text_file.hpp"
+#include "analysis/report/network_picture.hpp"
+#include "platform_models/config/platform_file.hpp"
+#include "platform_models/config/platform_keys.hpp"
+#include "platform_models/import/simgrid_cluster.hpp"
+#include "platform_models/routing/network_metrics.hpp"
+#include "support/input_error.hpp"
+#include "support/output_file.hpp"
+#include "support/spelling.hpp"
+#include "support/text_file.hpp"
 #include "tools/commands.hpp"
 #include "tools/output_files.hpp"
-#include "tools/picture.hpp"
-#include "tools/simgrid_cluster.hpp"
 
 #include <CLI/CLI.hpp>
 #include <fmt/format.h>

@@ -1,10 +1,11 @@
 // vtime replay: a trace's time on a platform, with no mpirun.
+#include "analysis/diagnosis/wording.hpp"
 #include "analysis/json.hpp"
-#include "analysis/wording.hpp"
-#include "platform_models/output_file.hpp"
+#include "support/output_file.hpp"
 #include "tools/commands.hpp"
 #include "tools/output_files.hpp"
 #include "tools/progress_bar.hpp"
+#include "traces/import/open_trace.hpp"
 
 #include <CLI/CLI.hpp>
 

@@ -1,9 +1,9 @@
 #include "tools/replay_arguments.hpp"
 
-#include "coordination/options.hpp"
-#include "platform_models/input_error.hpp"
-#include "platform_models/platform_file.hpp"
-#include "platform_models/platform_keys.hpp"
+#include "launch/options.hpp"
+#include "platform_models/config/platform_file.hpp"
+#include "platform_models/config/platform_keys.hpp"
+#include "support/input_error.hpp"
 
 #include <CLI/CLI.hpp>
 #include <fmt/format.h>

@@ -1,7 +1,7 @@
 // What all subcommands that replay a trace take.
 #pragma once
 
-#include "traces/replay.hpp"
+#include "replay/replay.hpp"
 
 #include <CLI/App.hpp>
 

@@ -1,11 +1,12 @@
 // vtime report: studies a trace on some platforms, and writes the page that shows the result.
 #include "analysis/json.hpp"
-#include "platform_models/input_error.hpp"
-#include "platform_models/output_file.hpp"
+#include "analysis/report/network_picture.hpp"
+#include "support/input_error.hpp"
+#include "support/output_file.hpp"
 #include "tools/commands.hpp"
 #include "tools/output_files.hpp"
-#include "tools/picture.hpp"
 #include "tools/worker_options.hpp"
+#include "traces/import/open_trace.hpp"
 
 #include <CLI/CLI.hpp>
 #include <fmt/core.h>
@@ -15,7 +16,7 @@ namespace {
 
 // With its style and scripts. Empty if Chart.js was not found.
 const char* const report_page =
-#include "analysis/page.inc"
+#include "analysis/report/page.inc"
     ;
 constexpr std::string_view data_mark = "@DATA@";
 constexpr std::size_t most_platforms = 16;

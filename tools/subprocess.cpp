@@ -1,6 +1,6 @@
 #include "tools/subprocess.hpp"
 
-#include "platform_models/text_file.hpp"
+#include "support/text_file.hpp"
 
 #include <fcntl.h>
 #include <sys/prctl.h>

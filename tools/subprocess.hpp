@@ -1,7 +1,7 @@
 // Starting other programs. No shell sees their arguments.
 #pragma once
 
-#include "hwcounters/file_descriptor.hpp"
+#include "support/file_descriptor.hpp"
 
 #include <filesystem>
 #include <optional>

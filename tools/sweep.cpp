@@ -1,12 +1,13 @@
 // vtime sweep: replays one trace for each combination of platforms and values.
 #include "analysis/json.hpp"
-#include "analysis/sweep_tables.hpp"
-#include "platform_models/input_error.hpp"
-#include "platform_models/output_file.hpp"
+#include "analysis/sweep/plot.hpp"
+#include "analysis/sweep/tables.hpp"
+#include "support/input_error.hpp"
+#include "support/output_file.hpp"
 #include "tools/commands.hpp"
 #include "tools/output_files.hpp"
-#include "tools/sweep_plot.hpp"
 #include "tools/worker_options.hpp"
+#include "traces/import/open_trace.hpp"
 
 #include <CLI/CLI.hpp>
 #include <fmt/core.h>

@@ -1,7 +1,7 @@
 // The option --jobs, and workers that show a progress bar.
 #pragma once
 
-#include "analysis/workers.hpp"
+#include "analysis/sweep/workers.hpp"
 #include "hwcounters/host_cores.hpp"
 #include "tools/progress_bar.hpp"
 

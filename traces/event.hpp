@@ -4,23 +4,24 @@
 // are those of MPI_COMM_WORLD.
 //
 // Nonblocking collectives and the making of communicators go on in the background, wherever the
-// rank happens to wait. So each is a *strand*: a list of steps of its own, which the rank's events
-// only start and wait for.
+// rank happens to wait. So each is a *background operation*: a list of steps of its own, which the
+// rank's events only start and wait for.
 #pragma once
 
-#include "timewarp/protocol.hpp"
-#include "traces/collective.hpp"
+#include "support/collective.hpp"
+#include "support/envelope.hpp"
 
 #include <array>
 #include <optional>
+#include <variant>
 #include <vector>
 
 namespace vtime {
 
 // Names a request from its start until a Wait takes it or a Free drops it. A rank's are dense. A
-// strand numbers its own from zero, in the order of their starts.
+// background operation numbers its own from zero, in the order of their starts.
 enum class Slot : std::uint32_t {};
-enum class StrandId : std::uint64_t {};
+enum class BackgroundId : std::uint64_t {};
 
 // Stands for the place in the program that polls: the variable of a test, or what a probe asks for.
 enum class PollSite : std::uint16_t { unknown };
@@ -86,7 +87,7 @@ struct Polls {
 enum class Style : std::uint8_t {
     blocking, // has no slot
     nonblocking,
-    for_strand, // in the first round of the nonblocking collective that is being started
+    in_background, // in the first round of the nonblocking collective that is being started
 };
 
 struct Send {
@@ -136,16 +137,16 @@ struct Probe {
 // Until all that it names are complete.
 struct Wait {
     enum class Kind : std::uint8_t {
-        all,    // MPI_Wait and MPI_Waitall
-        chosen, // what MPI_Waitany or MPI_Waitsome returned
-        test,   // what a test returned
-        status, // MPI_Request_get_status, which leaves the request in its slot
-        glance, // a test after which the program only computed, and then waited all the same
+        all,           // MPI_Wait and MPI_Waitall
+        chosen,        // what MPI_Waitany or MPI_Waitsome returned
+        test,          // what a test returned
+        status,        // MPI_Request_get_status, which leaves the request in its slot
+        optional_test, // a test after which the program only computed, and then waited all the same
     };
 
     Kind kind{};
     std::span<const Slot> slots{};
-    std::span<const StrandId> strands{};
+    std::span<const BackgroundId> background_ops{};
     bool others_pending = false; // the call had further requests that were not complete
     bool is_collective = false;  // it had a nonblocking collective's request
     // Of a test: the polls that failed just before, from its own first on. Of any other wait: its
@@ -156,7 +157,9 @@ struct Wait {
     bool others_active = false; // it had further requests, complete or not
     PollSite site{};
 
-    [[nodiscard]] bool keeps_slots() const { return kind == Kind::status || kind == Kind::glance; }
+    [[nodiscard]] bool keeps_slots() const {
+        return kind == Kind::status || kind == Kind::optional_test;
+    }
 };
 
 // MPI_Request_free.
@@ -180,9 +183,9 @@ struct Collective {
 
 struct EndCollective {};
 
-// A strand starts.
+// A background operation starts.
 struct Spawn {
-    StrandId strand{};
+    BackgroundId background_op{};
     bool is_started_by_call = false; // then its first round is among the rank's next events
 };
 
@@ -254,7 +257,7 @@ struct OneSided {
     bool no_check = false;
     bool no_succeed = false;
     // Of an access.
-    post::Access::Kind way{};
+    AccessKind way{};
     ByteCount written = 0;
     ByteCount read = 0;
     bool atomic = false;
@@ -289,9 +292,10 @@ using Event =
                  event::Progress, event::Communicator, event::OneSided, event::Category,
                  event::Accounting, event::SplitByNode, event::Finish, event::Cancel>;
 
-// A strand's steps are Send, Receive, Burst, Spawn, Communicator and Free, which waits for its
-// request. Where several strands can go on, the step with the lowest `order` is first.
-struct StrandStep {
+// A background operation's steps are Send, Receive, Burst, Spawn, Communicator and Free, which
+// waits for its request. Where several background operations can go on, the step with the lowest
+// `order` is first.
+struct BackgroundStep {
     std::uint64_t order = 0;
     Event event;
 };

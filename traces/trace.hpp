@@ -33,8 +33,11 @@ public:
     // Lasts until the next call. Null if the rank's events stop short of its Finish.
     virtual const Event* next() = 0;
 
-    // Once, for a strand whose Spawn has been read. Null if the trace stops before its end.
-    virtual std::shared_ptr<const std::vector<StrandStep>> strand(StrandId /*id*/) { return {}; }
+    // Once, for a background operation whose Spawn has been read. Null if the trace stops before
+    // its end.
+    virtual std::shared_ptr<const std::vector<BackgroundStep>> background_op(BackgroundId /*id*/) {
+        return {};
+    }
 
     // Of the last event, for messages: "run/rank3.txt, line 12".
     [[nodiscard]] virtual std::string position() const = 0;
@@ -57,8 +60,5 @@ struct TraceOptions {
     std::string start_delays{}; // for a SimGrid trace
     bool partial = false;       // accept files that were cut short after the job had ended
 };
-
-// `path` is the folder of a vtime trace, or a SimGrid trace or index.
-std::unique_ptr<Trace> open_trace(const std::string& path, const TraceOptions& options);
 
 } // namespace vtime

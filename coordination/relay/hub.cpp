@@ -1,7 +1,7 @@
 #include "coordination/relay/hub.hpp"
 
-#include "coordination/diagnostics.hpp"
-#include "coordination/local_ranks.hpp"
+#include "coordination/progress/local_ranks.hpp"
+#include "launch/diagnostics.hpp"
 
 #include <fmt/core.h>
 

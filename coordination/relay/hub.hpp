@@ -2,7 +2,7 @@
 #pragma once
 
 #include "coordination/relay/channel.hpp"
-#include "coordination/segment.hpp"
+#include "coordination/shm/segment.hpp"
 #include "timewarp/engine.hpp"
 
 namespace vtime {

@@ -1,8 +1,8 @@
 #include "coordination/relay/interfaces.hpp"
 
-#include "platform_models/input_error.hpp"
-#include "platform_models/spelling.hpp"
-#include "platform_models/text_file.hpp"
+#include "support/input_error.hpp"
+#include "support/spelling.hpp"
+#include "support/text_file.hpp"
 
 #include <arpa/inet.h>
 #include <fmt/format.h>

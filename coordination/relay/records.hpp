@@ -2,7 +2,7 @@
 #pragma once
 
 #include "coordination/relay/ucx_worker.hpp"
-#include "timewarp/protocol.hpp"
+#include "timewarp/posts.hpp"
 
 #include <array>
 #include <cstring>

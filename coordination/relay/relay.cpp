@@ -1,6 +1,6 @@
 #include "coordination/relay/relay.hpp"
 
-#include "coordination/diagnostics.hpp"
+#include "launch/diagnostics.hpp"
 
 #include <fmt/core.h>
 
@@ -19,7 +19,7 @@ constexpr HostDuration longest_pause = std::chrono::milliseconds{1};
 
 Relay::Relay(std::unique_ptr<UcxWorker> worker, const JobSecret& secret,
              std::span<const std::byte> hub_address, const Segment& segment)
-    : Pump{segment}, worker_{std::move(worker)}, secret_{secret}, segment_{segment},
+    : ProgressEngine{segment}, worker_{std::move(worker)}, secret_{secret}, segment_{segment},
       hub_{worker_->connect(hub_address)}, channel_{secret, segment.job().host},
       reported_(segment.slots().size()) {
     const Bytes address = worker_->address();

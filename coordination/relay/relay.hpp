@@ -4,12 +4,12 @@
 // only when the engine has asked for them, and they have come as far as it needs.
 #pragma once
 
-#include "coordination/pump.hpp"
+#include "coordination/progress/progress_engine.hpp"
 #include "coordination/relay/channel.hpp"
 
 namespace vtime {
 
-class Relay final : public Pump {
+class Relay final : public ProgressEngine {
 public:
     // `segment` must outlive the relay. Throws if UCX cannot reach the hub.
     Relay(std::unique_ptr<UcxWorker> worker, const JobSecret& secret,

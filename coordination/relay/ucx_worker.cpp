@@ -53,7 +53,7 @@ template <class Function, int line> Function loaded(const char* name) {
     return function;
 }
 
-void require(ucs_status_t status, std::string_view what) {
+void require_ucx(ucs_status_t status, std::string_view what) {
     if (status != UCS_OK) {
         throw std::runtime_error{fmt::format(
             "the relay between hosts cannot {}: {}. Name a network that all hosts are on, with "
@@ -64,12 +64,13 @@ void require(ucs_status_t status, std::string_view what) {
 
 ucp_context_h make_context(const std::string& devices) {
     ucp_config_t* config = nullptr;
-    require(VTIME_UCX(ucp_config_read)(nullptr, nullptr, &config), "read UCX's settings");
+    require_ucx(VTIME_UCX(ucp_config_read)(nullptr, nullptr, &config), "read UCX's settings");
     // Hosts share no memory, even if they are containers on one kernel.
     for (const auto& [key, value] :
          {std::pair<std::string, std::string>{"TLS", "^sm"}, {"NET_DEVICES", devices}}) {
         if (!value.empty() && std::getenv(("UCX_" + key).c_str()) == nullptr) {
-            require(VTIME_UCX(ucp_config_modify)(config, key.c_str(), value.c_str()), "set up UCX");
+            require_ucx(VTIME_UCX(ucp_config_modify)(config, key.c_str(), value.c_str()),
+                        "set up UCX");
         }
     }
     ucp_params_t wanted{};
@@ -79,7 +80,7 @@ ucp_context_h make_context(const std::string& devices) {
     const ucs_status_t status =
         VTIME_UCX(ucp_init_version)(UCP_API_MAJOR, UCP_API_MINOR, &wanted, config, &context);
     VTIME_UCX(ucp_config_release)(config);
-    require(status, "start UCX");
+    require_ucx(status, "start UCX");
     return context;
 }
 
@@ -113,15 +114,16 @@ UcxWorker::UcxWorker(const std::string& devices) : state_{std::make_unique<State
     ucp_worker_params_t threads{};
     threads.field_mask = UCP_WORKER_PARAM_FIELD_THREAD_MODE;
     threads.thread_mode = UCS_THREAD_MODE_SERIALIZED;
-    require(VTIME_UCX(ucp_worker_create)(state_->context, &threads, &state_->worker), "start");
+    require_ucx(VTIME_UCX(ucp_worker_create)(state_->context, &threads, &state_->worker), "start");
     ucp_am_handler_param_t handler{};
     handler.field_mask = UCP_AM_HANDLER_PARAM_FIELD_ID | UCP_AM_HANDLER_PARAM_FIELD_CB |
                          UCP_AM_HANDLER_PARAM_FIELD_ARG;
     handler.id = message_id;
     handler.cb = keep_message;
     handler.arg = &state_->inbox;
-    require(VTIME_UCX(ucp_worker_set_am_recv_handler)(state_->worker, &handler), "listen");
-    require(VTIME_UCX(ucp_worker_get_efd)(state_->worker, &state_->descriptor), "wait for events");
+    require_ucx(VTIME_UCX(ucp_worker_set_am_recv_handler)(state_->worker, &handler), "listen");
+    require_ucx(VTIME_UCX(ucp_worker_get_efd)(state_->worker, &state_->descriptor),
+                "wait for events");
 }
 
 // NOLINTNEXTLINE(bugprone-exception-escape): a UCX that made the worker has these too
@@ -133,8 +135,8 @@ UcxWorker::~UcxWorker() {
 Bytes UcxWorker::address() const {
     ucp_address_t* address = nullptr;
     std::size_t length = 0;
-    require(VTIME_UCX(ucp_worker_get_address)(state_->worker, &address, &length),
-            "find its address");
+    require_ucx(VTIME_UCX(ucp_worker_get_address)(state_->worker, &address, &length),
+                "find its address");
     Bytes copy{reinterpret_cast<std::byte*>(address),
                reinterpret_cast<std::byte*>(address) + length};
     VTIME_UCX(ucp_worker_release_address)(state_->worker, address);
@@ -149,8 +151,8 @@ UcxWorker::Peer UcxWorker::connect(std::span<const std::byte> address) {
     // A failed connection is a silent peer, which the caller notices and can name.
     wanted.err_mode = UCP_ERR_HANDLING_MODE_PEER;
     wanted.err_handler.cb = [](void*, ucp_ep_h, ucs_status_t) {};
-    require(VTIME_UCX(ucp_ep_create)(state_->worker, &wanted, &state_->peers.emplace_back()),
-            "connect");
+    require_ucx(VTIME_UCX(ucp_ep_create)(state_->worker, &wanted, &state_->peers.emplace_back()),
+                "connect");
     return static_cast<Peer>(state_->peers.size() - 1);
 }
 

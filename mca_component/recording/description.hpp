@@ -1,7 +1,7 @@
 // From the arguments of a collective, as the coll framework passes them, to its event.
 #pragma once
 
-#include "mca_component/in_network.hpp"
+#include "mca_component/coll/in_network.hpp"
 #include "traces/event.hpp"
 
 #include <tuple>

@@ -1,8 +1,8 @@
 // Records the PML's calls: sends, receives and probes.
-#include "mca_component/guarded.hpp"
+#include "mca_component/compat/guarded.hpp"
 #include "mca_component/mpi_call.hpp"
+#include "mca_component/pml/request.hpp"
 #include "mca_component/recording/starts.hpp"
-#include "mca_component/request.hpp"
 
 namespace vtime {
 namespace recorded_pml {
@@ -72,18 +72,19 @@ template <class Event> void add_for_application(RecordedRequest& request, Event 
 }
 
 // Null for the application's own, and for those of a window's making.
-StrandRecorder::Strand* strand_of(const Pattern& pattern, bool is_background) {
+BackgroundRecorder::BackgroundOp* background_op_of(const Pattern& pattern, bool is_background) {
     RecordedCollective* const start = RecordedCollective::starting();
     if (start != nullptr && start->is_started_by_call() != is_background) {
-        return &start->strand();
+        return &start->background_op();
     }
     if (!is_background) {
         return nullptr;
     }
-    StrandRecorder::Strand* const known = recording().strands().find(pattern.context, pattern.tag);
+    BackgroundRecorder::BackgroundOp* const known =
+        recording().background_ops().find(pattern.context, pattern.tag);
     return known != nullptr || recording().is_in_window_call()
                ? known
-               : &recording().strands().spawn({pattern.context}, false, true);
+               : &recording().background_ops().spawn({pattern.context}, false, true);
 }
 
 // `start` makes the request.
@@ -91,25 +92,27 @@ template <class Event> int post(Event event, Peers peers, ompi_request_t** handl
     const bool is_background = recording().is_in_call();
     const MpiCall call;
     const Pattern pattern = pattern_of(event);
-    StrandRecorder::Strand* const strand = strand_of(pattern, is_background);
-    if (strand != nullptr && is_background && recording().is_real()) {
-        recording().keep_arithmetic_of(*strand);
+    BackgroundRecorder::BackgroundOp* const background_op =
+        background_op_of(pattern, is_background);
+    if (background_op != nullptr && is_background && recording().is_real()) {
+        recording().keep_arithmetic_of(*background_op);
     }
     const int error = start();
-    if (error != OMPI_SUCCESS || (strand == nullptr && is_background)) {
+    if (error != OMPI_SUCCESS || (background_op == nullptr && is_background)) {
         return error;
     }
     RecordedRequest& request = recording().requests().follow(
         handle, recording().is_real() && std::is_same_v<Event, event::Send>);
-    if (strand == nullptr) {
+    if (background_op == nullptr) {
         request.peers = std::move(peers);
         add_for_application(request, event);
         return error;
     }
-    request.strand = strand;
-    request.slot_in_strand = recording().strands().add_request(*strand, pattern.tag);
-    event.style = Style::for_strand;
-    is_background ? recording().strands().add(*strand, event) : static_cast<void>(add(event));
+    request.background_op = background_op;
+    request.background_slot = recording().background_ops().add_request(*background_op, pattern.tag);
+    event.style = Style::in_background;
+    is_background ? recording().background_ops().add(*background_op, event)
+                  : static_cast<void>(add(event));
     return error;
 }
 
@@ -144,7 +147,7 @@ int recv(void* address, std::size_t count, ompi_datatype_t* type, int source, in
     receive.was_polled = recording().recorder().take_polled(probe_key_of(receive.pattern), {});
     Status own_status{};
     status = status == MPI_STATUS_IGNORE ? &own_status : status;
-    // The event comes afterwards, behind any strand that starts during the wait.
+    // The event comes afterwards, behind any background operation that starts during the wait.
     const int error = below.pml_recv(address, count, type, source, tag, comm, status);
     if (error == OMPI_SUCCESS || error == MPI_ERR_TRUNCATE) {
         if (receive.wildcards.any()) {

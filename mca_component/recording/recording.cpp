@@ -8,11 +8,11 @@ Recording::Recording(const Setup& setup, RankClock& clock)
     : is_real_{setup.is_real}, clock_{clock}, writer_{setup.file, setup.header, setup.on_failure},
       recorder_{writer_, setup.settings.counters, setup.settings.noise.length.has_value(),
                 setup.header.cpu_speedup},
-      strands_{recorder_, writer_}, requests_{recorder_, writer_}, words_{writer_},
+      background_ops_{recorder_, writer_}, requests_{recorder_, writer_}, words_{writer_},
       flushed_at_{read_clock(CLOCK_MONOTONIC_COARSE)} {}
 
 void Recording::finish() {
-    strands_.close_all();
+    background_ops_.close_all();
     requests_.note_all_outcomes();
     recorder_.add(event::Finish{});
     writer_.flush();
@@ -36,10 +36,10 @@ void Recording::leave() {
     if (--depth_ > 0) {
         return;
     }
-    if (is_real_ && strands_.last() != nullptr && clock_.end_burst()) {
+    if (is_real_ && background_ops_.last() != nullptr && clock_.end_burst()) {
         static_cast<void>(clock_.take_bursts()); // it may have been waiting
     }
-    strands_.end_call();
+    background_ops_.end_call();
     if (!after_call_.is_empty()) {
         recorder_.add_bursts(std::exchange(after_call_, {}));
     }
@@ -53,16 +53,16 @@ void Recording::leave() {
 }
 
 void Recording::add_background_burst() {
-    if (const BurstTally bursts = clock_.take_bursts(); strands_.last() == nullptr) {
+    if (const BurstTally bursts = clock_.take_bursts(); background_ops_.last() == nullptr) {
         after_call_.add(bursts);
     } else if (!bursts.is_empty()) {
-        strands_.add(*strands_.last(), recorder_.burst_of(bursts));
+        background_ops_.add(*background_ops_.last(), recorder_.burst_of(bursts));
     }
 }
 
-void Recording::keep_arithmetic_of(const StrandRecorder::Strand& strand) {
-    if (strands_.last() == &strand && !arithmetic_.is_empty()) {
-        strands_.add(*strands_.last(), recorder_.burst_of(arithmetic_));
+void Recording::keep_arithmetic_of(const BackgroundRecorder::BackgroundOp& background_op) {
+    if (background_ops_.last() == &background_op && !arithmetic_.is_empty()) {
+        background_ops_.add(*background_ops_.last(), recorder_.burst_of(arithmetic_));
     }
 }
 
@@ -72,7 +72,7 @@ void Recording::define(ompi_communicator_t* comm) {
         OMPI_COMM_IS_INTER(comm) ? runs_of(comm->c_remote_group) : std::vector<MemberRun>{};
     const event::Communicator definition{context_of(comm), members, remote};
     if (depth_ > 1) {
-        strands_.add_consequence(definition);
+        background_ops_.add_consequence(definition);
     } else {
         recorder_.add(definition);
     }

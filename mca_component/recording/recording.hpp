@@ -1,12 +1,12 @@
-// One rank's recording. It lies between MPI's calls and whatever serves them: vtime's session in a
-// modelled run, or the real PML and one-sided component in a real one.
+// One rank's recording. It lies between MPI's calls and whatever serves them: vtime's live rank in
+// a modelled run, or the real PML and one-sided component in a real one.
 #pragma once
 
-#include "coordination/rank_clock.hpp"
+#include "coordination/clock/rank_clock.hpp"
 #include "mca_component/recording/requests.hpp"
 #include "mca_component/recording/words.hpp"
-#include "platform_models/seeded.hpp"
-#include "timewarp/ledger.hpp"
+#include "rank_model/accounts/ledger.hpp"
+#include "support/seeded.hpp"
 
 namespace vtime {
 
@@ -35,7 +35,7 @@ public:
     [[nodiscard]] bool has_failed() const { return writer_.has_failed(); }
     RankClock& clock() { return clock_; }
     Recorder& recorder() { return recorder_; }
-    StrandRecorder& strands() { return strands_; }
+    BackgroundRecorder& background_ops() { return background_ops_; }
     RecordedRequests& requests() { return requests_; }
     RecordedWords& words() { return words_; }
 
@@ -55,14 +55,15 @@ public:
         recorder_.add_failed_poll(host_wait,
                                   std::exchange(effects_at_poll_, effects()) != effects());
     }
-    // In a real run, the arithmetic is known to have been that only if the strand then posts.
-    void keep_arithmetic_of(const StrandRecorder::Strand& strand);
+    // In a real run, the arithmetic is known to have been that only if the background operation
+    // then posts.
+    void keep_arithmetic_of(const BackgroundRecorder::BackgroundOp& background_op);
 
     // The first call after the start of a nonblocking collective lets it go on.
     void expect_resumption() { must_resume_ = true; }
 
     // Changes whenever the rank does something that a poll could have caused.
-    [[nodiscard]] std::uint64_t effects() const { return strands_.steps() + other_effects_; }
+    [[nodiscard]] std::uint64_t effects() const { return background_ops_.steps() + other_effects_; }
     void count_effect() { ++other_effects_; }
 
     // While a window is made or freed for real, MPI's own traffic is not the application's.
@@ -78,7 +79,7 @@ private:
     RankClock& clock_;
     format::RankWriter writer_;
     Recorder recorder_;
-    StrandRecorder strands_;
+    BackgroundRecorder background_ops_;
     RecordedRequests requests_;
     RecordedWords words_;
 
@@ -88,7 +89,7 @@ private:
     std::uint64_t other_effects_ = 0;
     std::uint64_t effects_at_poll_ = 0;
     BurstTally arithmetic_;
-    BurstTally after_call_; // of MPI_Isendrecv's state machine, which has no strand
+    BurstTally after_call_; // of MPI_Isendrecv's state machine, which has no background operation
     HostDuration flushed_at_{};
 };
 

@@ -1,6 +1,6 @@
 #include "mca_component/recording/requests.hpp"
 
-#include "mca_component/guarded.hpp"
+#include "mca_component/compat/guarded.hpp"
 #include "mca_component/mpi_call.hpp"
 
 namespace vtime {
@@ -47,9 +47,9 @@ int free_recorded(ompi_request_t** handle) {
     } else if (request.posting && !recording.is_real()) {
         followed().keep_orphan(request);
     }
-    const bool is_background = request.strand != nullptr;
+    const bool is_background = request.background_op != nullptr;
     if (is_background) {
-        recording.strands().add_free(*request.strand, request.slot_in_strand);
+        recording.background_ops().add_free(*request.background_op, request.background_slot);
     } else if (request.slot && !request.is_in_wait && is_complete && !is_by_application) {
         followed().consumed.push_back(*request.slot);
     } else if (request.slot && !request.is_in_wait) {

@@ -1,9 +1,9 @@
 // The requests that a recording follows, whichever component has made them.
 #pragma once
 
-#include "mca_component/ompi.hpp"
-#include "timewarp/pool.hpp"
-#include "traces/record/strands.hpp"
+#include "mca_component/compat/ompi.hpp"
+#include "support/pool.hpp"
+#include "traces/record/background_recorder.hpp"
 
 namespace vtime {
 
@@ -21,9 +21,9 @@ struct RecordedRequest {
     std::variant<std::monostate, event::Send, event::Receive> operation{};
     Peers peers{}; // of a receive with a wildcard
 
-    std::optional<Slot> slot{};               // while the application has it started
-    StrandRecorder::Strand* strand = nullptr; // or a state machine
-    Slot slot_in_strand{};
+    std::optional<Slot> slot{}; // while the application has it started
+    BackgroundRecorder::BackgroundOp* background_op = nullptr; // or a state machine
+    Slot background_slot{};
     bool is_in_wait = false; // which will record it, if it is freed meanwhile
 
     // Of a receive.
@@ -78,7 +78,7 @@ public:
     // MPI_Isendrecv's, which its state machine has freed.
     std::vector<Slot> consumed;
     // By the application's handles.
-    std::unordered_map<const ompi_request_t*, StrandId> collectives;
+    std::unordered_map<const ompi_request_t*, BackgroundId> collectives;
     std::unordered_map<const ompi_message_t*, event::Receive> claims;
 
 private:

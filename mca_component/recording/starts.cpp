@@ -1,6 +1,6 @@
 #include "mca_component/recording/starts.hpp"
 
-#include "mca_component/guarded.hpp"
+#include "mca_component/compat/guarded.hpp"
 
 namespace vtime {
 namespace {
@@ -39,27 +39,27 @@ RecordedCollective::~RecordedCollective() {
         const event::EndCollective end;
         guarded<add_between_bursts<event::EndCollective>>(&end);
     }
-    if (is_started_by_call_ && strand_ != nullptr) {
+    if (is_started_by_call_ && background_op_ != nullptr) {
         Recording::active()->expect_resumption();
     }
 }
 
-StrandRecorder::Strand& RecordedCollective::strand() {
-    if (strand_ == nullptr) {
+BackgroundRecorder::BackgroundOp& RecordedCollective::background_op() {
+    if (background_op_ == nullptr) {
         ompi_communicator_t* const local = OMPI_COMM_IS_INTER(comm_) ? comm_->c_local_comm : comm_;
-        strand_ = &Recording::active()->strands().spawn({context_of(comm_), context_of(local)},
-                                                        is_started_by_call_, is_link_);
+        background_op_ = &Recording::active()->background_ops().spawn(
+            {context_of(comm_), context_of(local)}, is_started_by_call_, is_link_);
     }
-    return *strand_;
+    return *background_op_;
 }
 
 void RecordedCollective::set_request(ompi_request_t* request) {
     auto& by_handle = Recording::active()->requests().collectives;
     by_handle.erase(request);
     const bool has_peers = OMPI_COMM_IS_INTER(comm_) || ompi_comm_size(comm_) > 1;
-    if (strand_ != nullptr || (has_peers && !REQUEST_COMPLETE(request))) {
-        const StrandId id = strand().id;
-        strand().has_ended = [request] { return REQUEST_COMPLETE(request); };
+    if (background_op_ != nullptr || (has_peers && !REQUEST_COMPLETE(request))) {
+        const BackgroundId id = background_op().id;
+        background_op().has_ended = [request] { return REQUEST_COMPLETE(request); };
         if (!is_link_) {
             by_handle[request] = id;
         }

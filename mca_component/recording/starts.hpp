@@ -1,4 +1,4 @@
-// Records collectives: their calls, and the strands that the nonblocking ones start.
+// Records collectives: their calls, and the background operations that the nonblocking ones start.
 #pragma once
 
 #include "mca_component/recording/recording.hpp"
@@ -27,7 +27,7 @@ public:
     // The innermost nonblocking one that is being started, or null.
     static RecordedCollective* starting() { return innermost_start; }
     [[nodiscard]] bool is_started_by_call() const { return is_started_by_call_; }
-    StrandRecorder::Strand& strand();
+    BackgroundRecorder::BackgroundOp& background_op();
 
 private:
     static inline RecordedCollective* innermost_start = nullptr;
@@ -37,7 +37,7 @@ private:
     RecordedCollective* outer_start_ = innermost_start;
     bool is_event_ = is_started_by_call_;
     bool is_link_ = !is_started_by_call_ || (outer_start_ != nullptr && outer_start_->is_link_);
-    StrandRecorder::Strand* strand_ = nullptr;
+    BackgroundRecorder::BackgroundOp* background_op_ = nullptr;
 };
 
 } // namespace vtime

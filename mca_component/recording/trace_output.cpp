@@ -1,6 +1,6 @@
 #include "mca_component/recording/trace_output.hpp"
 
-#include "coordination/diagnostics.hpp"
+#include "launch/diagnostics.hpp"
 
 #include <fmt/core.h>
 

@@ -1,7 +1,7 @@
 // The job's trace: its folder, and each rank's recording in it.
 #pragma once
 
-#include "coordination/options.hpp"
+#include "launch/options.hpp"
 #include "mca_component/recording/recording.hpp"
 #include "traces/format/folder.hpp"
 

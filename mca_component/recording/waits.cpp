@@ -1,7 +1,7 @@
 // Records the Wait and Test families.
-#include "mca_component/guarded.hpp"
+#include "mca_component/compat/guarded.hpp"
 #include "mca_component/mpi_call.hpp"
-#include "mca_component/waiting.hpp"
+#include "mca_component/pml/waiting.hpp"
 
 namespace vtime {
 namespace recorded_waits {
@@ -28,7 +28,7 @@ struct Watched {
 // Waits may nest, so each uses the end of this.
 std::vector<Watched> all_watched;
 std::vector<Slot> slots;
-std::vector<StrandId> strands;
+std::vector<BackgroundId> background_ops;
 
 class WaitCall {
 public:
@@ -74,7 +74,7 @@ public:
     void record(bool is_failed_poll) {
         event::Wait wait{kind_};
         slots.clear();
-        strands.clear();
+        background_ops.clear();
         Recorder& recorder = recording_.recorder();
         const void* variable = nullptr;
         for (const Watched& each : watched()) {
@@ -82,7 +82,7 @@ public:
             variable = each.is_returned && each.type != OMPI_REQUEST_NULL ? place : variable;
             if (kind_ == Kind::all && each.type == OMPI_REQUEST_NULL &&
                 place == recorder.tested_variable()) {
-                recorder.wait_for_tested(slots, strands);
+                recorder.wait_for_tested(slots, background_ops);
             }
             wait.others_pending |= each.is_pending && !each.is_returned;
             wait.others_active |= each.type != OMPI_REQUEST_NULL && !each.is_returned;
@@ -90,7 +90,7 @@ public:
             each.id ? collect_request(each) : collect_other(each);
         }
         const bool has_effect = recording_.effects() != effects_;
-        if (!slots.empty() || !strands.empty()) {
+        if (!slots.empty() || !background_ops.empty()) {
             add_success(wait, variable);
         } else if (waits_for_host_since_) {
             add_wait_for_host();
@@ -135,7 +135,7 @@ private:
     void add_success(event::Wait wait, const void* variable) {
         Recorder& recorder = recording_.recorder();
         wait.slots = slots;
-        wait.strands = strands;
+        wait.background_ops = background_ops;
         wait.chooses = chooses_;
         event::Polls sleep{1, {}};
         if (kind_ >= Kind::test) {
@@ -185,17 +185,18 @@ private:
             return;
         }
         if (watched.type == OMPI_REQUEST_IO) {
-            recording_.strands().take_unclaimed(strands);
+            recording_.background_ops().take_unclaimed(background_ops);
         } else if (watched.type == OMPI_REQUEST_COMM) {
-            recording_.strands().take_unclaimed(strands);
+            recording_.background_ops().take_unclaimed(background_ops);
             for (const Slot slot : std::exchange(recording_.requests().consumed, {})) {
                 slots.push_back(slot);
                 recording_.requests().give_back(slot);
             }
         } else if (watched.type == OMPI_REQUEST_COLL) {
-            if (const auto strand = recording_.requests().collectives.extract(watched.handle)) {
-                recording_.strands().close(strand.mapped());
-                strands.push_back(strand.mapped());
+            if (const auto background_op =
+                    recording_.requests().collectives.extract(watched.handle)) {
+                recording_.background_ops().close(background_op.mapped());
+                background_ops.push_back(background_op.mapped());
             }
         }
     }
@@ -290,9 +291,9 @@ void wait_for_null_request() {
     // Under noise, that may have written the test out.
     if (Recorder& recorder = recording->recorder(); recorder.tested_variable() != nullptr) {
         slots.clear();
-        strands.clear();
-        recorder.wait_for_tested(slots, strands);
-        recorder.add(event::Wait{.slots = slots, .strands = strands});
+        background_ops.clear();
+        recorder.wait_for_tested(slots, background_ops);
+        recorder.add(event::Wait{.slots = slots, .background_ops = background_ops});
     }
     recording->clock().begin_burst();
 }

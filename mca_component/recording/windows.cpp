@@ -1,5 +1,5 @@
 // Records the calls on a window.
-#include "mca_component/guarded.hpp"
+#include "mca_component/compat/guarded.hpp"
 #include "mca_component/mpi_call.hpp"
 
 namespace vtime {
@@ -8,7 +8,7 @@ namespace recorded_osc {
 using Call = event::OneSided::Call;
 using Module = ompi_osc_base_module_t;
 using Type = ompi_datatype_t;
-using Way = post::Access::Kind;
+using Way = AccessKind;
 
 struct RecordedWindow {
     Module below;
@@ -263,9 +263,9 @@ void record_window(ompi_win_t* window, ompi_communicator_t* parent, ompi_communi
     recorded_osc::take_over(*window->w_osc_module);
     Recording& recording = *Recording::active();
     // It has waited for the rank's MPI_Comm_idup calls.
-    std::vector<StrandId> strands;
-    if (recording.strands().take_unclaimed(strands); !strands.empty()) {
-        recording.recorder().add(event::Wait{.strands = strands});
+    std::vector<BackgroundId> background_ops;
+    if (recording.background_ops().take_unclaimed(background_ops); !background_ops.empty()) {
+        recording.recorder().add(event::Wait{.background_ops = background_ops});
     }
     recording.recorder().add(
         event::OneSided{event::OneSided::Call::create, context_of(own), context_of(parent)});

@@ -1,6 +1,6 @@
 #include "mca_component/recording/words.hpp"
 
-#include "platform_models/seeded.hpp"
+#include "support/seeded.hpp"
 
 #include <numeric>
 

@@ -2,7 +2,7 @@
 // waits for a lock or a flag.
 #pragma once
 
-#include "mca_component/buffer.hpp"
+#include "mca_component/pml/buffer.hpp"
 #include "traces/format/rank_writer.hpp"
 
 #include <deque>

@@ -1,9 +1,9 @@
 // Any topology, with some cables slowed or removed. A route that would cross a removed cable takes
 // a shortest path instead. All other routes stay as they were.
-#include "platform_models/input_error.hpp"
-#include "platform_models/spelling.hpp"
-#include "platform_models/text_file.hpp"
-#include "platform_models/topologies/shortest_paths.hpp"
+#include "platform_models/routing/shortest_paths.hpp"
+#include "support/input_error.hpp"
+#include "support/spelling.hpp"
+#include "support/text_file.hpp"
 
 #include <fmt/format.h>
 

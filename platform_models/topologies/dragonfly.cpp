@@ -4,9 +4,9 @@
 // A minimal route crosses one global cable, chosen by the destination. A Valiant route crosses two,
 // by way of a third group that is drawn once for each pair of nodes. A route within a group stays
 // there.
-#include "platform_models/input_error.hpp"
-#include "platform_models/seeded.hpp"
 #include "platform_models/topologies/switch_grid.hpp"
+#include "support/input_error.hpp"
+#include "support/seeded.hpp"
 
 #include <fmt/core.h>
 

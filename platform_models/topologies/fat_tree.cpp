@@ -5,9 +5,9 @@
 // roots * parents * parallel cables upwards, and a route to port d takes number d modulo that, both
 // out of the source's subtree and into the destination's. Consecutive destinations thus take
 // different cables, and a shift meets no contention where a subtree has a cable for each port.
-#include "platform_models/input_error.hpp"
 #include "platform_models/topologies/sizing.hpp"
 #include "platform_models/topologies/topology.hpp"
+#include "support/input_error.hpp"
 
 #include <fmt/core.h>
 

@@ -1,9 +1,9 @@
 // Switches and links as the platform lists them, with the shortest routes.
-#include "platform_models/input_error.hpp"
-#include "platform_models/spelling.hpp"
-#include "platform_models/text_file.hpp"
-#include "platform_models/topologies/shortest_paths.hpp"
+#include "platform_models/routing/shortest_paths.hpp"
 #include "platform_models/topologies/sizing.hpp"
+#include "support/input_error.hpp"
+#include "support/spelling.hpp"
+#include "support/text_file.hpp"
 
 #include <fmt/format.h>
 

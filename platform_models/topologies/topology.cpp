@@ -1,7 +1,7 @@
 #include "platform_models/topologies/topology.hpp"
 
-#include "platform_models/input_error.hpp"
 #include "platform_models/topologies/sizing.hpp"
+#include "support/input_error.hpp"
 
 #include <fmt/format.h>
 

@@ -6,8 +6,8 @@
 // and 2c+1 back. A cable from a vertex to itself limits what passes through there.
 #pragma once
 
-#include "platform_models/identifiers.hpp"
 #include "platform_models/platform.hpp"
+#include "support/identifiers.hpp"
 
 #include <memory>
 #include <span>

@@ -2,12 +2,13 @@
 //
 // Checksums would stop nearly every change, so an input is a row of pieces that are put beneath
 // them. A piece is a byte for its rank and kind, two for its length, and its content.
-#include "platform_models/output_file.hpp"
-#include "platform_models/platform_file.hpp"
-#include "platform_models/text_file.hpp"
+#include "platform_models/config/platform_file.hpp"
+#include "replay/replay.hpp"
+#include "support/output_file.hpp"
+#include "support/text_file.hpp"
 #include "traces/format/blocks.hpp"
 #include "traces/format/folder.hpp"
-#include "traces/replay.hpp"
+#include "traces/import/open_trace.hpp"
 
 #include <unistd.h>
 

@@ -5,7 +5,7 @@
 //
 // Each communicator has the first MEMBERS ranks. Blocks have each power of two, and one byte less.
 #include "annotations/vtime.h"
-#include "platform_models/seeded.hpp"
+#include "support/seeded.hpp"
 
 #include <mpi.h>
 

@@ -46,7 +46,7 @@ void many_freed_requests() {
     }
 }
 
-// More than an outbox holds, before the receiver can take any.
+// More than an eager buffer holds, before the receiver can take any.
 void outrun_receiver() {
     for (int message = 0; message < 1000; ++message) {
         *scratch() = static_cast<char>(message);

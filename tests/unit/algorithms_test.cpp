@@ -1,5 +1,5 @@
-#include "platform_models/seeded.hpp"
-#include "platform_models/text_file.hpp"
+#include "support/seeded.hpp"
+#include "support/text_file.hpp"
 #include "tests/unit/collective_run.hpp"
 #include "tests/unit/refusals.hpp"
 

@@ -1,7 +1,7 @@
 // Constructed traces on the example platform, where L is 100 us and 1 MB takes 10 ms.
-#include "analysis/pictures.hpp"
-#include "analysis/what_if.hpp"
-#include "platform_models/platform_file.hpp"
+#include "analysis/report/pictures.hpp"
+#include "analysis/sweep/what_if.hpp"
+#include "platform_models/config/platform_file.hpp"
 
 #include <gtest/gtest.h>
 

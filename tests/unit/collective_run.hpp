@@ -1,7 +1,7 @@
 // Plays all members' steps of one collective against each other, with every send synchronous.
 #pragma once
 
-#include "traces/algorithms.hpp"
+#include "rank_model/algorithms/algorithms.hpp"
 
 #include <bitset>
 #include <deque>

@@ -1,8 +1,8 @@
 // The engine's containers, against the standard library's.
-#include "platform_models/small_vector.hpp"
-#include "timewarp/agenda.hpp"
-#include "timewarp/flat_map.hpp"
-#include "timewarp/queues.hpp"
+#include "support/flat_map.hpp"
+#include "support/small_vector.hpp"
+#include "timewarp/kernel/event_queue.hpp"
+#include "timewarp/kernel/queues.hpp"
 
 #include <gtest/gtest.h>
 
@@ -13,21 +13,21 @@
 namespace vtime::test {
 namespace {
 
-TEST(Agenda, GivesTheEarliestAndThenTheLowestIdAsItGrows) {
+TEST(EventQueue, GivesTheEarliestAndThenTheLowestIdAsItGrows) {
     std::mt19937 dice{1};
-    Agenda<FlowId> agenda;
+    EventQueue<FlowId> queue;
     std::vector<Instant> reference;
     for (std::size_t change = 0; change < 3000; ++change) {
         reference.resize(1 + change / 40, never);
         const auto id = id_at<FlowId>(dice() % reference.size());
         const Instant at = dice() % 3 == 0 ? never : Instant{Duration{dice() % 30}};
-        agenda.make_room_for(id);
-        agenda.set(id, at);
+        queue.make_room_for(id);
+        queue.set(id, at);
         reference[index_of(id)] = at;
         const auto first = std::min_element(reference.begin(), reference.end());
-        ASSERT_EQ(agenda.earliest(), *first);
+        ASSERT_EQ(queue.earliest(), *first);
         if (*first != never) {
-            ASSERT_EQ(index_of(agenda.first()), first - reference.begin());
+            ASSERT_EQ(index_of(queue.first()), first - reference.begin());
         }
     }
 }

@@ -1,13 +1,13 @@
-#include "coordination/doorbell.hpp"
-#include "coordination/driver.hpp"
-#include "coordination/engine_link.hpp"
-#include "coordination/host_agent.hpp"
-#include "coordination/live_clock.hpp"
-#include "coordination/mailbox.hpp"
-#include "coordination/outbox.hpp"
-#include "coordination/real_tags.hpp"
-#include "coordination/ring.hpp"
-#include "platform_models/platform_file.hpp"
+#include "coordination/clock/live_clock.hpp"
+#include "coordination/progress/driver.hpp"
+#include "coordination/progress/engine_link.hpp"
+#include "coordination/progress/progress_thread.hpp"
+#include "coordination/run_ahead/unexpected_queue.hpp"
+#include "coordination/shm/doorbell.hpp"
+#include "coordination/shm/eager_buffer.hpp"
+#include "coordination/shm/real_tags.hpp"
+#include "coordination/shm/ring.hpp"
+#include "platform_models/config/platform_file.hpp"
 
 #include <gtest/gtest.h>
 
@@ -41,24 +41,24 @@ TEST(Ring, PassesEveryItemInOrderBetweenThreads) {
     EXPECT_EQ(in_order, items);
 }
 
-TEST(Outbox, ReusesWhatIsGivenBackAlsoForOtherSizes) {
-    std::vector<std::byte> memory(Outbox::size);
-    Outbox outbox{memory.data()};
-    std::vector<Parcel> parcels;
+TEST(EagerBuffer, ReusesWhatIsGivenBackAlsoForOtherSizes) {
+    std::vector<std::byte> memory(EagerBuffer::size);
+    EagerBuffer eager_buffer{memory.data()};
+    std::vector<PayloadId> blocks;
     do {
-        parcels.push_back(outbox.reserve(1'000'000));
-    } while (parcels.back() != Parcel::none);
-    parcels.pop_back();
-    EXPECT_EQ(parcels.size(), 32);
-    EXPECT_EQ(outbox.reserve(8), Parcel::none);
-    for (const Parcel parcel : parcels) {
-        Outbox::give_back(memory.data(), parcel);
+        blocks.push_back(eager_buffer.reserve(1'000'000));
+    } while (blocks.back() != PayloadId::none);
+    blocks.pop_back();
+    EXPECT_EQ(blocks.size(), 32);
+    EXPECT_EQ(eager_buffer.reserve(8), PayloadId::none);
+    for (const PayloadId payload : blocks) {
+        EagerBuffer::give_back(memory.data(), payload);
     }
-    const Parcel small = outbox.reserve(1000);
-    ASSERT_NE(small, Parcel::none);
-    Outbox::give_back(memory.data(), small);
-    EXPECT_EQ(outbox.reserve(1500), small);
-    EXPECT_NE(outbox.reserve(1500), small);
+    const PayloadId small = eager_buffer.reserve(1000);
+    ASSERT_NE(small, PayloadId::none);
+    EagerBuffer::give_back(memory.data(), small);
+    EXPECT_EQ(eager_buffer.reserve(1500), small);
+    EXPECT_NE(eager_buffer.reserve(1500), small);
 }
 
 TEST(RealTags, OnlyTheTagOfACompleteSynchronousSendIsUsedAgain) {
@@ -107,13 +107,13 @@ TEST(LiveClock, AnEstimateForABurstThatHasEndedIsDropped) {
 }
 
 // A rank as a thread, so that ThreadSanitizer sees both ends of all that ranks share. It waits as
-// the plugin does (mca_component/early_wait.hpp).
+// the plugin does (mca_component/pml/early_wait.hpp).
 class RingRank final : private LinkListener {
 public:
-    RingRank(const Segment& segment, Rank rank, HostAgent* agent)
-        : segment_{segment}, rank_{rank}, slot_{segment.slot(rank)},
-          link_{segment, rank, agent, *this}, outbox_{segment.outbox(rank)}, mailbox_{segment,
-                                                                                      rank} {}
+    RingRank(const Segment& segment, Rank rank, ProgressThread* progress_thread)
+        : segment_{segment}, rank_{rank}, slot_{segment.slot(rank)}, link_{segment, rank,
+                                                                           progress_thread, *this},
+          eager_buffer_{segment.eager_buffer(rank)}, unexpected_queue_{segment, rank} {}
 
     // Passes 1,000 B to the right in each round, and returns when the last has come from the left.
     Instant pass_round_the_ring(int rounds) {
@@ -122,15 +122,16 @@ public:
             link_.post({now_, post::Receive{{}, from_left}});
             send(round);
             const Envelope message = wait_for(from_left);
-            mailbox_.remove(message);
-            std::byte* const outbox = segment_.outbox(message.source);
-            EXPECT_EQ(*Outbox::content(outbox, message.parcel), static_cast<std::byte>(round));
-            Outbox::give_back(outbox, message.parcel);
+            unexpected_queue_.remove(message);
+            std::byte* const eager_buffer = segment_.eager_buffer(message.source);
+            EXPECT_EQ(*EagerBuffer::content(eager_buffer, message.payload),
+                      static_cast<std::byte>(round));
+            EagerBuffer::give_back(eager_buffer, message.payload);
             slot_.clock.publish(now_);
             // So that the helper has to take over from the owner, and the others to sleep.
             std::this_thread::sleep_for((round + index_of(rank_)) % 7 == 0 ? 300us : 0us);
         }
-        const Instant end = now_ + lag();
+        const Instant end = now_ + deferred();
         link_.block({now_, post::Finish{}});
         return end;
     }
@@ -146,11 +147,12 @@ private:
         const Envelope message{.source = rank_,
                                .bytes = 1000,
                                .sequence = static_cast<std::uint64_t>(round),
-                               .parcel = outbox_.reserve(1000)};
-        *Outbox::content(outbox_.memory(), message.parcel) = static_cast<std::byte>(round);
-        mailbox_.send(message, neighbour(1));
+                               .payload = eager_buffer_.reserve(1000)};
+        *EagerBuffer::content(eager_buffer_.memory(), message.payload) =
+            static_cast<std::byte>(round);
+        unexpected_queue_.send(message, neighbour(1));
         link_.post({now_, post::Send{.destination = neighbour(1),
-                                     .parcel = message.parcel,
+                                     .payload = message.payload,
                                      .bytes = message.bytes,
                                      .sequence = message.sequence}});
     }
@@ -159,21 +161,21 @@ private:
         link_.post({now_, post::Await{}});
         const Envelope* foreseen = nullptr;
         const auto release = link_.block({now_, post::Block{post::Until::all_awaited}}, [&] {
-            return segment_.runs_ahead() && slot_.lag.has_room(1) &&
-                   (foreseen = mailbox_.find(pattern, {})) != nullptr;
+            return segment_.runs_ahead() && slot_.run_ahead.has_room(1) &&
+                   (foreseen = unexpected_queue_.find(pattern, {})) != nullptr;
         });
         if (release) {
-            now_ = release->at - lag();
+            now_ = release->at - deferred();
             return matched_;
         }
         left_ = link_.last_block();
-        slot_.lag.leave(left_, std::array{EarlyReceive{{}, foreseen->sequence}}, now_, false);
+        slot_.run_ahead.leave(left_, std::array{EarlyReceive{{}, foreseen->sequence}}, now_, false);
         return *foreseen;
     }
 
-    Duration lag() {
-        link_.await_lag(left_);
-        return slot_.lag.lag().total;
+    Duration deferred() {
+        link_.await_deferred(left_);
+        return slot_.run_ahead.deferred().total;
     }
 
     void on_matched(const notice::Matched& matched) override { matched_ = matched.envelope; }
@@ -185,9 +187,9 @@ private:
     Rank rank_;
     RankSlot& slot_;
     EngineLink link_;
-    Outbox outbox_;
-    Mailbox mailbox_;
-    Instant now_; // without the lag
+    EagerBuffer eager_buffer_;
+    UnexpectedQueue unexpected_queue_;
+    Instant now_; // without the deferred time
     BlockNumber left_{};
     Envelope matched_;
 };
@@ -207,12 +209,12 @@ int run_ring(std::size_t ranks, bool runs_ahead) {
         slot.cpus = CpuSet::allowed();
     }
     Driver driver{platform, segment, nullptr};
-    HostAgent agent{driver, segment};
+    ProgressThread progress_thread{driver, segment};
     std::atomic<int> ahead{0};
     std::vector<std::jthread> threads;
     for (std::size_t index = 0; index < ranks; ++index) {
         threads.emplace_back([&, index] {
-            RingRank rank{segment, id_at<Rank>(index), index == 0 ? &agent : nullptr};
+            RingRank rank{segment, id_at<Rank>(index), index == 0 ? &progress_thread : nullptr};
             EXPECT_EQ(rank.pass_round_the_ring(rounds), Instant{rounds * 110us});
             ahead += rank.has_run_ahead() ? 1 : 0;
         });
@@ -221,12 +223,12 @@ int run_ring(std::size_t ranks, bool runs_ahead) {
     return ahead;
 }
 
-TEST(HostAgent, GivesThreadsTheirTimesWithACoreEachAndWithout) {
+TEST(ProgressThread, GivesThreadsTheirTimesWithACoreEachAndWithout) {
     EXPECT_EQ(run_ring(2, false), 0);
     EXPECT_EQ(run_ring(CpuSet::allowed().cpus() + 3, false), 0);
 }
 
-TEST(HostAgent, GivesTheSameTimesToThreadsThatRunAhead) {
+TEST(ProgressThread, GivesTheSameTimesToThreadsThatRunAhead) {
     EXPECT_GT(run_ring(2, true), 0);
     EXPECT_GT(run_ring(CpuSet::allowed().cpus() + 3, true), 0);
 }

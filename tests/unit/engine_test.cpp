@@ -1,5 +1,5 @@
 #include "tests/unit/scripted_job.hpp"
-#include "timewarp/deadlock_report.hpp"
+#include "timewarp/kernel/deadlock_report.hpp"
 
 #include <gtest/gtest.h>
 
@@ -159,7 +159,8 @@ TEST(Matching, AnArrivalPrecedesACancelAtTheSameInstant) {
         const auto receive = job.receive(r1, 0ms, r0);
         job.add(r1, cancel_at, post::Cancel{receive.request});
         job.run();
-        EXPECT_EQ(job.completions.at(receive).empty, cancel_at < 100us);
+        EXPECT_EQ(job.completions.at(receive).outcome == notice::Outcome::cancelled,
+                  cancel_at < 100us);
     }
 }
 

@@ -1,4 +1,4 @@
-#include "traces/exports/spool.hpp"
+#include "analysis/exports/spool.hpp"
 
 #include <gtest/gtest.h>
 

@@ -1,5 +1,5 @@
 // Placement, the inside of a node, and the presets.
-#include "platform_models/platform_keys.hpp"
+#include "platform_models/config/platform_keys.hpp"
 #include "tests/unit/refusals.hpp"
 #include "tests/unit/scripted_job.hpp"
 
@@ -137,9 +137,9 @@ TEST(NodeInterior, TheSmallestSharedPartCounts) {
 
 TEST(NodeInterior, RanksSpreadOverCoresAndThenThreads) {
     const std::string node = "node.hwloc=package:2 [numa] l3:2 l2:2 l1:1 core:1 pu:2,node.ranks=";
-    EXPECT_EQ(job_on(node + "2", 2).seat(Rank{1}).parts, (NodeParts{1, 1, 2, 4, 4, 4, 8}));
-    EXPECT_EQ(job_on(node + "8", 8).seat(Rank{3}).parts, (NodeParts{0, 0, 1, 3, 3, 3, 6}));
-    EXPECT_EQ(job_on(node + "16", 8).seat(Rank{3}).parts, (NodeParts{0, 0, 0, 1, 1, 1, 3}));
+    EXPECT_EQ(job_on(node + "2", 2).location(Rank{1}).parts, (NodeParts{1, 1, 2, 4, 4, 4, 8}));
+    EXPECT_EQ(job_on(node + "8", 8).location(Rank{3}).parts, (NodeParts{0, 0, 1, 3, 3, 3, 6}));
+    EXPECT_EQ(job_on(node + "16", 8).location(Rank{3}).parts, (NodeParts{0, 0, 0, 1, 1, 1, 3}));
     EXPECT_TRUE(job_refused(node + "17", 1, "has 16 hardware threads"));
     EXPECT_TRUE(job_refused("node.hwloc=package:9999 core:9999 pu:9999", 1, "at most 4096"));
     EXPECT_TRUE(job_refused("node.hwloc=node.xml", 1, "goes in node.hwloc_file"));
@@ -154,8 +154,8 @@ TEST(SlowedNodes, AreTheMachinesOwn) {
                                  "placement.map_file=" +
                                      machines + "ranks.map",
                                  4);
-    EXPECT_EQ(fabric.seat(Rank{2}).cpu_speedup, 1.5);
-    EXPECT_EQ(fabric.seat(Rank{3}).cpu_speedup, 3);
+    EXPECT_EQ(fabric.location(Rank{2}).cpu_speedup, 1.5);
+    EXPECT_EQ(fabric.location(Rank{3}).cpu_speedup, 3);
     EXPECT_TRUE(job_refused("node.slowdown.4=2", 4, "has nodes 0 to 3"));
 }
 

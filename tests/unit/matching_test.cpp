@@ -1,5 +1,5 @@
 // MatchQueues against MPI's rule as it is written: search all in order.
-#include "timewarp/match_queues.hpp"
+#include "timewarp/matching/match_queues.hpp"
 
 #include <gtest/gtest.h>
 

@@ -6,7 +6,7 @@ namespace vtime::test {
 namespace {
 
 using Handle = ScriptedJob::Handle;
-using Way = post::Access::Kind;
+using Way = AccessKind;
 using Unlock = post::Flush::Unlock;
 
 constexpr Rank target{0};

@@ -1,7 +1,7 @@
+#include "platform_models/config/platform_file.hpp"
+#include "platform_models/config/platform_keys.hpp"
 #include "platform_models/counter_model.hpp"
-#include "platform_models/fabric.hpp"
-#include "platform_models/platform_file.hpp"
-#include "platform_models/platform_keys.hpp"
+#include "platform_models/routing/fabric.hpp"
 #include "tests/unit/refusals.hpp"
 
 #include <gtest/gtest.h>

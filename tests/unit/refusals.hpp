@@ -1,9 +1,9 @@
 // Whether a mistake in a platform is refused, with a message that holds some text.
 #pragma once
 
-#include "platform_models/fabric.hpp"
-#include "platform_models/input_error.hpp"
-#include "platform_models/platform_file.hpp"
+#include "platform_models/config/platform_file.hpp"
+#include "platform_models/routing/fabric.hpp"
+#include "support/input_error.hpp"
 
 #include <gtest/gtest.h>
 

@@ -1,6 +1,6 @@
 #include "coordination/relay/channel.hpp"
 #include "coordination/relay/interfaces.hpp"
-#include "platform_models/input_error.hpp"
+#include "support/input_error.hpp"
 
 #include <gtest/gtest.h>
 

@@ -1,7 +1,7 @@
 // Ranks that follow fixed scripts, against the engine alone.
 #pragma once
 
-#include "platform_models/platform_file.hpp"
+#include "platform_models/config/platform_file.hpp"
 #include "timewarp/engine.hpp"
 
 #include <deque>

@@ -1,5 +1,5 @@
-#include "platform_models/bandwidth_sharing.hpp"
 #include "tests/unit/scripted_job.hpp"
+#include "timewarp/network/bandwidth_sharing.hpp"
 
 #include <gtest/gtest.h>
 

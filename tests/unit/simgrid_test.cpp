@@ -1,8 +1,8 @@
 // SimGrid's traces on example.toml: 1 MB takes 10.3 ms, 1,000 B take 0.11 ms, and 1e6 flops 1 ms.
-#include "platform_models/text_file.hpp"
+#include "analysis/exports/simgrid/writer.hpp"
+#include "support/text_file.hpp"
 #include "tests/unit/refusals.hpp"
-#include "traces/simgrid/reader.hpp"
-#include "traces/simgrid/writer.hpp"
+#include "traces/import/simgrid/reader.hpp"
 
 #include <algorithm>
 #include <fstream>

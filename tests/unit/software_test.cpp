@@ -2,10 +2,10 @@
 // ns.
 #include "calibration/fit.hpp"
 #include "calibration/simulation.hpp"
-#include "platform_models/input_error.hpp"
-#include "platform_models/platform_file.hpp"
+#include "platform_models/config/platform_file.hpp"
+#include "rank_model/timeline.hpp"
+#include "support/input_error.hpp"
 #include "tests/unit/scripted_job.hpp"
-#include "timewarp/timeline.hpp"
 
 #include <gtest/gtest.h>
 
@@ -150,7 +150,7 @@ TEST(SendBuffer, WhatIsAheadTakesRoomToo) {
     EXPECT_EQ(job.completed_at(second), 5300us);
 }
 
-TEST(Cards, TheMessageRateHoldsOutwardAndInwardForAllRanksOfANode) {
+TEST(Nics, TheMessageRateHoldsOutwardAndInwardForAllRanksOfANode) {
     const Times spaced{100us, 1100us, 2100us};
     EXPECT_EQ(
         arrivals("nic.message_rate=1kHz", {{r0, 0ms, r1, 0}, {r0, 0ms, r2, 0}, {r0, 0ms, r3, 0}}),
@@ -164,7 +164,7 @@ TEST(Cards, TheMessageRateHoldsOutwardAndInwardForAllRanksOfANode) {
               (Times{100us, 100us}));
 }
 
-TEST(Cards, AFlowHasACap) {
+TEST(Nics, AFlowHasACap) {
     EXPECT_EQ(one_megabyte("nic.flow_bandwidth=25MB/s").first, 40'300us);
     EXPECT_EQ(one_megabyte(queues + "nic.flow_bandwidth=25MB/s").first, 40'300us);
     const std::vector<Sending> two{{r0, 0ms, r1, megabyte}, {r0, 0ms, r2, megabyte}};

@@ -1,6 +1,6 @@
 // Every topology against theory. Links have 1 GB/s and 1 us unless a case says otherwise.
-#include "platform_models/seeded.hpp"
-#include "platform_models/survey.hpp"
+#include "platform_models/routing/network_metrics.hpp"
+#include "support/seeded.hpp"
 #include "tests/unit/refusals.hpp"
 
 #include <algorithm>

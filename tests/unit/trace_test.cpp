@@ -1,9 +1,10 @@
 // vtime's own traces: the file format, the recorder's choices, and replays with times on paper.
-#include "platform_models/input_error.hpp"
-#include "platform_models/platform_file.hpp"
+#include "platform_models/config/platform_file.hpp"
+#include "replay/replay.hpp"
+#include "support/input_error.hpp"
 #include "traces/format/folder.hpp"
+#include "traces/import/open_trace.hpp"
 #include "traces/record/recorder.hpp"
-#include "traces/replay.hpp"
 
 #include <gtest/gtest.h>
 #include <sys/resource.h>
@@ -96,7 +97,7 @@ protected:
     fs::path folder = fs::path{testing::TempDir()} / ("vtime-trace-" + std::to_string(getpid()));
 };
 
-TEST_F(OwnTrace, APollLoopKeepsItsRhythmAndNotItsLength) {
+TEST_F(OwnTrace, APollLoopKeepsItsIntervalAndNotItsLength) {
     record_transfer([](Recorder& recorder) {
         fail_polls(recorder, 20'000, {.cpu = 600ns});
         succeed(recorder);
@@ -183,8 +184,8 @@ TEST_F(OwnTrace, ATestThatTheProgramDidNotDependOnDoesNotHoldUpItsWork) {
             recorder.add_successful_test({.slots = first_slot}, &first_slot);
             recorder.add_bursts({.cpu = 4ms});
             if (std::vector<Slot> slots; waits_again) {
-                std::vector<StrandId> strands;
-                recorder.wait_for_tested(slots, strands);
+                std::vector<BackgroundId> background_ops;
+                recorder.wait_for_tested(slots, background_ops);
                 recorder.add(event::Wait{.slots = slots});
             }
         });

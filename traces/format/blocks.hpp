@@ -1,7 +1,7 @@
 // A rank's file: a row of compressed blocks, each of which can be checked by itself.
 #pragma once
 
-#include "hwcounters/file_descriptor.hpp"
+#include "support/file_descriptor.hpp"
 
 #include <cstdint>
 #include <filesystem>

@@ -24,7 +24,7 @@ struct Fetched {
     std::int64_t value = 0;
 };
 
-enum class NoteKind : std::uint8_t { outcome, strand, fetched };
+enum class NoteKind : std::uint8_t { outcome, background_op, fetched };
 
 template <class T, class Plain>
 concept Is = std::same_as<std::remove_const_t<T>, Plain>;
@@ -83,13 +83,13 @@ void fields(auto& io, Is<event::Polls> auto& it) {
 }
 
 void fields(auto& io, Is<event::Send> auto& it) {
-    io.choice(it.style, event::Style::for_strand);
+    io.choice(it.style, event::Style::in_background);
     io.choice(it.mode, event::Send::Mode::buffered);
     io(it.slot, it.peer, it.context, it.tag, it.bytes);
 }
 
 void fields(auto& io, Is<event::Receive> auto& it) {
-    io.choice(it.style, event::Style::for_strand);
+    io.choice(it.style, event::Style::in_background);
     io(it.slot, it.pattern.source, it.pattern.context, it.pattern.tag, it.bytes);
     io.flags(it.wildcards.source, it.cancelled, it.claimed, it.wildcards.tag, it.was_polled);
 }
@@ -103,8 +103,8 @@ void fields(auto& io, Is<event::Probe> auto& it) {
 }
 
 void fields(auto& io, Is<event::Wait> auto& it) {
-    io.choice(it.kind, event::Wait::Kind::glance);
-    io(it.slots, it.strands, it.loop);
+    io.choice(it.kind, event::Wait::Kind::optional_test);
+    io(it.slots, it.background_ops, it.loop);
     io.flags(it.others_pending, it.is_collective, it.was_polled, it.chooses, it.others_active);
     if (io.version() > 1 && it.kind >= event::Wait::Kind::test) {
         io(it.site);
@@ -127,7 +127,7 @@ void fields(auto& io, Is<event::Collective> auto& it) {
 }
 
 void fields(auto& io, Is<event::Spawn> auto& it) {
-    io(it.strand, it.is_started_by_call);
+    io(it.background_op, it.is_started_by_call);
 }
 
 void fields(auto& io, Is<event::Progress> auto& it) {
@@ -146,7 +146,7 @@ void fields(auto& io, Is<event::WordAccess> auto& it) {
 
 void fields(auto& io, Is<event::OneSided> auto& it) {
     io.choice(it.call, event::OneSided::Call::sync);
-    io.choice(it.way, post::Access::Kind::exchange);
+    io.choice(it.way, AccessKind::exchange);
     io(it.window, it.parent, it.target, it.group, it.written, it.read, it.slot, it.loop);
     io.flags(it.exclusive, it.no_check, it.no_succeed, it.atomic, it.has_slot);
     if (io.version() > 1) {

@@ -1,11 +1,11 @@
 #include "traces/format/folder.hpp"
 
-#include "platform_models/input_error.hpp"
-#include "platform_models/output_file.hpp"
-#include "platform_models/platform_file.hpp"
-#include "platform_models/platform_keys.hpp"
-#include "platform_models/spelling.hpp"
-#include "platform_models/text_file.hpp"
+#include "platform_models/config/platform_file.hpp"
+#include "platform_models/config/platform_keys.hpp"
+#include "support/input_error.hpp"
+#include "support/output_file.hpp"
+#include "support/spelling.hpp"
+#include "support/text_file.hpp"
 
 #include <fmt/core.h>
 #include <nlohmann/json.hpp>

@@ -37,9 +37,9 @@ void RankWriter::note(Block about, const Fetched& fetched) {
     Encoder{notes, notes}(NoteKind::fetched, fetched);
 }
 
-void RankWriter::note(Block about, StrandId id, const StrandSteps& steps) {
+void RankWriter::note(Block about, BackgroundId id, const BackgroundSteps& steps) {
     Bytes& notes = notes_about(about);
-    Encoder{notes, notes}(NoteKind::strand, id, steps.bytes());
+    Encoder{notes, notes}(NoteKind::background_op, id, steps.bytes());
 }
 
 void RankWriter::flush() {

@@ -14,8 +14,8 @@ struct RankHeader {
     double cpu_speedup = 1;
 };
 
-// A strand, while it is being written.
-class StrandSteps {
+// A background operation, while it is being written.
+class BackgroundSteps {
 public:
     void add(std::uint64_t order, const auto& event) {
         Encoder encoder{bytes_, bytes_};
@@ -50,7 +50,7 @@ public:
     // A reader gets a note before the events of the block that it is `about`.
     void note(Block about, const Outcome& outcome);
     void note(Block about, const Fetched& fetched);
-    void note(Block about, StrandId id, const StrandSteps& steps);
+    void note(Block about, BackgroundId id, const BackgroundSteps& steps);
 
     void flush();
     [[nodiscard]] bool has_failed() const { return !file_; }

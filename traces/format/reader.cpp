@@ -1,6 +1,6 @@
 #include "traces/format/reader.hpp"
 
-#include "platform_models/input_error.hpp"
+#include "support/input_error.hpp"
 #include "traces/format/blocks.hpp"
 #include "traces/format/decoder.hpp"
 #include "traces/format/folder.hpp"
@@ -35,7 +35,7 @@ public:
     FileReader(const std::filesystem::path& path, Rank rank, const Manifest& manifest,
                bool must_be_whole)
         : path_{path.string()}, rank_{rank}, must_be_whole_{must_be_whole} {
-        guard([&] { survey(manifest); });
+        guard([&] { index_blocks(manifest); });
     }
 
     const Event* next() override {
@@ -61,13 +61,13 @@ public:
         });
     }
 
-    std::shared_ptr<const std::vector<StrandStep>> strand(StrandId id) override {
+    std::shared_ptr<const std::vector<BackgroundStep>> background_op(BackgroundId id) override {
         struct Whole {
             std::string bytes;
             std::pmr::monotonic_buffer_resource memory;
-            std::vector<StrandStep> steps;
+            std::vector<BackgroundStep> steps;
         };
-        auto note = strands_.extract(id);
+        auto note = background_ops_.extract(id);
         if (!note) {
             return {};
         }
@@ -77,7 +77,7 @@ public:
             std::uint64_t order = 0;
             for (Cursor rest{whole->bytes}; rest.left() > 0;) {
                 order += rest.number();
-                StrandStep& step = whole->steps.emplace_back();
+                BackgroundStep& step = whole->steps.emplace_back();
                 step.order = order;
                 Decoder{rest, rest, whole->memory, version_}.read_event(step.event);
             }
@@ -103,7 +103,7 @@ private:
     }
 
     // Checks the header and the row of blocks, and finds the notes that came late.
-    void survey(const Manifest& manifest) {
+    void index_blocks(const Manifest& manifest) {
         if (std::error_code ignored; !std::filesystem::exists(path_, ignored)) {
             throw std::runtime_error{"this file is missing. If the job's hosts share no file "
                                      "system, copy each one's files into one folder"};
@@ -156,10 +156,10 @@ private:
                 decoder(fetched);
                 fetched_[fetched.access] = fetched.value;
             } else {
-                StrandId id{};
+                BackgroundId id{};
                 std::string_view steps;
                 decoder(id, steps);
-                strands_[id] = steps;
+                background_ops_[id] = steps;
             }
         }
     }
@@ -239,7 +239,7 @@ private:
     std::multimap<std::uint64_t, BlockPlace> late_notes_; // by the first block that needs them
     std::map<std::uint64_t, Outcome> outcomes_;
     std::map<std::uint64_t, std::int64_t> fetched_;
-    std::map<StrandId, std::string> strands_;
+    std::map<BackgroundId, std::string> background_ops_;
 
     Event event_;
     std::uint64_t events_read_ = 0;

@@ -140,22 +140,24 @@ void Recorder::add_successful_test(const event::Wait& test, const void* variable
     held_test_ = {variable,
                   test,
                   {test.slots.begin(), test.slots.end()},
-                  {test.strands.begin(), test.strands.end()}};
+                  {test.background_ops.begin(), test.background_ops.end()}};
 }
 
 // Its loop is still there, since the next failed poll writes it first.
 void Recorder::write_held_test(event::Wait::Kind kind) {
     held_test_->test.kind = kind;
     held_test_->test.slots = held_test_->slots;
-    held_test_->test.strands = held_test_->strands;
+    held_test_->test.background_ops = held_test_->background_ops;
     writer_.add(held_test_->test);
     held_test_.reset();
 }
 
-void Recorder::wait_for_tested(std::vector<Slot>& slots, std::vector<StrandId>& strands) {
+void Recorder::wait_for_tested(std::vector<Slot>& slots,
+                               std::vector<BackgroundId>& background_ops) {
     slots.insert(slots.end(), held_test_->slots.begin(), held_test_->slots.end());
-    strands.insert(strands.end(), held_test_->strands.begin(), held_test_->strands.end());
-    write_held_test(event::Wait::Kind::glance);
+    background_ops.insert(background_ops.end(), held_test_->background_ops.begin(),
+                          held_test_->background_ops.end());
+    write_held_test(event::Wait::Kind::optional_test);
 }
 
 // Turns the cuts into stretches.

@@ -56,7 +56,7 @@ public:
         return held_test_ ? held_test_->variable : nullptr;
     }
     // The wait has come. Appends what it is for.
-    void wait_for_tested(std::vector<Slot>& slots, std::vector<StrandId>& strands);
+    void wait_for_tested(std::vector<Slot>& slots, std::vector<BackgroundId>& background_ops);
 
     // Refers to `bursts`.
     [[nodiscard]] event::Burst burst_of(const BurstTally& bursts) const;
@@ -78,7 +78,7 @@ private:
         const void* variable;
         event::Wait test;
         std::vector<Slot> slots;
-        std::vector<StrandId> strands;
+        std::vector<BackgroundId> background_ops;
     };
 
     void write_held_test(event::Wait::Kind kind);

@@ -1,0 +1,100 @@
+#include "analysis/diagnosis/diagnoser.hpp"
+
+#include <algorithm>
+#include <stdexcept>
+
+namespace vtime {
+
+void Diagnoser::start(const Fabric& fabric, std::size_t ranks) {
+    path_.emplace(platform_, fabric, ranks);
+    doing_.resize(ranks);
+    diagnosis_.ranks.resize(ranks);
+}
+
+void Diagnoser::stop() {
+    for (std::size_t rank = 0; rank < doing_.size(); ++rank) {
+        book_waits(id_at<Rank>(rank));
+    }
+    diagnosis_.critical_path = path_->longest();
+    diagnosis_.links = path_->link_use();
+    path_.reset();
+}
+
+Diagnosis Diagnoser::diagnosis(const Summary& summary) {
+    if (diagnosis_.critical_path.end() != summary.predicted()) {
+        throw std::logic_error{"internal error: the critical path is not as long as the run"};
+    }
+    diagnosis_.range = summary.range();
+    for (const ActivityTimes& rank : diagnosis_.ranks) {
+        diagnosis_.mean.add(rank);
+    }
+    diagnosis_.mean.divide(diagnosis_.ranks.size());
+    for (auto& [name, times] : diagnosis_.categories) {
+        times.divide(diagnosis_.ranks.size());
+    }
+    return std::move(diagnosis_);
+}
+
+void Diagnoser::end(Rank rank, Instant /*at*/, const Event& event) {
+    using Call = event::OneSided::Call;
+    const auto* const one_sided = std::get_if<event::OneSided>(&event);
+    book_waits(rank, one_sided != nullptr &&
+                         (one_sided->call == Call::start || one_sided->call == Call::wait ||
+                          one_sided->call == Call::test));
+    if (const auto* const category = std::get_if<event::Category>(&event)) {
+        doing_[index_of(rank)].category =
+            category->name.empty() ? nullptr : &diagnosis_.categories[std::string{category->name}];
+    }
+}
+
+void Diagnoser::posted(Rank rank, const Post& post) {
+    // A fence first waits for the rank's own accesses, and that is not the other members' doing.
+    if (std::holds_alternative<post::Barrier>(post.action)) {
+        book_waits(rank);
+    }
+    path_->posted(rank, post);
+}
+
+void Diagnoser::spent(Rank rank, const Span& span) {
+    path_->spent(rank, span);
+    if (span.kind != Span::Kind::wait) {
+        occupy(rank, span.kind == Span::Kind::compute ? Activity::compute : Activity::overhead,
+               span.start, span.end);
+        return;
+    }
+    auto& waits = doing_[index_of(rank)].waits;
+    if (!waits.empty() && waits.back().second == span.start) {
+        waits.back().second = span.end;
+    } else {
+        waits.emplace_back(span.start, span.end);
+    }
+}
+
+void Diagnoser::book_waits(Rank rank, bool is_for_epoch) {
+    constexpr std::array by_partner{Activity::transfer, Activity::late_sender,
+                                    Activity::late_receiver, Activity::collective_wait,
+                                    Activity::lock_wait};
+    auto& waits = doing_[index_of(rank)].waits;
+    if (waits.empty()) {
+        return;
+    }
+    const Lateness lateness = path_->take_lateness(rank);
+    // An epoch's messages have Open MPI's own tags too, but belong to no collective.
+    const Activity waiting =
+        is_for_epoch ? Activity::late_sender : by_partner.at(index_of(lateness.partner));
+    for (const auto& [start, end] : waits) {
+        const Instant ready = std::clamp(lateness.until, start, end);
+        occupy(rank, waiting, start, ready);
+        occupy(rank, Activity::transfer, ready, end);
+    }
+    waits.clear();
+}
+
+void Diagnoser::occupy(Rank rank, Activity activity, Instant start, Instant end) {
+    diagnosis_.ranks[index_of(rank)].add(activity, end - start);
+    if (ActivityTimes* const category = doing_[index_of(rank)].category) {
+        category->add(activity, end - start);
+    }
+}
+
+} // namespace vtime

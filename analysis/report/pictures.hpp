@@ -1,0 +1,85 @@
+// What the report draws of a replay, at a size that does not depend on the run.
+#pragma once
+
+#include "analysis/diagnosis/diagnoser.hpp"
+
+namespace vtime {
+
+// Neighbouring ranks share a row, if there are many.
+struct RankRows {
+    static constexpr std::size_t most = 256;
+
+    explicit RankRows(std::size_t all_ranks)
+        : ranks{all_ranks}, ranks_in_each{(ranks + most - 1) / most}, count{(ranks + ranks_in_each -
+                                                                             1) /
+                                                                            ranks_in_each} {}
+
+    [[nodiscard]] std::size_t row_of(Rank rank) const { return index_of(rank) / ranks_in_each; }
+    [[nodiscard]] std::size_t ranks_in(std::size_t row) const {
+        return std::min(ranks_in_each, ranks - row * ranks_in_each);
+    }
+
+    std::size_t ranks;
+    std::size_t ranks_in_each;
+    std::size_t count;
+};
+
+// How each row's time divides in each slice of the run. Slices double in length as the run goes on.
+class ActivityRaster {
+public:
+    ActivityRaster(RankRows rows, std::size_t most_cells);
+
+    void add(Rank rank, Activity activity, Instant start, Instant end);
+
+    [[nodiscard]] Duration slice() const { return slice_; }
+    // For each slice up to `end`, two base64 digits: the 63rds that are compute, and those that are
+    // overhead or transfer. The rest is waiting.
+    [[nodiscard]] std::string row_text(std::size_t row, Instant end) const;
+
+private:
+    struct Cell { // in picoseconds
+        double compute = 0;
+        double communication = 0;
+    };
+
+    void double_slices();
+
+    RankRows rows_;
+    std::size_t columns_;
+    Duration slice_{1};
+    std::vector<Cell> cells_;
+    std::size_t columns_used_ = 0;
+};
+
+// What each row has sent to each, row by row. A read counts for the rank that is read.
+struct TrafficMatrix {
+    explicit TrafficMatrix(RankRows of_ranks)
+        : rows{of_ranks}, bytes(rows.count * rows.count), messages(bytes.size()) {}
+
+    void add(Rank from, Rank to, ByteCount size);
+
+    RankRows rows;
+    std::vector<ByteCount> bytes;
+    std::vector<std::uint64_t> messages;
+};
+
+struct Pictures {
+    ActivityRaster timeline;
+    TrafficMatrix matrix;
+};
+
+class PictureTaker final : public Diagnoser {
+public:
+    // Both must outlive it.
+    PictureTaker(const Platform& platform, Pictures& pictures)
+        : Diagnoser{platform}, pictures_{pictures} {}
+
+    void posted(Rank rank, const Post& post) override;
+
+private:
+    void occupy(Rank rank, Activity activity, Instant start, Instant end) override;
+
+    Pictures& pictures_;
+};
+
+} // namespace vtime

@@ -1,0 +1,47 @@
+// All that the report says about one trace on one platform.
+#pragma once
+
+#include "analysis/report/pictures.hpp"
+#include "analysis/sweep/what_if.hpp"
+
+#include <complex>
+
+namespace vtime {
+
+// Where to draw a topology's vertices.
+using Layouter = std::vector<std::complex<double>> (*)(const Topology&);
+
+struct NetworkMap {
+    std::vector<std::complex<double>> points; // by vertex; none if the network is too large
+    std::vector<std::string> names;
+    std::vector<Cable> cables;
+    Outline outline;
+};
+
+struct Study {
+    std::string name; // tells it from the others
+    Summary summary;
+    Diagnosis diagnosis;
+    Pictures pictures;
+    NetworkMap map;
+    Duration longest_latency{}; // between two of the job's nodes
+    std::vector<Curve> curves;  // by Axis
+
+    [[nodiscard]] double seconds() const { return to_seconds(diagnosis.critical_path.end()); }
+};
+
+// `plans` must outlive the result. Throws InputError.
+std::vector<Study> make_studies(const Trace& trace, std::span<const ReplayPlan> plans,
+                                Layouter layouter, const Workers& workers);
+
+// The answer, in plain words.
+struct Conclusion {
+    std::string headline;
+    std::vector<std::string> sentences;
+};
+
+Conclusion conclusion_of(const Study& study);
+// For two or more.
+Conclusion comparison_of(std::span<const Study> studies);
+
+} // namespace vtime

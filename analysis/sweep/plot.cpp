@@ -1,0 +1,187 @@
+#include "analysis/sweep/plot.hpp"
+
+#include "analysis/diagnosis/wording.hpp"
+
+#include <fmt/core.h>
+#include <pugixml.hpp>
+
+#include <algorithm>
+#include <cmath>
+#include <sstream>
+
+namespace vtime {
+namespace {
+
+// Okabe and Ito's, which the colour-blind can tell apart.
+constexpr std::array series_colours{"#0072b2", "#d55e00", "#009e73", "#cc79a7",
+                                    "#e69f00", "#56b4e9", "#222222"};
+constexpr std::array series_dashes{"none", "8 4", "2 3"};
+
+// The first of 1, 2, 5, 10 and so on that divides `top` into at most six.
+double grid_step(double top) {
+    const double power = std::pow(10, std::floor(std::log10(top / 6)));
+    for (const double digit : {1, 2, 5}) {
+        if (6 * digit * power >= top) {
+            return digit * power;
+        }
+    }
+    return 10 * power;
+}
+
+class SweepPlot {
+public:
+    SweepPlot(const std::string& title, const std::vector<std::string>& columns, double longest,
+              std::size_t series)
+        : columns_{static_cast<double>(columns.size())}, step_{grid_step(longest)},
+          top_{step_ * std::ceil(longest / step_)}, svg_{document_.append_child("svg")} {
+        const double height = legend_top + line_height * static_cast<double>(series);
+        svg_.append_attribute("xmlns") = "http://www.w3.org/2000/svg";
+        svg_.append_attribute("font-family") = "sans-serif";
+        svg_.append_attribute("font-size") = 13;
+        svg_.append_attribute("width") = right + 30;
+        svg_.append_attribute("height") = height;
+        shape("rect", "white", {{"width", right + 30}, {"height", height}});
+        text(left, upper - 20, "Predicted time", "start");
+        text((left + right) / 2, lower + 46, title, "middle");
+        for (int line = 0; line * step_ < top_ + step_ / 2; ++line) {
+            const double y = y_of(line * step_);
+            shape("rect", "#ddd", {{"x", left}, {"y", y}, {"width", right - left}, {"height", 1}});
+            text(left - 8, y + 4, rounded_seconds(line * step_), "end");
+        }
+        const std::size_t stride = (columns.size() + most_labels - 1) / most_labels;
+        for (std::size_t column = 0; column < columns.size(); column += stride) {
+            text(x_of(column), lower + 20, columns[column], "middle");
+        }
+    }
+
+    void bar(std::size_t column, double seconds) {
+        const double half = 0.3 * (right - left) / columns_;
+        shape("rect", series_colours[0],
+              {{"x", x_of(column) - half},
+               {"y", y_of(seconds)},
+               {"width", 2 * half},
+               {"height", lower - y_of(seconds)}});
+        text(x_of(column), y_of(seconds) - 5, rounded_seconds(seconds), "middle");
+    }
+
+    // A side with no bound runs to the edge.
+    void error_bar(std::size_t column, const PredictedRange& range) {
+        if (range.is_point()) {
+            return;
+        }
+        const double top = range.high ? y_of(to_seconds(*range.high)) : upper;
+        const double bottom = y_of(to_seconds(range.low.value_or(Instant{})));
+        shape("rect", "#222",
+              {{"x", x_of(column) - 0.75}, {"y", top}, {"width", 1.5}, {"height", bottom - top}})
+            .append_child("title")
+            .text() = range_text(range).c_str();
+    }
+
+    void line(const std::string& name, const std::vector<double>& times) {
+        const char* const colour = series_colours.at(lines_ % series_colours.size());
+        const double legend = legend_top + line_height * static_cast<double>(lines_);
+        std::string course = fmt::format("M{} {}h30M", left, legend - 4);
+        for (std::size_t column = 0; column < times.size(); ++column) {
+            const double y = y_of(times[column]);
+            course += fmt::format("{:.1f} {:.1f} ", x_of(column), y);
+            shape("circle", colour, {{"cx", x_of(column)}, {"cy", y}, {"r", 3.5}})
+                .append_child("title")
+                .text() = format_seconds(times[column]).c_str();
+        }
+        pugi::xml_node path = shape("path", "none", {{"stroke-width", 2}});
+        path.append_attribute("d") = course.c_str();
+        path.append_attribute("stroke") = colour;
+        path.append_attribute("stroke-dasharray") =
+            series_dashes.at(lines_++ / series_colours.size() % series_dashes.size());
+        text(left + 38, legend, name, "start");
+    }
+
+    [[nodiscard]] std::string svg() const {
+        std::ostringstream stream;
+        document_.save(stream, "");
+        return stream.str();
+    }
+
+private:
+    static constexpr double left = 80;
+    static constexpr double right = 800;
+    static constexpr double upper = 50;
+    static constexpr double lower = 410;
+    static constexpr double legend_top = 485;
+    static constexpr double line_height = 20;
+    static constexpr std::size_t most_labels = 10;
+
+    [[nodiscard]] double x_of(std::size_t column) const {
+        return left + (right - left) * (static_cast<double>(column) + 0.5) / columns_;
+    }
+    [[nodiscard]] double y_of(double seconds) const {
+        return lower - (lower - upper) * seconds / top_;
+    }
+
+    pugi::xml_node shape(const char* name, const char* fill,
+                         std::initializer_list<std::pair<const char*, double>> numbers) {
+        pugi::xml_node node = svg_.append_child(name);
+        node.append_attribute("fill") = fill;
+        for (const auto& [key, number] : numbers) {
+            node.append_attribute(key) = fmt::format("{:.1f}", number).c_str();
+        }
+        return node;
+    }
+
+    void text(double x, double y, const std::string& content, const char* anchor) {
+        pugi::xml_node node = shape("text", "#222", {{"x", x}, {"y", y}});
+        node.append_attribute("text-anchor") = anchor;
+        node.text() = legible(content).c_str();
+    }
+
+    double columns_;
+    double step_;
+    double top_;
+    std::size_t lines_ = 0;
+    pugi::xml_document document_;
+    pugi::xml_node svg_;
+};
+
+} // namespace
+
+std::string sweep_svg(const Sweep& sweep) {
+    const auto seconds = [&](std::size_t index) {
+        return to_seconds(sweep.points[index].critical_path.end());
+    };
+    double longest = 1e-9;
+    std::vector<std::string> platforms;
+    for (std::size_t index = 0; index < sweep.points.size(); ++index) {
+        longest = std::max({longest, seconds(index),
+                            to_seconds(sweep.points[index].range.high.value_or(Instant{}))});
+        platforms.push_back(sweep.points[index].platform);
+    }
+    if (sweep.variations.empty()) {
+        SweepPlot plot{"platform", platforms, longest, 0};
+        for (std::size_t index = 0; index < platforms.size(); ++index) {
+            plot.bar(index, seconds(index));
+            plot.error_bar(index, sweep.points[index].range);
+        }
+        return plot.svg();
+    }
+    const Variation& across = sweep.variations.front();
+    const std::size_t lines = sweep.points.size() / across.values.size();
+    const std::size_t stride = lines / sweep.platforms;
+    SweepPlot plot{across.key, across.values, longest, lines};
+    for (std::size_t line = 0; line < lines; ++line) {
+        const std::size_t first = line / stride * stride * across.values.size() + line % stride;
+        std::string name = platforms[first];
+        for (std::size_t key = 1; key < sweep.variations.size(); ++key) {
+            name +=
+                fmt::format(", {}={}", sweep.variations[key].key, sweep.points[first].values[key]);
+        }
+        std::vector<double> times;
+        for (std::size_t column = 0; column < across.values.size(); ++column) {
+            times.push_back(seconds(first + column * stride));
+            plot.error_bar(column, sweep.points[first + column * stride].range);
+        }
+        plot.line(name, times);
+    }
+    return plot.svg();
+}
+
+} // namespace vtime

@@ -1,0 +1,141 @@
+#include "analysis/sweep/sweep.hpp"
+
+#include "analysis/diagnosis/diagnoser.hpp"
+#include "analysis/diagnosis/wording.hpp"
+#include "platform_models/config/platform_keys.hpp"
+#include "support/input_error.hpp"
+#include "support/spelling.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+namespace vtime {
+namespace {
+
+constexpr std::size_t most_combinations = 10'000;
+
+Variation parse_variation(std::string_view text) {
+    const std::size_t equals = text.find('=');
+    if (equals == std::string_view::npos || text.find(',') < equals) {
+        throw InputError{fmt::format("--vary {} is not KEY=A,B,C", in_quotes(text))};
+    }
+    Variation variation{std::string{trimmed(text.substr(0, equals))}, {}};
+    require_known_key(variation.key);
+    for (std::size_t start = equals + 1; start <= text.size();) {
+        const std::size_t end = std::min(text.find(',', start), text.size());
+        if (variation.values.emplace_back(trimmed(text.substr(start, end - start))).empty()) {
+            throw InputError{fmt::format("--vary {} has an empty value", in_quotes(text))};
+        }
+        start = end + 1;
+    }
+    return variation;
+}
+
+std::string description_of(const SweepPoint& point) {
+    return point.plan.overrides.empty() ? in_quotes(point.platform)
+                                        : fmt::format("{} with {}", in_quotes(point.platform),
+                                                      legible(point.plan.overrides));
+}
+
+} // namespace
+
+std::vector<Variation> parse_variations(std::span<const std::string> texts) {
+    std::vector<Variation> variations;
+    for (const std::string& text : texts) {
+        Variation variation = parse_variation(text);
+        if (std::any_of(variations.begin(), variations.end(),
+                        [&](const Variation& earlier) { return earlier.key == variation.key; })) {
+            throw InputError{fmt::format("--vary names {} twice", in_quotes(variation.key))};
+        }
+        variations.push_back(std::move(variation));
+    }
+    return variations;
+}
+
+std::vector<std::vector<std::string>> combinations_of(std::span<const Variation> variations) {
+    std::vector<std::vector<std::string>> combinations(1);
+    for (const Variation& variation : variations) {
+        if (combinations.size() * variation.values.size() > most_combinations) {
+            throw InputError{
+                fmt::format("a sweep may have {} combinations of values", most_combinations)};
+        }
+        std::vector<std::vector<std::string>> longer;
+        for (const std::vector<std::string>& combination : combinations) {
+            for (const std::string& value : variation.values) {
+                longer.emplace_back(combination).push_back(value);
+            }
+        }
+        combinations = std::move(longer);
+    }
+    return combinations;
+}
+
+Tolerance tolerance_of(const Curve& curve, double percent) {
+    const Curve::Limit limit = curve.limit(percent);
+    const NetworkSpec network = slowed(curve.plan->platform, curve.axis, limit.factor).network;
+    return {curve.axis, percent, limit,
+            curve.axis == Axis::latency ? to_seconds(network.latency)
+                                        : network.bandwidth.bytes_per_second};
+}
+
+void Sweep::run(const Trace& trace, const Workers& workers) {
+    workers.run(points.size(), "checking", [&](std::size_t index, const PartDone&) {
+        try {
+            const Fabric holds_the_ranks{points[index].plan.platform, trace.info().ranks};
+        } catch (const InputError& error) {
+            throw InputError{fmt::format("{}: {}", description_of(points[index]), error.what())};
+        }
+    });
+    workers.run(points.size(), "sweep", [&](std::size_t index, const PartDone& progress) {
+        SweepPoint& point = points[index];
+        Diagnoser diagnoser{point.plan.platform};
+        try {
+            const Summary summary = replay(trace, point.plan, &diagnoser, progress);
+            const Diagnosis diagnosis = diagnoser.diagnosis(summary);
+            point.critical_path = diagnosis.critical_path;
+            point.range = summary.range();
+            point.bottleneck = diagnosis.bottleneck();
+            point.is_whole = summary.is_whole;
+            point.caveats = summary.caveats;
+        } catch (const std::runtime_error& error) {
+            throw InputError{fmt::format("{}: {}", description_of(point), error.what())};
+        }
+    });
+    std::vector<Curve> curves;
+    for (const SweepPoint& point : points) {
+        for (const Axis axis : searches) {
+            curves.push_back({&point.plan, axis, {{1, {point.critical_path.end(), point.range}}}});
+        }
+    }
+    search_limits(trace, curves, percents, workers);
+    for (std::size_t index = 0; index < curves.size(); ++index) {
+        SweepPoint& point = points[index / searches.size()];
+        add_caveats(point.caveats, curves[index].caveats);
+        for (const double percent : percents) {
+            point.tolerances.push_back(tolerance_of(curves[index], percent));
+        }
+    }
+}
+
+std::vector<std::string> Sweep::caveats() const {
+    std::vector<std::string> all;
+    for (const SweepPoint& point : points) {
+        add_caveats(all, point.caveats);
+    }
+    return all;
+}
+
+std::vector<std::string> distinct_names(std::span<const ReplayPlan> plans) {
+    std::vector<std::string> names;
+    for (const ReplayPlan& plan : plans) {
+        const std::string& name = plan.platform.name;
+        const auto namesakes = std::count_if(plans.begin(), plans.end(), [&](const auto& other) {
+            return other.platform.name == name;
+        });
+        names.push_back(namesakes == 1 ? name : fmt::format("{} ({})", name, names.size() + 1));
+    }
+    return names;
+}
+
+} // namespace vtime

@@ -1,0 +1,61 @@
+// One trace on many platforms.
+#pragma once
+
+#include "analysis/sweep/what_if.hpp"
+
+namespace vtime {
+
+// A key, and the values that it takes.
+struct Variation {
+    std::string key;
+    std::vector<std::string> values;
+};
+
+// From "KEY=A,B,C". Throws InputError, also for an unknown or a repeated key.
+std::vector<Variation> parse_variations(std::span<const std::string> texts);
+
+// A value of each variation. The last changes fastest.
+std::vector<std::vector<std::string>> combinations_of(std::span<const Variation> variations);
+
+// What a search has found for one tolerance.
+struct Tolerance {
+    Axis axis{};
+    double percent = 0;
+    Curve::Limit limit;
+    // The slowed platform's network.latency in seconds, or network.bandwidth in bytes a second.
+    double value = 0;
+};
+
+Tolerance tolerance_of(const Curve& curve, double percent);
+
+struct SweepPoint {
+    std::string platform; // tells it from the others
+    std::vector<std::string> values;
+    ReplayPlan plan;
+
+    Path critical_path{}; // ends at the predicted time
+    PredictedRange range{};
+    Bottleneck bottleneck{};
+    bool is_whole = true;
+    std::vector<std::string> caveats{};
+    std::vector<Tolerance> tolerances{};
+};
+
+struct Sweep {
+    std::vector<Variation> variations;
+    std::size_t platforms = 1;
+    std::vector<SweepPoint> points{}; // platform by platform
+    std::vector<Axis> searches{};
+    std::vector<double> percents{};
+
+    // Fills in the points. First throws InputError if a platform cannot hold the trace's ranks.
+    void run(const Trace& trace, const Workers& workers);
+
+    // Each once.
+    [[nodiscard]] std::vector<std::string> caveats() const;
+};
+
+// Their platforms' names, numbered where they are the same.
+std::vector<std::string> distinct_names(std::span<const ReplayPlan> plans);
+
+} // namespace vtime

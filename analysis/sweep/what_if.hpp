@@ -1,0 +1,52 @@
+// The same trace on a slower, a faster or a perfect network.
+#pragma once
+
+#include "analysis/diagnosis/diagnosis.hpp"
+#include "analysis/sweep/workers.hpp"
+#include "replay/replay.hpp"
+
+namespace vtime {
+
+enum class Axis : std::uint8_t { latency, bandwidth };
+
+inline constexpr auto axis_names = std::to_array<std::string_view>({"latency", "bandwidth"});
+inline constexpr std::array usual_tolerances{1.0, 2.0, 5.0}; // in percent
+
+// With every latency between nodes multiplied by `factor`, or every bandwidth divided by it.
+Platform slowed(Platform platform, Axis axis, double factor);
+
+// Messages cost nothing, within a node too, but still follow their protocols.
+IdealRun replay_on_ideal_network(const Trace& trace, ReplayPlan plan, const PartDone& progress);
+
+// The run's time against the factor by which its network is slowed.
+struct Curve {
+    const ReplayPlan* plan = nullptr;
+    Axis axis{};
+    struct Point {
+        Instant time;
+        PredictedRange range = PredictedRange::point(time);
+    };
+    std::map<double, Point> points; // holds the factor 1 from the start
+    std::vector<std::string> caveats{};
+
+    struct Limit {
+        double factor = 1; // the highest that was tried and is within the tolerance
+        Instant time;
+        bool is_found = false;    // if not, no factor that was tried exceeds the tolerance
+        bool is_supported = true; // if not, the predicted ranges are wider than the tolerance
+    };
+    [[nodiscard]] Limit limit(double percent) const;
+};
+
+// Those of `more` that are new in their first sentence.
+void add_caveats(std::vector<std::string>& caveats, const std::vector<std::string>& more);
+
+void add_points(const Trace& trace, std::span<Curve> curves, std::span<const double> factors,
+                const Workers& workers);
+
+// Adds points until each limit is known to 1% of its factor, or lies beyond a million. A slower
+// network is taken never to shorten the run.
+void search_limits(const Trace& trace, std::span<Curve> curves, std::span<const double> percents,
+                   const Workers& workers);
+
+} // namespace vtime

@@ -1,0 +1,101 @@
+// A rank's end of its two rings, and the ways in which it waits on the host.
+#pragma once
+
+#include "coordination/progress/yielder.hpp"
+#include "timewarp/protocols/send_window.hpp"
+
+#include <functional>
+
+namespace vtime {
+
+class ProgressThread;
+
+class LinkListener {
+public:
+    virtual ~LinkListener() = default;
+    virtual void on_matched(const notice::Matched& matched) = 0;
+    virtual void on_completed(const notice::Completed& completed) = 0;
+    virtual void on_cleared(const notice::ClearToSend& cleared) = 0;
+
+    // Keeps the data plane moving. Returns whether this rank has real transfers under way.
+    virtual bool move_bytes() = 0;
+};
+
+class EngineLink {
+public:
+    // `progress_thread` is null except on the host's lowest rank. Every rank must have written its
+    // slot.
+    EngineLink(const Segment& segment, Rank rank, ProgressThread* progress_thread,
+               LinkListener& listener);
+
+    void post(const Post& post);
+
+    // Passes on the notices that have come.
+    void receive();
+
+    // If the rank's send window is full, waits for as long as its receivers are catching up.
+    void pace_sends() {
+        if (send_window_.is_full()) {
+            wait_for_credit();
+        }
+    }
+
+    // Posts a Block or a Finish, and waits for the release.
+    notice::Released block(const Post& post);
+
+    // The same, but the rank leaves the block, with no release, as soon as `may_leave`. That is
+    // asked again whenever it has a new envelope. Nothing more is then heard of that block's
+    // requests.
+    std::optional<notice::Released> block(const Post& post, const std::function<bool()>& may_leave);
+    [[nodiscard]] BlockNumber last_block() const { return last_block_; }
+
+    // Both wait until the last block, which the rank has left, is settled, and call no listener.
+    void await_deferred(BlockNumber left);
+    // From any thread, or a signal handler.
+    void await_deferred_from_anywhere(BlockNumber left) const;
+
+    // Waits for real bytes to or from `peer`, and keeps it awake meanwhile.
+    void wait_for_peer(Rank peer, const std::function<bool()>& done);
+
+    // From inside a real call that spins on the progress engine until `peer` has done its part.
+    void let_peer_run(std::optional<Rank> peer);
+
+private:
+    struct Wait {
+        BlockNumber block{};
+        bool is_for_deferred = false;
+        const std::function<bool()>* may_leave = nullptr;
+    };
+
+    void wait_for_credit();
+    void wait(const Wait& wait);
+    bool is_over();
+    bool move_bytes() { return !wait_.is_for_deferred && listener_.move_bytes(); }
+    bool drive();
+    void wait_as_driver();
+    bool ends_without_engine();
+    bool spin_briefly();
+    void wait_on_own_core();
+    bool yield_until_over();
+    void sleep_until_over();
+    bool call_driver();
+    void warn_of_long_transfer(Rank peer, HostDuration waited);
+
+    const Segment& segment_;
+    JobState& job_;
+    RankSlot& slot_;
+    ProgressThread* progress_thread_;
+    LinkListener& listener_;
+    bool oversubscribed_;
+    Yielder yielder_{segment_};
+    HostDuration computed_{}; // that the job has been told of
+    std::optional<notice::Released> release_;
+    SendWindow send_window_;
+    Wait wait_;
+    BlockNumber last_block_{};
+    int waits_since_pass_ = 0;
+    std::chrono::seconds patience_with_transfer_{5};
+    std::size_t releases_to_skip_ = 0; // with all notices up to them
+};
+
+} // namespace vtime

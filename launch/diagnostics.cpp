@@ -1,0 +1,81 @@
+#include "launch/diagnostics.hpp"
+
+#include "launch/launcher.hpp"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <chrono>
+#include <cstdio>
+#include <cstdlib>
+#include <thread>
+
+namespace vtime {
+namespace {
+
+std::atomic<std::atomic<bool>*> failure_flag{nullptr};
+
+void wait_to_be_ended() {
+    // mpirun sends SIGCONT first; sleep_for goes on after a signal.
+    std::this_thread::sleep_for(std::chrono::seconds{8});
+}
+
+} // namespace
+
+void print_diagnostic(std::string_view text) {
+    while (!text.empty()) {
+        const ssize_t written = write(STDERR_FILENO, text.data(), text.size());
+        if (written <= 0) {
+            return;
+        }
+        text.remove_prefix(static_cast<std::size_t>(written));
+    }
+}
+
+void warn(std::string_view message) {
+    print_diagnostic(fmt::format("vtime: warning: {}\n", message));
+}
+
+void end_job(std::string_view cause) {
+    // The application may hold the lock, if this is the helper thread.
+    if (ftrylockfile(stdout) == 0) {
+        static_cast<void>(std::fflush(stdout));
+    }
+    std::atomic<bool>* const flag = failure_flag.load();
+    if (flag != nullptr && flag->exchange(true)) {
+        wait_to_be_ended();
+    } else {
+        print_diagnostic(fmt::format("vtime: error: {}\n", cause));
+    }
+    _exit(EXIT_FAILURE);
+}
+
+void end_job(const std::exception& error) {
+    end_job(dynamic_cast<const std::bad_alloc*>(&error) != nullptr
+                ? "a rank is out of memory for vtime's record of its pending requests and messages"
+                : error.what());
+}
+
+void end_job_at_start(bool is_rank_zero, std::string_view cause) {
+    if (!is_rank_zero) {
+        wait_to_be_ended();
+    }
+    end_job(cause);
+}
+
+void end_job_after_silence(std::string_view host, int seconds, bool was_ever_heard) {
+    end_launcher_soon();
+    end_job(was_ever_heard
+                ? fmt::format("{} has been silent for {} s: it has died, or the link to it is cut. "
+                              "If it is only slow, raise pml_vtime_host_timeout",
+                              host, seconds)
+                : fmt::format("{} has not answered vtime's relay in {} s. Name a network that all "
+                              "hosts are on, with UCX_NET_DEVICES or btl_tcp_if_include",
+                              host, seconds));
+}
+
+void share_failure_flag(std::atomic<bool>* flag) {
+    failure_flag.store(flag);
+}
+
+} // namespace vtime

@@ -1,0 +1,52 @@
+#include "mca_component/bootstrap/real_run.hpp"
+
+#include "coordination/run_report.hpp"
+#include "mca_component/mpi_call.hpp"
+
+namespace vtime {
+namespace {
+
+RankClock* counting_clock = nullptr;
+HostTime run_start;
+double wtime_at_start = 0;
+
+// The real time. A replay needs to know when it was read.
+double counted_wtime() {
+    const HostDuration since_start = HostClock::now() - run_start;
+    counting_clock->note_real_read(since_start);
+    return wtime_at_start + std::chrono::duration<double>{since_start}.count();
+}
+
+RankSlot& for_this_thread(RankSlot& slot) {
+    slot.thread = ThreadId::current();
+    slot.rank = own_rank();
+    return slot;
+}
+
+} // namespace
+
+RealRun::RealRun(const RankSettings& settings)
+    : settings_{settings}, clock_{settings, for_this_thread(slot_), 0, 1} {}
+
+void RealRun::begin() {
+    counting_clock = &clock_;
+    wtime_at_start = PMPI_Wtime();
+    run_start = HostClock::now();
+    replace_function("PMPI_Wtime", counted_wtime);
+    clock_.begin_burst();
+}
+
+std::vector<std::string> RealRun::finish() {
+    const MpiCall call;
+    Recording::active()->finish();
+    clock_.finish();
+    if (settings_.compute == ComputeModel::off) {
+        return {};
+    }
+    const HostReport host{.ranks = ranks_on_this_host(),
+                          .cores = std::max(std::thread::hardware_concurrency(), 1U),
+                          .meter = slot_.meter};
+    return measurement_caveats(settings_, {&host, 1}, slot_.meter);
+}
+
+} // namespace vtime

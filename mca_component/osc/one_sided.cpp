@@ -1,0 +1,304 @@
+#include "mca_component/osc/one_sided.hpp"
+
+#include "mca_component/coll/barriers.hpp"
+#include "mca_component/compat/guarded.hpp"
+#include "mca_component/mpi_call.hpp"
+#include "mca_component/osc/window.hpp"
+
+#include <fmt/core.h>
+
+#include <cstring>
+#include <limits>
+#include <unordered_map>
+
+namespace vtime {
+namespace {
+
+using Module = ompi_osc_base_module_t;
+using Type = ompi_datatype_t;
+using Way = AccessKind;
+
+std::unordered_map<ompi_win_t*, Window> windows;
+
+// Runs a member of Window, and names the call in case it deadlocks.
+template <auto member, class... Arguments>
+int call(std::string_view name, ompi_win_t* handle, Arguments... arguments) {
+    if (LiveRank::active() == nullptr) {
+        return OMPI_ERR_RMA_SYNC;
+    }
+    const LiveRank::Entry live;
+    auto& label = live->slot().call;
+    label.at(name.copy(label.data(), label.size() - 1)) = '\0';
+    const int error = (windows.at(handle).*member)(*live, arguments...);
+    label[0] = '\0';
+    // Others' stores to the window may have been made by their own processors.
+    std::atomic_thread_fence(std::memory_order_seq_cst);
+    return error;
+}
+
+// The request-based calls really use the plain ones, since every access is flushed at once.
+template <auto real_function, class... Arguments>
+int access(ompi_win_t* handle, const Window::Access& what, Arguments... arguments) {
+    const auto do_really = [&] {
+        return (windows.at(handle).real().*real_function)(arguments..., handle);
+    };
+    return call<&Window::access>("", handle, what, std::cref(do_really));
+}
+
+ByteCount bytes_of(int count, const Type* type) {
+    return static_cast<ByteCount>(count) * type->super.size;
+}
+
+int rput(const void* from, int count, Type* type, int target, std::ptrdiff_t offset,
+         int target_count, Type* target_type, ompi_win_t* handle, ompi_request_t** request) {
+    return access<&Module::osc_put>(handle,
+                                    {Way::write, target, bytes_of(count, type), 0, false, request},
+                                    from, count, type, target, offset, target_count, target_type);
+}
+
+int rget(void* into, int count, Type* type, int target, std::ptrdiff_t offset, int target_count,
+         Type* target_type, ompi_win_t* handle, ompi_request_t** request) {
+    return access<&Module::osc_get>(
+        handle, {Way::read, target, 0, bytes_of(target_count, target_type), false, request}, into,
+        count, type, target, offset, target_count, target_type);
+}
+
+int raccumulate(const void* from, int count, Type* type, int target, std::ptrdiff_t offset,
+                int target_count, Type* target_type, ompi_op_t* op, ompi_win_t* handle,
+                ompi_request_t** request) {
+    return access<&Module::osc_accumulate>(
+        handle, {Way::write, target, bytes_of(count, type), 0, true, request}, from, count, type,
+        target, offset, target_count, target_type, op);
+}
+
+Window::Access exchange(int target, ByteCount bytes, ompi_op_t* op, ompi_request_t** request) {
+    return {Way::exchange, target, op == MPI_NO_OP ? 0 : bytes, bytes, true, request};
+}
+
+int rget_accumulate(const void* from, int count, Type* type, void* into, int result_count,
+                    Type* result_type, int target, std::ptrdiff_t offset, int target_count,
+                    Type* target_type, ompi_op_t* op, ompi_win_t* handle,
+                    ompi_request_t** request) {
+    return access<&Module::osc_get_accumulate>(
+        handle, exchange(target, bytes_of(target_count, target_type), op, request), from, count,
+        type, into, result_count, result_type, target, offset, target_count, target_type, op);
+}
+
+template <auto with_request, class... Arguments> int without_request(Arguments... arguments) {
+    return guarded<with_request>(arguments..., nullptr);
+}
+
+int fetch_and_op(const void* from, void* into, Type* type, int target, std::ptrdiff_t offset,
+                 ompi_op_t* op, ompi_win_t* handle) {
+    return access<&Module::osc_fetch_and_op>(handle,
+                                             exchange(target, bytes_of(1, type), op, nullptr), from,
+                                             into, type, target, offset, op);
+}
+
+// No other rank's access can come between the get and the put. Open MPI 4.1's own compare-and-swap
+// crashes over shared memory.
+int compare_and_swap(const void* from, const void* expected, void* into, Type* type, int target,
+                     std::ptrdiff_t offset, ompi_win_t* handle) {
+    const ByteCount bytes = bytes_of(1, type);
+    const auto do_really = [&] {
+        const Module& real = windows.at(handle).real();
+        std::vector<std::byte> found(bytes);
+        int error = real.osc_get(found.data(), 1, type, target, offset, 1, type, handle);
+        error = error != OMPI_SUCCESS ? error : real.osc_flush(target, handle);
+        if (error == OMPI_SUCCESS && std::memcmp(found.data(), expected, bytes) == 0) {
+            real.osc_put(from, 1, type, target, offset, 1, type, handle);
+            error = real.osc_flush(target, handle);
+        }
+        std::memcpy(into, found.data(), bytes);
+        return error;
+    };
+    const Window::Access what{Way::exchange, target, 2 * bytes, bytes, true, nullptr};
+    return call<&Window::access>("", handle, what, std::cref(do_really));
+}
+
+int fence(int assertions, ompi_win_t* handle) {
+    return call<&Window::fence>("MPI_Win_fence", handle, assertions);
+}
+
+int post_window(ompi_group_t* origins, int assertions, ompi_win_t* handle) {
+    return call<&Window::post>("", handle, origins, assertions);
+}
+
+int start(ompi_group_t* targets, int assertions, ompi_win_t* handle) {
+    return call<&Window::start>("MPI_Win_start", handle, targets, assertions);
+}
+
+int wait(ompi_win_t* handle) {
+    return call<&Window::wait>("MPI_Win_wait", handle);
+}
+
+int lock(int type, int target, int assertions, ompi_win_t* handle) {
+    return call<&Window::lock>("MPI_Win_lock", handle, target, type == MPI_LOCK_EXCLUSIVE,
+                               assertions);
+}
+
+int lock_all(int assertions, ompi_win_t* handle) {
+    return call<&Window::lock>("MPI_Win_lock_all", handle, Window::all_targets, false, assertions);
+}
+
+int test(ompi_win_t* handle, int* done) {
+    return call<&Window::test>("", handle, done);
+}
+
+template <auto member> int on_window(ompi_win_t* handle) {
+    return call<member>("", handle);
+}
+
+template <auto member> int on_target(int target, ompi_win_t* handle) {
+    return call<member>("", handle, target);
+}
+
+template <auto member> int on_all_targets(ompi_win_t* handle) {
+    return call<member>("", handle, Window::all_targets);
+}
+
+int really_free(ompi_win_t* handle) {
+    const auto entry = windows.extract(handle);
+    ompi_communicator_t* comm = entry.mapped().comm();
+    entry.mapped().real().osc_unlock_all(handle);
+    const int error = entry.mapped().real().osc_free(handle);
+    ompi_comm_free(&comm);
+    return error;
+}
+
+int free_window(ompi_win_t* handle) {
+    if (LiveRank::active() == nullptr) {
+        return really_free(handle); // MPI_Finalize frees what the application has left
+    }
+    const LiveRank::Entry live;
+    call<&Window::prepare_to_free>("MPI_Win_free", handle);
+    live->count_windows(-1);
+    live->note_activity();
+    const LiveRank::RealCall real{*live};
+    return really_free(handle);
+}
+
+void take_over(Module& module) {
+    module.osc_free = guarded<free_window>;
+    module.osc_put = without_request<rput>;
+    module.osc_get = without_request<rget>;
+    module.osc_accumulate = without_request<raccumulate>;
+    module.osc_get_accumulate = without_request<rget_accumulate>;
+    module.osc_compare_and_swap = guarded<compare_and_swap>;
+    module.osc_fetch_and_op = guarded<fetch_and_op>;
+    module.osc_rput = guarded<rput>;
+    module.osc_rget = guarded<rget>;
+    module.osc_raccumulate = guarded<raccumulate>;
+    module.osc_rget_accumulate = guarded<rget_accumulate>;
+    module.osc_fence = guarded<fence>;
+    module.osc_post = guarded<post_window>;
+    module.osc_start = guarded<start>;
+    module.osc_complete = guarded<on_window<&Window::complete>>;
+    module.osc_wait = guarded<wait>;
+    module.osc_test = guarded<test>;
+    module.osc_lock = guarded<lock>;
+    module.osc_lock_all = guarded<lock_all>;
+    module.osc_unlock = guarded<on_target<&Window::unlock>>;
+    module.osc_unlock_all = guarded<on_all_targets<&Window::unlock>>;
+    module.osc_sync = guarded<on_window<&Window::sync>>;
+    module.osc_flush = guarded<on_target<&Window::flush>>;
+    module.osc_flush_all = guarded<on_all_targets<&Window::flush>>;
+    module.osc_flush_local = guarded<on_target<&Window::flush_local>>;
+    module.osc_flush_local_all = guarded<on_all_targets<&Window::flush_local>>;
+}
+
+void refuse_memory_across_hosts(const Segment& segment, ompi_communicator_t* comm) {
+    for (int member = 0; member < ompi_comm_size(comm); ++member) {
+        if (const Rank rank = world_rank_of(comm, member); !segment.is_local(rank)) {
+            end_job_at_start(
+                ompi_comm_rank(comm) == 0,
+                fmt::format("a shared window joins ranks {} and {}, which are on different hosts. "
+                            "Start the ranks of each modelled node on one host",
+                            index_of(own_rank()), index_of(rank)));
+        }
+    }
+}
+
+bool records_real_window() {
+    const Recording* const recording = Recording::active();
+    return recording != nullptr && recording->is_real() && !recording->is_in_window_call();
+}
+
+int select_real_window(ompi_win_t* handle, void** base, std::size_t size, int unit,
+                       ompi_communicator_t* parent, int flavor, int* model) {
+    const MpiCall call;
+    while (is_creating_communicator()) {
+        opal_progress();
+    }
+    Recording::active()->count_window_calls(1);
+    ompi_communicator_t* comm = duplicate_without_attributes(parent);
+    const int error = select_real_osc(handle, base, size, unit, comm, flavor, model);
+    Recording::active()->count_window_calls(-1);
+    if (error == OMPI_SUCCESS) {
+        record_window(handle, parent, comm);
+    } else {
+        ompi_comm_free(&comm);
+    }
+    return error;
+}
+
+// During our own select, Open MPI asks again, and must then pick the real component.
+int query_window(ompi_win_t* /*handle*/, void** /*base*/, std::size_t /*size*/, int /*unit*/,
+                 ompi_communicator_t* comm, opal_info_t* /*info*/, int flavor) {
+    if (LiveRank::timed() != nullptr && flavor == MPI_WIN_FLAVOR_SHARED) {
+        refuse_memory_across_hosts(LiveRank::timed()->segment(), comm);
+    }
+    return LiveRank::timed() != nullptr || records_real_window() ? std::numeric_limits<int>::max()
+                                                                 : -1;
+}
+
+int select_window(ompi_win_t* handle, void** base, std::size_t size, int unit,
+                  ompi_communicator_t* parent, opal_info_t* /*info*/, int flavor, int* model) {
+    if (records_real_window()) {
+        return select_real_window(handle, base, size, unit, parent, flavor, model);
+    }
+    const LiveRank::Entry live;
+    if (flavor == MPI_WIN_FLAVOR_SHARED && live->spans_nodes(parent)) {
+        live->job().shares_memory_across_nodes.store(true);
+    }
+    // Open MPI makes one communicator at a time, and the window's would wait behind this one.
+    while (live->has_background_work() && is_creating_communicator()) {
+        live->step();
+    }
+    meet_for_real_call(*live, parent);
+    live->note_activity();
+    const LiveRank::RealCall real{*live};
+    ompi_communicator_t* comm = duplicate_without_attributes(parent);
+    int error = select_real_osc(handle, base, size, unit, comm, flavor, model);
+    if (error != OMPI_SUCCESS) {
+        ompi_comm_free(&comm);
+        return error;
+    }
+    error = handle->w_osc_module->osc_lock_all(MPI_MODE_NOCHECK, handle);
+    PMPI_Barrier(comm);
+    windows.try_emplace(handle, handle, comm);
+    take_over(*handle->w_osc_module);
+    live->count_windows(1);
+    if (Recording::active() != nullptr) {
+        record_window(handle, parent, comm);
+    }
+    return error;
+}
+
+} // namespace
+
+void install_one_sided() {
+    close_components(ompi_osc_base_framework,
+                     [](std::string_view name) { return name == "monitoring"; });
+    static ompi_osc_base_component_t component{};
+    component.osc_version = osc_interface();
+    name_component(component.osc_version);
+    component.osc_init = [](bool, bool) -> int { return OMPI_SUCCESS; };
+    component.osc_query = guarded<query_window>;
+    component.osc_select = guarded<select_window>;
+    component.osc_finalize = []() -> int { return OMPI_SUCCESS; };
+    // First, since a real component ends the selection at a window that it cannot share.
+    add_component(ompi_osc_base_framework, component.osc_version, Position::first);
+}
+
+} // namespace vtime

@@ -1,0 +1,59 @@
+#include "mca_component/pml/inner_waits.hpp"
+
+#include "mca_component/compat/guarded.hpp"
+#include "mca_component/mpi_call.hpp"
+#include "mca_component/recording/starts.hpp"
+
+namespace vtime {
+namespace {
+
+template <auto start, class Communicator>
+int start_and_wait(Communicator made, ompi_communicator_t* parent, ompi_communicator_t* bridge,
+                   const void* first, const void* second, bool sends_first, int mode) {
+    ompi_request_t* request = nullptr;
+    std::optional<RecordedCollective> recorded;
+    if (RecordedCollective::is_wanted(parent)) {
+        recorded.emplace(parent);
+    }
+    int error = start(made, parent, bridge, first, second, sends_first, mode, &request);
+    recorded.reset();
+    error = error != OMPI_SUCCESS ? error : ompi_request_wait(&request, MPI_STATUS_IGNORE);
+    // The caller may free this communicator and start another before the live rank next counts
+    // them.
+    if (LiveRank* const live = LiveRank::timed()) {
+        live->note_activity();
+    }
+    return error;
+}
+
+int detach_buffer(void* address, int* size) {
+    int error = MPI_ERR_ARG;
+    if (address != nullptr && size != nullptr) {
+        std::optional<MpiCall> call;
+        if (MpiCall::is_possible()) {
+            call.emplace();
+            add_to_trace(event::Progress{event::Progress::Kind::detach});
+        }
+        for (LiveRank* const live = LiveRank::active();
+             live != nullptr && live->has_buffered_sends();) {
+            live->step();
+        }
+        error = mca_pml_base_bsend_detach(address, size);
+    } else {
+        PMPI_Comm_call_errhandler(MPI_COMM_WORLD, error);
+    }
+    return error;
+}
+
+} // namespace
+
+void replace_inner_waits() {
+    replace_function("ompi_comm_nextcid",
+                     start_and_wait<ompi_comm_nextcid_nb, ompi_communicator_t*>);
+    replace_function("ompi_comm_activate",
+                     start_and_wait<ompi_comm_activate_nb, ompi_communicator_t**>);
+    replace_function("PMPI_Buffer_detach", guarded<detach_buffer>);
+    replace_function("PMPI_Request_get_status", guarded<get_recorded_request_status>);
+}
+
+} // namespace vtime

@@ -1,0 +1,113 @@
+// Probes and matched probes. The engine answers them; they never reach the real PML.
+#include "mca_component/compat/guarded.hpp"
+#include "mca_component/pml/point_to_point.hpp"
+#include "mca_component/pml/waiting.hpp"
+
+namespace vtime {
+namespace {
+
+using Status = ompi_status_public_t;
+
+enum class Waits : bool { no, yes };
+
+// With `claimed`, the message that is found is taken out of matching and returned there.
+bool run_probe(int source, int tag, ompi_communicator_t* comm, Waits waits,
+               ompi_message_t** claimed, Status* status) {
+    const LiveRank::Entry live;
+    const Pattern pattern = Request::make_pattern(comm, source, tag);
+    if (waits == Waits::no && live->has_background_work()) {
+        live->settle();
+    }
+    if (waits == Waits::no && live->probe_would_fail(pattern)) {
+        live->fail_poll();
+        return false;
+    }
+    Request& request = create_request(*live, Request::Kind::probe, {}, source, tag, comm);
+    live->start(request);
+    live->post(post::Probe{request.id, pattern, waits == Waits::yes, claimed != nullptr});
+    wait_for(*live, request);
+    const bool found = !request.run.empty;
+    if (!found) {
+        live->remember_failed_probe(pattern);
+        live->fail_poll();
+    } else if (status != MPI_STATUS_IGNORE) {
+        OMPI_COPY_STATUS(status, request.ompi.req_status, false);
+    }
+    if (found && claimed != nullptr) {
+        live->count_claims(1);
+        // Not from Open MPI's free list, whose inline code needs that build's compiler flags.
+        *claimed = OBJ_NEW(ompi_message_t);
+        (*claimed)->comm = comm;
+        (*claimed)->req_ptr = &request;
+        (*claimed)->peer = request.run.envelope.source_in_context;
+        (*claimed)->count = request.run.envelope.bytes;
+    } else {
+        live->free(request);
+    }
+    return found;
+}
+
+int probe(int source, int tag, ompi_communicator_t* comm, Status* status) {
+    run_probe(source, tag, comm, Waits::yes, nullptr, status);
+    return OMPI_SUCCESS;
+}
+
+int iprobe(int source, int tag, ompi_communicator_t* comm, int* found, Status* status) {
+    *found = run_probe(source, tag, comm, Waits::no, nullptr, status) ? 1 : 0;
+    return OMPI_SUCCESS;
+}
+
+int mprobe(int source, int tag, ompi_communicator_t* comm, ompi_message_t** message,
+           Status* status) {
+    run_probe(source, tag, comm, Waits::yes, message, status);
+    return OMPI_SUCCESS;
+}
+
+int improbe(int source, int tag, ompi_communicator_t* comm, int* found, ompi_message_t** message,
+            Status* status) {
+    *message = MPI_MESSAGE_NULL;
+    *found = run_probe(source, tag, comm, Waits::no, message, status) ? 1 : 0;
+    return OMPI_SUCCESS;
+}
+
+// The probe's request becomes the receive.
+Request& receive_claimed(LiveRank& live, const Buffer& buffer, ompi_message_t** message) {
+    Request& request = *static_cast<Request*>((*message)->req_ptr);
+    if (const int handle = (*message)->m_f_to_c_index; handle != MPI_UNDEFINED) {
+        opal_pointer_array_set_item(&ompi_message_f_to_c_table, handle, nullptr);
+    }
+    OBJ_RELEASE(*message);
+    *message = MPI_MESSAGE_NULL;
+    live.count_claims(-1);
+    request.kind = Request::Kind::receive;
+    request.set_buffer(buffer);
+    live.start(request);
+    live.post(post::ReceiveClaimed{request.id});
+    return request;
+}
+
+int imrecv(void* address, std::size_t count, ompi_datatype_t* type, ompi_message_t** message,
+           ompi_request_t** handle) {
+    const LiveRank::Entry live;
+    *handle = &receive_claimed(*live, {address, count, type}, message).ompi;
+    return OMPI_SUCCESS;
+}
+
+int mrecv(void* address, std::size_t count, ompi_datatype_t* type, ompi_message_t** message,
+          Status* status) {
+    const LiveRank::Entry live;
+    return wait_and_free(*live, receive_claimed(*live, {address, count, type}, message), status);
+}
+
+} // namespace
+
+void install_probes(mca_pml_base_module_t& pml) {
+    pml.pml_probe = guarded<probe>;
+    pml.pml_iprobe = guarded<iprobe>;
+    pml.pml_mprobe = guarded<mprobe>;
+    pml.pml_improbe = guarded<improbe>;
+    pml.pml_imrecv = guarded<imrecv>;
+    pml.pml_mrecv = guarded<mrecv>;
+}
+
+} // namespace vtime

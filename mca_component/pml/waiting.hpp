@@ -1,0 +1,27 @@
+// MPI's Wait and Test families, in virtual order (timing rules 5 to 7).
+#pragma once
+
+#include "mca_component/live_rank.hpp"
+
+namespace vtime {
+
+// Until the request is applied and taken. It is not freed.
+void wait_for(LiveRank& live, Request& request);
+
+// Until all are applied and taken.
+void wait_for_all(LiveRank& live, std::span<ompi_request_t* const> handles);
+
+// Whether all are due now. If not, that was a failed poll.
+bool poll_all(LiveRank& live, std::span<ompi_request_t* const> handles);
+
+// vtime's eight functions. They decide which requests are complete, and when; `standard`, Open
+// MPI's own, then fills in the statuses and frees the requests.
+ompi_request_fns_t virtual_request_functions(const ompi_request_fns_t& standard);
+
+// PMPI_Request_get_status. Open MPI's own polls through opal_progress, which to us means a wait.
+int get_request_status(MPI_Request request, int* flag, MPI_Status* status);
+
+// Lets MPI_Waitany and MPI_Testany see when a nonblocking collective completed.
+void note_completion_time_of(ompi_request_t* collective);
+
+} // namespace vtime

@@ -1,0 +1,185 @@
+#include "platform_models/config/platform_keys.hpp"
+
+#include "platform_models/config/layout_keys.hpp"
+#include "support/input_error.hpp"
+#include "support/spelling.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <cctype>
+#include <vector>
+
+namespace vtime {
+namespace {
+
+using Text = std::string_view;
+
+constexpr std::uint32_t format_version = 1;
+
+void check_version(Platform& /*platform*/, Text /*entry*/, Text text) {
+    if (parse_count(text) > format_version) {
+        throw InputError{
+            fmt::format("is newer than this vtime, which reads up to version {}", format_version)};
+    }
+}
+
+void list_version(const Platform& /*platform*/, Text key, std::vector<Setting>& settings) {
+    list_value(key, format_version, settings);
+}
+
+std::string printable(Text text) {
+    if (std::any_of(text.begin(), text.end(), [](unsigned char c) { return std::iscntrl(c); })) {
+        throw InputError{"has a control character"};
+    }
+    return std::string{text};
+}
+
+std::string key_name(Text text) {
+    require_known_key(text);
+    return std::string{text};
+}
+
+std::string source_mark(Text text) {
+    if (!text.starts_with("measured") && !text.starts_with("vendor") &&
+        !text.starts_with("assumed")) {
+        throw InputError{R"(must start with "measured", "vendor" or "assumed")"};
+    }
+    return printable(text);
+}
+
+std::string event_name(Text text) {
+    if (trimmed(text).empty()) {
+        throw InputError{"names no event"};
+    }
+    return std::string{trimmed(text)};
+}
+
+constexpr auto machine_keys = std::to_array<Key>({
+    {"version", check_version, list_version},
+    value_key<printable, &Platform::name>("name"),
+    value_key<printable, &Platform::description>("description"),
+    value_key<parse_bandwidth, &Platform::network, &NetworkSpec::bandwidth>("network.bandwidth"),
+    value_key<positive_time, &Platform::network, &NetworkSpec::latency>("network.latency"),
+    value_key<parse_count, &Platform::network, &NetworkSpec::nodes>("network.nodes"),
+    value_key<parse_count, &Platform::node, &NodeSpec::ranks>("node.ranks"),
+    value_key<parse_factor, &Platform::node, &NodeSpec::cpu_speedup>("node.cpu_speedup"),
+    value_key<parse_flop_rate, &Platform::node, &NodeSpec::flops>("node.flops"),
+    value_key<positive_time, &Platform::node, &NodeSpec::latency>("node.latency"),
+    value_key<parse_bandwidth, &Platform::node, &NodeSpec::bandwidth>("node.bandwidth"),
+    value_key<parse_frequency, &Platform::counters, &CounterSpec::frequency>("counters.frequency"),
+    value_key<parse_factor, &Platform::counters, &CounterSpec::ipc>("counters.ipc"),
+    value_key<event_name, &Platform::counters, &CounterSpec::instruction_event>(
+        "counters.instruction_event"),
+    value_key<parse_bandwidth, &Platform::counters, &CounterSpec::memory_bandwidth>(
+        "counters.memory_bandwidth"),
+    value_key<event_name, &Platform::counters, &CounterSpec::memory_event>("counters.memory_event"),
+    value_key<positive_size, &Platform::counters, &CounterSpec::memory_bytes>(
+        "counters.memory_bytes"),
+    entries_key<event_name, positive_time, &Platform::counters, &CounterSpec::costs>(
+        "counters.cost.EVENT"),
+    entries_key<key_name, source_mark, &Platform::sources>("source.KEY"),
+});
+
+const std::vector<Key>& all_keys() {
+    static const std::vector<Key> keys = [] {
+        std::vector<Key> all{machine_keys.begin(), machine_keys.end()};
+        all.insert(all.end(), layout_keys().begin(), layout_keys().end());
+        all.insert(all.end(), software_keys().begin(), software_keys().end());
+        return all;
+    }();
+    return keys;
+}
+
+Text stem_of(const Key& key) {
+    return key.name.substr(0, key.name.find_last_not_of("ABCDEFGHIJKLMNOPQRSTUVWXYZ") + 1);
+}
+
+// A name that lacks its section may be in several, which mean different things.
+std::string keys_like(Text name, std::span<const Text> names) {
+    std::string found;
+    for (const Text candidate : names) {
+        if (candidate.substr(candidate.find('.') + 1) == name) {
+            found += fmt::format("{}\"{}\"", found.empty() ? "" : " or ", candidate);
+        }
+    }
+    return found.empty() ? fmt::format("\"{}\"", nearest(name, names)) : found;
+}
+
+const Key& find_key(Text name) {
+    std::vector<Text> names;
+    for (const Key& key : all_keys()) {
+        if (key.name == name || (stem_of(key) != key.name && name.starts_with(stem_of(key)))) {
+            return key;
+        }
+        names.push_back(key.name);
+    }
+    throw InputError{
+        fmt::format("unknown key {}; did you mean {}?", in_quotes(name), keys_like(name, names))};
+}
+
+} // namespace
+
+void set_key(Platform& platform, Text key, Text value) {
+    const Key& known = find_key(key);
+    try {
+        known.set(platform, key.substr(stem_of(known).size()), value);
+    } catch (const InputError& error) {
+        throw InputError{fmt::format("{} = {} {}", key, in_quotes(value), error.what())};
+    }
+}
+
+std::vector<Setting> settings_of(const Platform& platform) {
+    std::vector<Setting> settings;
+    for (const Key& key : all_keys()) {
+        key.list(platform, stem_of(key), settings);
+    }
+    return settings;
+}
+
+void require_known_key(Text key) {
+    find_key(key);
+}
+
+bool takes_list(Text key) {
+    return find_key(key).is_list;
+}
+
+bool is_section(Text name) {
+    const std::string prefix = std::string{name} + '.';
+    return std::any_of(all_keys().begin(), all_keys().end(),
+                       [&](const Key& key) { return key.name.starts_with(prefix); });
+}
+
+void apply_overrides(Platform& platform, Text overrides) {
+    std::vector<std::string> asked;
+    while (!overrides.empty()) {
+        const Text item = overrides.substr(0, overrides.find(','));
+        overrides.remove_prefix(std::min(item.size() + 1, overrides.size()));
+        if (trimmed(item).empty()) {
+            continue;
+        }
+        const std::size_t equals = item.find('=');
+        const bool decimal_comma =
+            !overrides.empty() && std::isdigit(static_cast<unsigned char>(overrides[0])) != 0;
+        if (decimal_comma) {
+            throw InputError{fmt::format("override {}: a comma ends an override; write decimals "
+                                         "with a point, and lists like 4x4x2",
+                                         in_quotes(item))};
+        }
+        if (equals == Text::npos) {
+            throw InputError{fmt::format("override {} is not KEY=VALUE", in_quotes(item))};
+        }
+        try {
+            const std::string& key = asked.emplace_back(trimmed(item.substr(0, equals)));
+            set_key(platform, key, trimmed(item.substr(equals + 1)));
+            platform.sources.erase(key);
+        } catch (const InputError& error) {
+            throw InputError{fmt::format("override: {}", error.what())};
+        }
+    }
+    settle_idle_keys(platform, asked);
+}
+
+} // namespace vtime

@@ -1,0 +1,27 @@
+// The keys of a platform, shared by files and overrides.
+#pragma once
+
+#include "platform_models/config/key.hpp"
+
+namespace vtime {
+
+// Sets a dotted key from its written value. Throws InputError.
+void set_key(Platform& platform, std::string_view key, std::string_view value);
+
+// Every key that has a value, written so that set_key() reads it back.
+std::vector<Setting> settings_of(const Platform& platform);
+
+// Throws InputError, with the nearest key, unless `key` is one.
+void require_known_key(std::string_view key);
+
+// Throws as require_known_key() does.
+bool takes_list(std::string_view key);
+
+// Whether some key starts with `name` and a dot.
+bool is_section(std::string_view name);
+
+// Applies "key=value,key=value", left to right. An earlier key that they leave without effect, such
+// as network.radix after network.topology=star, is unset. Throws InputError.
+void apply_overrides(Platform& platform, std::string_view overrides);
+
+} // namespace vtime

@@ -1,0 +1,128 @@
+#include "platform_models/config/key.hpp"
+
+#include <array>
+#include <utility>
+
+namespace vtime {
+namespace {
+
+double efficiency(std::string_view text) {
+    const double share = parse_factor(text);
+    if (share < 1e-6 || share > 1) {
+        throw InputError{"must be a share of the bandwidth, from 1e-6 to 1"};
+    }
+    return share;
+}
+
+double small_share(std::string_view text) {
+    const double share = text.find_first_not_of("0. ") == text.npos && text.find('0') != text.npos
+                             ? 0
+                             : parse_factor(text);
+    if (share > 0.5) {
+        throw InputError{"must be a share from 0 to 0.5; write 2% as 0.02"};
+    }
+    return share;
+}
+
+ByteCount packet_or_queue_size(std::string_view text) {
+    const ByteCount bytes = positive_size(text);
+    if (bytes < 256 || bytes > ByteCount{64} << 20U) {
+        throw InputError{"must be from 256B to 64MiB"};
+    }
+    return bytes;
+}
+
+ByteCount size_in_key(std::string_view text) {
+    try {
+        return positive_size(text);
+    } catch (const InputError& error) {
+        throw InputError{std::string{"is given for a size that "} + error.what()};
+    }
+}
+
+constexpr auto mpi = &Platform::mpi;
+constexpr auto nic_spec = &Platform::nic;
+constexpr auto noise = &Platform::noise;
+constexpr auto sending = &MpiSpec::send_overhead;
+constexpr auto receiving = &MpiSpec::recv_overhead;
+
+// Set after its sizes, as in an override, it moves them all by as much.
+template <auto member> constexpr Key overhead_key(std::string_view name) {
+    Key key = value_key<any_time, mpi, member, &Overhead::empty>(name);
+    key.set = [](Platform& platform, std::string_view, std::string_view text) {
+        Overhead& overhead = platform.mpi.*member;
+        const Overhead before = overhead;
+        overhead.empty = any_time(text);
+        for (const auto& [bytes, time] : before.by_size) {
+            overhead.by_size.insert_or_assign(
+                bytes, std::max(time + overhead.empty - before.empty, Duration{}));
+        }
+    };
+    return key;
+}
+
+constexpr auto keys = std::to_array<Key>({
+    value_key<parse_frequency, nic_spec, &NicSpec::message_rate>("nic.message_rate"),
+    value_key<parse_bandwidth, nic_spec, &NicSpec::flow_bandwidth>("nic.flow_bandwidth"),
+    value_key<packet_or_queue_size, nic_spec, &NicSpec::queue>("nic.queue"),
+    value_key<packet_or_queue_size, nic_spec, &NicSpec::packet>("nic.packet"),
+    value_key<any_size, nic_spec, &NicSpec::burst>("nic.burst"),
+    value_key<small_share, nic_spec, &NicSpec::ack_share>("nic.ack_share"),
+    value_key<any_size, mpi, &MpiSpec::eager_limit>("mpi.eager_limit"),
+    overhead_key<sending>("mpi.send_overhead"),
+    overhead_key<receiving>("mpi.recv_overhead"),
+    value_key<any_time, mpi, &MpiSpec::local_overhead>("mpi.local_overhead"),
+    value_key<positive_time, mpi, &MpiSpec::poll_overhead>("mpi.poll_overhead"),
+    value_key<any_size, mpi, &MpiSpec::header>("mpi.header"),
+    value_key<parse_switch, mpi, &MpiSpec::async_progress>("mpi.async_progress"),
+    value_key<parse_switch, mpi, &MpiSpec::control_queues>("mpi.control_queues"),
+    value_key<any_size, mpi, &MpiSpec::send_buffer>("mpi.send_buffer"),
+    value_key<any_size, mpi, &MpiSpec::offload_limit>("mpi.offload_limit"),
+    value_key<any_time, mpi, &MpiSpec::offload_latency>("mpi.offload_latency"),
+    entries_key<size_in_key, any_time, mpi, sending, &Overhead::by_size>(
+        "mpi.send_overhead_at.SIZE"),
+    entries_key<size_in_key, any_time, mpi, receiving, &Overhead::by_size>(
+        "mpi.recv_overhead_at.SIZE"),
+    entries_key<size_in_key, efficiency, mpi, &MpiSpec::efficiency>("mpi.efficiency_at.SIZE"),
+    value_key<parse_index, noise, &NoiseSpec::seed>("noise.seed"),
+    value_key<positive_time, noise, &NoiseSpec::period>("noise.period"),
+    value_key<any_time, noise, &NoiseSpec::length>("noise.length"),
+    value_key<small_share, noise, &NoiseSpec::transfer>("noise.transfer"),
+});
+
+} // namespace
+
+std::span<const Key> software_keys() {
+    return keys;
+}
+
+void check_software(const Platform& platform) {
+    const NicSpec& nic = platform.nic;
+    if (!nic.queue && (nic.burst > 0 || nic.ack_share > 0 || nic.packet != NicSpec{}.packet)) {
+        throw InputError{
+            "nic.burst, nic.ack_share and nic.packet have no effect without nic.queue"};
+    }
+    if (nic.queue && *nic.queue < 2 * nic.packet) {
+        throw InputError{"nic.queue must hold two of nic.packet"};
+    }
+    if (platform.mpi.offload_latency > Duration{} && !platform.mpi.offload_limit) {
+        throw InputError{"mpi.offload_latency has no effect without mpi.offload_limit"};
+    }
+    double on_links = platform.mpi.wire_bytes(0);
+    for (const auto& [bytes, share] : platform.mpi.efficiency) {
+        if (std::exchange(on_links, platform.mpi.wire_bytes(bytes)) >
+            platform.mpi.wire_bytes(bytes)) {
+            throw InputError{
+                "mpi.efficiency_at." + written(bytes) +
+                " makes that size quicker than a smaller one, or than mpi.header alone"};
+        }
+    }
+    const NoiseSpec& spec = platform.noise;
+    if (spec.period.has_value() != spec.length.has_value() ||
+        (spec.period && spec.length >= spec.period)) {
+        throw InputError{
+            "noise.period and noise.length go together, and the length must be the shorter"};
+    }
+}
+
+} // namespace vtime

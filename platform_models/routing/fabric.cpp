@@ -1,0 +1,168 @@
+#include "platform_models/routing/fabric.hpp"
+
+#include "platform_models/topologies/sizing.hpp"
+#include "support/input_error.hpp"
+#include "support/spelling.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+namespace vtime {
+namespace {
+
+// The nodes that the machine must have.
+std::size_t nodes_for(const Platform& platform, const Placement& placement) {
+    const auto nodes = placement.machine_nodes();
+    const std::size_t spanned = nodes.empty() ? 1 : std::size_t{nodes.back()} + 1;
+    const std::size_t stated = platform.network.nodes.value_or(spanned);
+    if (spanned > stated) {
+        throw InputError{fmt::format("{}: node {} does not exist; network.nodes = {}, and they "
+                                     "count from 0",
+                                     platform.placement.map_file.value_or(""), spanned - 1,
+                                     stated)};
+    }
+    return stated;
+}
+
+TopologyPointer topology_for(const Platform& platform, const Placement& placement) {
+    const std::size_t nodes = nodes_for(platform, placement);
+    // The rest of a star changes no route, so it is not built, however large.
+    const bool is_plain_star = platform.network.topology == "star" && platform.link.empty() &&
+                               !placement.machine_nodes().empty();
+    const std::size_t built = is_plain_star ? placement.machine_nodes().back() + 1UL : nodes;
+    TopologyPointer topology = make_topology(platform.network, {built, platform.node.nics});
+    const Outline& outline = topology->outline();
+    if (outline.nodes() < built) {
+        throw InputError{fmt::format(
+            "{} {} nodes, but the network of platform {} ({}) holds {}",
+            platform.network.nodes ? "network.nodes asks for" : "the job's placement needs", built,
+            in_quotes(platform.name), outline.description, outline.nodes())};
+    }
+    const std::size_t existing = platform.network.nodes.value_or(outline.nodes());
+    if (const auto& slow = platform.node.slowdowns;
+        !slow.empty() && slow.rbegin()->first >= existing) {
+        throw InputError{fmt::format("node.slowdown.{}: the machine has nodes 0 to {}",
+                                     slow.rbegin()->first, existing - 1)};
+    }
+    return topology;
+}
+
+} // namespace
+
+Fabric::Fabric(const Platform& platform, std::size_t ranks)
+    : node_{platform.node}, nics_{node_.nics.value_or(1)}, interior_{node_},
+      placement_{platform, ranks}, topology_{topology_for(platform, placement_)} {
+    bounded(nics_in_use());
+    if (!platform.link.empty()) {
+        const std::vector<Vertex> ports = ports_in_use();
+        topology_ = with_changes(std::move(topology_), platform.link, ports);
+    }
+}
+
+std::vector<Bandwidth> Fabric::capacities() const {
+    const std::size_t cables = topology_->outline().cables;
+    std::vector<Bandwidth> capacities;
+    capacities.reserve(2 * (cables + placement_.ranks() * interior_.tiers().size()));
+    for (std::size_t cable = 0; cable < cables; ++cable) {
+        capacities.insert(capacities.end(), 2, topology_->cable(cable).bandwidth);
+    }
+    for (const Bandwidth tier : interior_.tiers()) {
+        capacities.insert(capacities.end(), 2 * placement_.ranks(), tier);
+    }
+    return capacities;
+}
+
+void Fabric::find_route(Rank from, Rank to, std::vector<LinkId>& route) const {
+    route.clear();
+    if (node_of(from) != node_of(to)) {
+        topology_->append_route(port(from, to), port(to, from), route);
+    } else {
+        append_route_in_node(from, to, route);
+    }
+}
+
+[[gnu::noinline]] void Fabric::append_route_in_node(Rank from, Rank to,
+                                                    std::vector<LinkId>& route) const {
+    const auto cross = [&](std::size_t tier) {
+        const std::size_t first = topology_->outline().cables + tier * placement_.ranks();
+        route.push_back(link_along(first + index_of(from)));
+        route.push_back(link_against(first + index_of(to)));
+    };
+    cross(0);
+    if (const auto tier = interior_.tier(placement_.place_of(from), placement_.place_of(to))) {
+        cross(tier);
+    }
+}
+
+Duration Fabric::latency(Rank from, Rank to) const {
+    if (from == to) {
+        return {};
+    }
+    return node_of(from) == node_of(to)
+               ? interior_.latency(placement_.place_of(from), placement_.place_of(to))
+               : topology_->latency(port(from, to), port(to, from)) + 2 * node_.nic_latency;
+}
+
+Duration Fabric::lookahead() const {
+    const Duration between_nodes = topology_->outline().least_latency + 2 * node_.nic_latency;
+    if (nodes_in_use() == placement_.ranks()) {
+        return between_nodes;
+    }
+    return nodes_in_use() == 1 ? interior_.least_latency()
+                               : std::min(interior_.least_latency(), between_nodes);
+}
+
+RankLocation Fabric::location(Rank rank) const {
+    const auto slowdown = node_.slowdowns.find(machine_node_of(rank));
+    return {node_of(rank), interior_.parts_at(placement_.place_of(rank)),
+            node_.cpu_speedup / (slowdown == node_.slowdowns.end() ? 1 : slowdown->second)};
+}
+
+std::vector<Vertex> Fabric::ports_in_use() const {
+    const std::size_t per_node = topology_->outline().ports_per_node;
+    std::vector<Vertex> ports;
+    for (const std::uint32_t node : placement_.machine_nodes()) {
+        for (std::size_t nic = 0; nic < per_node; ++nic) {
+            ports.push_back(id_at<Vertex>(node * per_node + nic));
+        }
+    }
+    return ports;
+}
+
+// The NICs are dealt out to the places in blocks. A rank that gets several counts upwards through
+// them for the nodes after its own and downwards for those before, so neighbours use different
+// ones.
+[[gnu::noinline]] std::size_t Fabric::nic_among_several(Rank rank, Rank peer) const {
+    const std::size_t place = placement_.place_of(rank);
+    const std::size_t first = place * nics_ / node_.ranks;
+    const std::size_t count = std::max<std::size_t>((place + 1) * nics_ / node_.ranks - first, 1);
+    const std::size_t own = index_of(node_of(rank));
+    const std::size_t other = index_of(node_of(peer));
+    const std::size_t ahead = (other + nodes_in_use() - own) % nodes_in_use();
+    const std::size_t behind = nodes_in_use() - ahead;
+    return first + (ahead <= behind ? (ahead - 1) % count : count - 1 - (behind - 1) % count);
+}
+
+inline Vertex Fabric::port(Rank rank, Rank peer) const {
+    const std::size_t node = machine_node_of(rank);
+    return id_at<Vertex>(nics_ == 1 || topology_->outline().is_direct
+                             ? node
+                             : node * nics_ + nic_among_several(rank, peer));
+}
+
+std::optional<std::size_t> ranks_that_fill(const Platform& platform) {
+    if (!platform.placement.map.empty()) {
+        return platform.placement.map.size();
+    }
+    if (platform.network.nodes) {
+        return std::size_t{*platform.network.nodes} * platform.node.ranks;
+    }
+    if (has_fixed_size(platform.network)) {
+        const auto topology = make_topology(platform.network, {1, platform.node.nics});
+        return std::max<std::size_t>(topology->outline().nodes(), 1) * platform.node.ranks;
+    }
+    return std::nullopt;
+}
+
+} // namespace vtime

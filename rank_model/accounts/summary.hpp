@@ -1,0 +1,54 @@
+// What a run tells its user at the end.
+#pragma once
+
+#include "platform_models/platform.hpp"
+#include "rank_model/accounts/ledger.hpp"
+#include "rank_model/accounts/predicted_range.hpp"
+
+#include <nlohmann/json_fwd.hpp>
+
+#include <string>
+#include <vector>
+
+namespace vtime {
+
+struct Summary {
+    Platform platform;
+    std::size_t nodes = 0;
+    std::string overrides;
+    std::string compute; // the compute model
+    std::string meter;
+    std::string real_pml{}; // of a live run
+    double host_seconds = 0;
+    std::size_t hosts = 1;
+    std::uint64_t batches_to_engine = 0; // from the other hosts
+    std::uint64_t batches_from_engine = 0;
+    std::vector<Account> ranks{}; // at least one
+    std::vector<std::string> caveats{};
+    bool is_whole = true;           // not so the replay of a trace that stops short
+    std::uint64_t trace_events = 0; // of a replay
+    std::uint64_t trace_bytes = 0;
+    std::optional<PredictedRange> replayed_range{};
+    std::vector<Doubt> doubts{}; // the heaviest first
+
+    [[nodiscard]] Instant predicted() const;
+    [[nodiscard]] PredictedRange range() const {
+        return replayed_range.value_or(PredictedRange::point(predicted()));
+    }
+};
+
+// "2 ms to 200 ms", "at least 2 ms" or "unknown", with the times as `format` writes seconds.
+std::string range_text(const PredictedRange& range, std::string (*format)(double) = format_seconds);
+
+// [low, high] in seconds, with null for a side that has no bound.
+nlohmann::ordered_json range_json(const PredictedRange& range);
+
+// Whole lines, each starting with "vtime: ".
+std::string summary_text(const Summary& summary);
+
+// One of those lines. A run that is only recorded prints it too.
+std::string real_pml_line(std::string_view name);
+
+std::string summary_json(const Summary& summary);
+
+} // namespace vtime

@@ -1,0 +1,334 @@
+#include "replay/player.hpp"
+
+#include "replay/barriers.hpp"
+
+#include <fmt/core.h>
+
+namespace vtime::replaying {
+namespace {
+
+constexpr std::size_t most_slots = std::size_t{1} << 24U;
+
+bool is_word_access(const Event* event) {
+    const auto* const call = std::get_if<event::OneSided>(event);
+    return call != nullptr && call->word;
+}
+
+} // namespace
+
+Player::Player(Job& job, Rank rank, std::unique_ptr<RankReader> reader)
+    : reader_{std::move(reader)}, rank_{job, rank, *reader_}, ledger_{rank_.timeline()} {}
+
+void Player::go_on() {
+    if (!std::exchange(is_started_, true)) {
+        life_ = live();
+    } else {
+        rank_.resume();
+    }
+    try {
+        life_.await_resume();
+    } catch (const std::overflow_error& error) {
+        rank_.refuse(fmt::format("cannot go on: {}", error.what()));
+    }
+}
+
+std::string Player::whereabouts() const {
+    if (open_collectives_ == 0) {
+        return reader_->position();
+    }
+    return fmt::format("{} ({})", name_of(outermost_), reader_->position());
+}
+
+const Event* Player::read() {
+    const Event* const event = stops_short_ ? nullptr : reader_->next();
+    stops_short_ = event == nullptr;
+    ++rank_.job().events;
+    word_accesses_ += is_word_access(event) ? 1 : 0;
+    return event;
+}
+
+Task Player::live() {
+    while (const Event* event = read()) {
+        if (doubts() != nullptr) {
+            doubts()->begin(*event, rank_.timeline().now());
+        }
+        if (rank_.job().word_index != nullptr && is_word_access(event)) {
+            co_await reach_word(event);
+        }
+        const bool is_last = std::holds_alternative<event::Finish>(*event);
+        const auto* const collective = std::get_if<event::Collective>(event);
+        const bool supplies = collective != nullptr && supplies_messages(*collective);
+        co_await play(*event);
+        if (supplies) {
+            co_await supply_messages(*collective);
+        }
+        if (is_last) {
+            break;
+        }
+        if (rank_.should_pause()) {
+            static_cast<void>(
+                co_await rank_.block(post::Until::any_arrival, rank_.timeline().now()));
+        }
+    }
+    rank_.post(post::Finish{});
+}
+
+Task Player::play(const Event& event) {
+    const auto start = [this](const auto& each) { return perform(each); };
+    ReplayObserver* const observer = rank_.job().observer;
+    if (observer == nullptr || std::holds_alternative<event::Burst>(event)) {
+        return std::visit(start, event);
+    }
+    observer->begin(rank_.rank(), rank_.timeline().now(), event);
+    Task call = std::visit(start, event);
+    if (!call.await_ready()) {
+        return finish_playing(std::move(call), event);
+    }
+    call.await_resume();
+    observer->end(rank_.rank(), rank_.timeline().now(), event);
+    return {};
+}
+
+Task Player::finish_playing(Task call, const Event& event) {
+    co_await call;
+    rank_.job().observer->end(rank_.rank(), rank_.timeline().now(), event);
+}
+
+Player::Held& Player::held_in(Slot slot) {
+    if (index_of(slot) >= slots_.size() || slots_[index_of(slot)].request == no_request) {
+        rank_.refuse("names a request that it does not have");
+    }
+    return slots_[index_of(slot)];
+}
+
+void Player::hold(Slot slot, Held held) {
+    if (index_of(slot) >= slots_.size()) {
+        if (index_of(slot) >= most_slots) {
+            rank_.refuse(fmt::format("has over {} requests at once", most_slots));
+        }
+        slots_.resize(index_of(slot) + 1);
+    }
+    if (std::exchange(slots_[index_of(slot)], held).request != no_request) {
+        rank_.refuse("starts a request that is still active");
+    }
+}
+
+Window& Player::window_of(const event::OneSided& call) {
+    const auto window = windows_.find(call.window);
+    if (window == windows_.end()) {
+        rank_.refuse("uses a window that it has not made");
+    }
+    return window->second;
+}
+
+Task Player::dispose_of(RequestId request, event::Style style, Slot slot) {
+    if (style == event::Style::nonblocking) {
+        hold(slot, {request});
+    } else if (style == event::Style::in_background) {
+        rank_.add_to_background(request);
+    } else if (rank_.is_applied(request)) {
+        rank_.free(request);
+    } else {
+        return rank_.wait_and_free(request);
+    }
+    return {};
+}
+
+Task Player::perform(const event::Burst& burst) {
+    rank_.compute(burst);
+    return {};
+}
+
+Task Player::perform(const event::Polls& polls) {
+    rank_.enter();
+    return rank_.fail_polls(polls);
+}
+
+Task Player::perform(const event::Send& send) {
+    rank_.enter();
+    return dispose_of(rank_.send(send), send.style, send.slot);
+}
+
+Task Player::perform(const event::Receive& receive) {
+    rank_.enter();
+    rank_.job().kept_choices += receive.wildcards.any() || receive.cancelled ? 1 : 0;
+    if (!receive.claimed) {
+        return dispose_of(rank_.receive(receive), receive.style, receive.slot);
+    }
+    const Held claim = std::exchange(held_in(receive.slot), {});
+    if (!claim.is_claim) {
+        rank_.refuse("receives a message that it has not claimed");
+    }
+    rank_.receive_claimed(claim.request);
+    return dispose_of(claim.request, receive.style, receive.slot);
+}
+
+Task Player::perform(const event::Probe& probe) {
+    rank_.enter();
+    rank_.job().kept_choices +=
+        probe.wildcards.any() || (probe.polls && probe.loop.empty()) ? 1 : 0;
+    RequestId found = no_request;
+    co_await rank_.probe(probe, found);
+    if (probe.claims) {
+        hold(probe.slot, {found, true});
+    } else {
+        rank_.free(found);
+    }
+}
+
+Task Player::perform(const event::Wait& wait) {
+    using Kind = event::Wait::Kind;
+    rank_.enter();
+    rank_.job().kept_choices += wait.kind != Kind::all && wait.loop.empty() ? 1 : 0;
+    awaited_.clear();
+    for (const Slot slot : wait.slots) {
+        Held& held = held_in(slot);
+        awaited_.push_back(wait.keeps_slots() ? held.request : std::exchange(held, {}).request);
+    }
+    const bool is_for_host = wait.kind == Kind::chosen && !wait.loop.empty();
+    const Awaited awaited{awaited_, wait.background_ops, wait.others_pending, is_for_host};
+    const PollLoop loop{call_name_of(wait), wait.loop, wait.site, wait.was_polled, is_for_host};
+    if (wait.kind == Kind::optional_test) {
+        co_await rank_.test_once(awaited, loop);
+        co_return;
+    }
+    const Instant start = rank_.timeline().now();
+    const Duration before = mpi_time_outside_collectives();
+    if (wait.kind == Kind::all) {
+        co_await rank_.wait_for_all(awaited);
+        outlast_host(wait, start);
+    } else if (wait.kind == Kind::chosen && !is_for_host) {
+        co_await rank_.wait_for_chosen(awaited);
+    } else {
+        co_await rank_.poll_until_due(awaited, loop);
+    }
+    rank_.doubt_wait(wait, awaited);
+    if (wait.kind != Kind::status) {
+        rank_.forget(wait.background_ops);
+    }
+    if (wait.is_collective) {
+        rank_.timeline().count_collective_time(mpi_time_outside_collectives() - before);
+    }
+    if (wait.kind == Kind::test || wait.kind == Kind::chosen) {
+        rank_.take_all(awaited);
+    }
+    for (const RequestId request : awaited_) {
+        if (wait.kind != Kind::status) {
+            rank_.free(request);
+        } else if (!rank_.is_applied(request)) {
+            rank_.apply(request);
+        }
+    }
+}
+
+// A real run cannot tell whether the messages or a file kept it waiting.
+void Player::outlast_host(const event::Wait& wait, Instant start) {
+    if (wait.loop.empty() || doubts() == nullptr) {
+        return;
+    }
+    const Instant end = after(start, rank_.price_of(wait.loop.front().between).length);
+    doubts()
+        ->at(Cause::work_between_polls, call_name_of(wait))
+        .needs_readings(end - rank_.timeline().now());
+    if (rank_.job().reading == Reading::longest) {
+        rank_.wait_until(end, no_request);
+    }
+}
+
+Duration Player::mpi_time_outside_collectives() {
+    return rank_.timeline().usage().mpi - rank_.timeline().usage().collectives;
+}
+
+Task Player::perform(const event::Free& free) {
+    rank_.enter();
+    rank_.free(std::exchange(held_in(free.slot), {}).request);
+    return {};
+}
+
+Task Player::perform(const event::Cancel& cancel) {
+    rank_.enter();
+    return rank_.cancel(held_in(cancel.slot).request);
+}
+
+Task Player::perform(const event::Spawn& spawn) {
+    if (spawn.is_started_by_call) {
+        rank_.begin_background(spawn.background_op);
+    } else {
+        rank_.spawn(spawn.background_op);
+    }
+    return {};
+}
+
+Task Player::perform(const event::Progress& progress) {
+    if (progress.kind == event::Progress::Kind::resume && open_collectives_ == 0) {
+        rank_.end_background();
+    }
+    rank_.enter();
+    switch (progress.kind) {
+    case event::Progress::Kind::settle:
+        if (doubts() != nullptr) {
+            doubts()->note_failed_poll(rank_.timeline().now());
+        }
+        return rank_.settle();
+    case event::Progress::Kind::step:
+        return rank_.has_pending() ? rank_.step() : Task{};
+    case event::Progress::Kind::detach:
+        return rank_.wait_for_buffered_sends();
+    default:
+        return {};
+    }
+}
+
+Task Player::perform(const event::Communicator& communicator) {
+    rank_.enter();
+    rank_.define(communicator);
+    rank_.post(post::OpenContext{communicator.context});
+    return {};
+}
+
+Task Player::perform(const event::OneSided& call) {
+    rank_.enter();
+    if (call.call == event::OneSided::Call::create) {
+        const Contexts::Context parent = rank_.context(call.parent);
+        auto& words = rank_.job().words;
+        using Limits = std::numeric_limits<std::int64_t>;
+        words.erase(words.lower_bound({rank_.rank(), call.window, Limits::min()}),
+                    words.upper_bound({rank_.rank(), call.window, Limits::max()}));
+        co_await meet(rank_, parent.membership, {.for_real_call = true});
+        windows_.erase(call.window);
+        windows_.try_emplace(call.window, rank_, call.window,
+                             rank_.define({call.window, parent.group->runs}));
+        co_return;
+    }
+    RequestId request = no_request;
+    co_await window_of(call).perform(call, request);
+    if (call.call == event::OneSided::Call::access && call.has_slot) {
+        hold(call.slot, {request});
+    } else if (call.call == event::OneSided::Call::free) {
+        windows_.erase(call.window);
+    }
+}
+
+Task Player::perform(const event::Category& category) {
+    rank_.enter();
+    ledger_.enter_category(category.name);
+    return {};
+}
+
+Task Player::perform(const event::Accounting& accounting) {
+    rank_.enter();
+    ledger_.set_accounting(accounting.on);
+    return {};
+}
+
+Task Player::perform(const event::SplitByNode& /*split*/) {
+    rank_.job().splits_by_node = true;
+    return {};
+}
+
+Task Player::perform(const event::Finish& /*finish*/) {
+    rank_.enter();
+    return {};
+}
+
+} // namespace vtime::replaying

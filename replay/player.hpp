@@ -1,0 +1,104 @@
+// Makes one rank's calls, as its events say.
+#pragma once
+
+#include "rank_model/accounts/ledger.hpp"
+#include "replay/window.hpp"
+
+namespace vtime::replaying {
+
+class Player {
+public:
+    // `job` must outlive the player.
+    Player(Job& job, Rank rank, std::unique_ptr<RankReader> reader);
+    Player(const Player&) = delete;
+    Player& operator=(const Player&) = delete;
+
+    void hear(const Notice& notice) { rank_.hear(notice); }
+    // From the start, or from a release, until the rank blocks or ends.
+    void go_on();
+
+    [[nodiscard]] bool has_ended() const { return is_started_ && life_.await_ready(); }
+    [[nodiscard]] bool outruns_receivers() const { return rank_.outruns_receivers(); }
+    [[nodiscard]] bool stops_short() const { return stops_short_; }
+    [[nodiscard]] const RankReader& reader() const { return *reader_; }
+    // The collective that it is in, and the place in the trace.
+    [[nodiscard]] std::string whereabouts() const;
+    [[nodiscard]] bool reads_clock_often() {
+        return doubts() != nullptr && doubts()->reads_clock_often();
+    }
+    const Account& account() { return ledger_.book(); }
+
+private:
+    struct Held {
+        RequestId request = no_request;
+        bool is_claim = false;
+    };
+
+    RankDoubts* doubts() { return rank_.doubts(); }
+    Task live();
+    const Event* read();
+    Task play(const Event& event);
+    Task finish_playing(Task call, const Event& event);
+
+    Task perform(const event::Burst& burst);
+    Task perform(const event::Polls& polls);
+    Task perform(const event::Send& send);
+    Task perform(const event::Receive& receive);
+    Task perform(const event::Probe& probe);
+    Task perform(const event::Wait& wait);
+    Task perform(const event::Free& free);
+    Task perform(const event::Cancel& cancel);
+    Task perform(const event::Collective& collective);
+    Task perform(const event::EndCollective& end);
+    Task perform(const event::Spawn& spawn);
+    Task perform(const event::Progress& progress);
+    Task perform(const event::Communicator& communicator);
+    Task perform(const event::OneSided& call);
+    Task perform(const event::Category& category);
+    Task perform(const event::Accounting& accounting);
+    Task perform(const event::SplitByNode& split);
+    Task perform(const event::Finish& finish);
+
+    Task dispose_of(RequestId request, event::Style style, Slot slot);
+    Held& held_in(Slot slot);
+    void hold(Slot slot, Held held);
+    Window& window_of(const event::OneSided& call);
+    [[nodiscard]] Duration mpi_time_outside_collectives();
+    void outlast_host(const event::Wait& wait, Instant start);
+
+    // In word_waits.cpp. The first goes to the instant of a WordAccess, or of the one that ends its
+    // loop, which is then the `event`.
+    Task reach_word(const Event*& event);
+    SharedWord& word_at(const event::OneSided& access, const WordFacts& facts);
+    void apply_as_recorded(const event::OneSided& access, const WordFacts& facts, bool starts_loop);
+    Task await_word(event::OneSided access, const WordFacts& facts, const WordLoop* loop);
+    void doubt_word_wait(const event::OneSided& access, const WordFacts& facts,
+                         const WordLoop* loop, std::uint64_t turns, Instant start);
+    Task fail_turn(event::OneSided access, const WordLoop* pattern);
+
+    // In collectives.cpp.
+    [[nodiscard]] std::optional<ByteCount> bytes_for_switches(const event::Collective& collective);
+    [[nodiscard]] bool supplies_messages(const event::Collective& collective);
+    Task supply_messages(event::Collective collective);
+    Task skip_recorded_messages();
+    Task run_in_network(Membership members, ByteCount bytes);
+    Task run_steps(ContextId context, std::vector<CollectiveStep> steps);
+
+    std::unique_ptr<RankReader> reader_;
+    ReplayedRank rank_;
+    Ledger ledger_;
+    std::vector<Held> slots_;
+    std::vector<RequestId> awaited_;
+    std::map<ContextId, Window> windows_;
+    std::uint64_t word_accesses_ = 0; // that have been read
+
+    std::size_t open_collectives_ = 0;
+    Operation outermost_{};
+    Duration mpi_time_before_collective_{};
+
+    Task life_;
+    bool is_started_ = false;
+    bool stops_short_ = false;
+};
+
+} // namespace vtime::replaying

@@ -1,0 +1,79 @@
+// Feeds a trace to the engine, as its ranks would in a live run.
+#pragma once
+
+#include "platform_models/routing/fabric.hpp"
+#include "rank_model/accounts/summary.hpp"
+#include "rank_model/algorithms/algorithms.hpp"
+#include "timewarp/posts.hpp"
+#include "timewarp/traffic_observer.hpp"
+#include "traces/group.hpp"
+#include "traces/trace.hpp"
+
+#include <functional>
+
+namespace vtime {
+
+struct ReplayPlan {
+    Platform platform;
+    std::string overrides{}; // already in `platform`; for the summary
+    ComputeModel compute{};
+    AlgorithmChoice algorithms{};
+    bool is_on_recorded_platform = false; // then the trace leaves no doubt
+};
+
+// A stretch of one rank's time. A rank's spans follow each other without a gap, from zero.
+struct Span {
+    enum class Kind : std::uint8_t {
+        compute,  // a burst, with its sleep
+        overhead, // of a send or a receive, or of polls that did not stand for a wait
+        wait,     // also a poll loop, and what it overshoots
+    };
+
+    Kind kind{};
+    Instant start;
+    Instant end;
+    // Of a wait: the request whose completion ended it, or none. Its Completed has been told.
+    RequestId cause = no_request;
+};
+
+// Each rank's calls come in its order of time, and a cause is told before its effect.
+class ReplayObserver : public TrafficObserver {
+public:
+    // First. `fabric` lasts until stop().
+    virtual void start(const Fabric& /*fabric*/, std::size_t /*ranks*/) {}
+    virtual void stop() {}
+
+    // Around each of a rank's own events, but for bursts, which are only spans. A collective's
+    // messages are events too, also if the replay supplies them. A background operation's steps are
+    // not.
+    virtual void begin(Rank /*rank*/, Instant /*at*/, const Event& /*event*/) {}
+    virtual void end(Rank /*rank*/, Instant /*at*/, const Event& /*event*/) {}
+    virtual void spent(Rank /*rank*/, const Span& /*span*/) {}
+
+    // From now on `context` is this to `rank`. For windows too, and for the world and
+    // MPI_COMM_SELF at the start.
+    virtual void defined(Rank /*rank*/, ContextId /*context*/, const Membership& /*membership*/) {}
+
+    // All between a rank and the engine, background operations included, but for Await, Block and
+    // Released. A request's number is free again after released(). An eager send gets no notice.
+    virtual void posted(Rank /*rank*/, const Post& /*post*/) {}
+    virtual void matched(Rank /*rank*/, const notice::Matched& /*matched*/) {}
+    virtual void completed(Rank /*rank*/, const notice::Completed& /*completed*/) {}
+    // The rank has taken the complete request, and paid for it; or it had freed it before.
+    virtual void released(Rank /*rank*/, Instant /*at*/, RequestId /*request*/) {}
+
+    void carried(const Carriage& /*carriage*/) override {}
+    // No instant that is told later is before this, but for the starts of spans and carriages.
+    virtual void reached(Instant /*horizon*/) {}
+    // Whether a receive's match and completion may be told after the horizon has passed them,
+    // which is faster.
+    [[nodiscard]] virtual bool accepts_late_receives() const { return false; }
+};
+
+// The observer sees the likeliest reading of the trace (replay/doubts/doubts.hpp).
+// Throws InputError, also if the trace deadlocks. `progress` gets the part that is done, from 0 to
+// 1, now and then.
+Summary replay(const Trace& trace, const ReplayPlan& plan, ReplayObserver* observer = nullptr,
+               const std::function<void(double)>& progress = {});
+
+} // namespace vtime

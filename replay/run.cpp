@@ -1,0 +1,179 @@
+#include "replay/run.hpp"
+
+#include "replay/player.hpp"
+#include "support/host_memory.hpp"
+#include "support/input_error.hpp"
+#include "support/short_list.hpp"
+#include "timewarp/kernel/deadlock_report.hpp"
+#include "timewarp/kernel/memory_report.hpp"
+
+#include <fmt/core.h>
+
+#include <deque>
+
+namespace vtime::replaying {
+namespace {
+
+class Replay final : private NoticeSink {
+public:
+    Replay(const Trace& trace, const ReplayPlan& plan, const RunOptions& options)
+        : trace_{trace.info()}, prices_{trace_, plan}, engine_{plan.platform, trace_.ranks, *this},
+          groups_{engine_.fabric(), trace_.ranks}, job_{trace_,
+                                                        plan,
+                                                        prices_,
+                                                        engine_,
+                                                        groups_,
+                                                        options.observer,
+                                                        options.reading,
+                                                        options.word_index,
+                                                        options.awaits_words} {
+        ReplayObserver* const observer = options.observer;
+        std::vector<std::unique_ptr<RankReader>> readers = trace.read();
+        if (observer != nullptr) {
+            engine_.observe(*observer);
+            observer->start(engine_.fabric(), trace_.ranks);
+        }
+        if (observer == nullptr || observer->accepts_late_receives()) {
+            engine_.tell_completions_late();
+        }
+        for (std::size_t rank = 0; rank < trace_.ranks; ++rank) {
+            players_.emplace_back(job_, id_at<Rank>(rank), std::move(readers[rank]));
+            released_.push_back(id_at<Rank>(rank));
+        }
+    }
+
+    void run(const std::function<void(double)>& progress) {
+        const std::uint64_t events_between_reports =
+            std::max<std::size_t>(50'000, 8 * trace_.ranks);
+        std::uint64_t next_report = 0;
+        const ByteCount memory = usable_memory();
+        for (std::vector<Rank> running; !released_.empty(); running.clear()) {
+            running.swap(released_);
+            for (const Rank rank : running) {
+                players_[index_of(rank)].go_on();
+            }
+            engine_.advance();
+            check_memory(engine_, memory);
+            if (released_.empty()) {
+                released_.swap(held_back_);
+            }
+            if (job_.observer != nullptr && !released_.empty()) {
+                job_.observer->reached(engine_.horizon());
+            }
+            if (progress && job_.events >= next_report) {
+                next_report = job_.events + events_between_reports;
+                progress(part_done());
+            }
+        }
+        if (!engine_.all_finished() && ranks_that_stop_short().empty()) {
+            throw InputError{
+                describe_deadlock(
+                    engine_, [this](Rank rank) { return players_[index_of(rank)].whereabouts(); }) +
+                (job_.kept_choices == 0
+                     ? ""
+                     : "\nThe trace has tests or choices that keep their recorded outcome, so a "
+                       "live run may not deadlock. The usual cause is a lower mpi.eager_limit than "
+                       "the recorded one.")};
+        }
+        if (job_.observer != nullptr) {
+            job_.observer->stop();
+        }
+    }
+
+    [[nodiscard]] const Engine& engine() const { return engine_; }
+
+    RunResult result() {
+        Summary summary{.platform = job_.plan.platform,
+                        .nodes = engine_.fabric().nodes_in_use(),
+                        .overrides = job_.plan.overrides,
+                        .compute = std::string{name_of(job_.plan.compute)},
+                        .meter = "none",
+                        .caveats = caveats(),
+                        .is_whole = ranks_that_stop_short().empty(),
+                        .trace_events = job_.events,
+                        .trace_bytes = trace_.bytes};
+        for (Player& player : players_) {
+            summary.ranks.push_back(player.account());
+        }
+        summary.replayed_range = job_.doubts.around(summary.predicted());
+        summary.doubts = job_.doubts.list();
+        return {summary, job_.doubts.need_readings()};
+    }
+
+private:
+    void notify(Rank rank, const Notice& notice) override {
+        Player& player = players_[index_of(rank)];
+        player.hear(notice);
+        if (std::holds_alternative<notice::Released>(notice) && !player.has_ended()) {
+            (player.outruns_receivers() ? held_back_ : released_).push_back(rank);
+        }
+    }
+
+    [[nodiscard]] double part_done() const {
+        std::uint64_t bytes = 0;
+        for (const Player& player : players_) {
+            bytes += player.reader().bytes_read();
+        }
+        return static_cast<double>(bytes) /
+               static_cast<double>(std::max<std::uint64_t>(trace_.bytes, 1));
+    }
+
+    [[nodiscard]] std::vector<std::size_t> ranks_that_stop_short() const {
+        std::vector<std::size_t> ranks;
+        for (std::size_t rank = 0; rank < players_.size(); ++rank) {
+            if (players_[rank].stops_short()) {
+                ranks.push_back(rank);
+            }
+        }
+        return ranks;
+    }
+
+    [[nodiscard]] std::vector<std::string> caveats() {
+        std::vector<std::string> caveats;
+        if (const std::vector<std::size_t> cut = ranks_that_stop_short(); !cut.empty()) {
+            caveats.push_back(fmt::format("The trace is incomplete: it ends before MPI_Finalize on "
+                                          "rank {}. The times are those of the part that it holds.",
+                                          short_list(cut, 8)));
+        } else if (const std::size_t undelivered = engine_.undelivered_messages()) {
+            caveats.push_back(
+                fmt::format("Messages that were sent and never received: {}.", undelivered));
+        }
+        caveats.insert(caveats.end(), trace_.caveats.begin(), trace_.caveats.end());
+        if (job_.plan.is_on_recorded_platform) {
+            return caveats;
+        }
+        if (std::ranges::any_of(players_, &Player::reads_clock_often)) {
+            caveats.emplace_back(
+                "The program reads the clock between its calls. Unless a caveat says "
+                "otherwise, the replay takes that for timing, and not for steering.");
+        }
+        if (job_.splits_by_node) {
+            caveats.emplace_back("The program called MPI_Comm_split_type. Its groups are those of "
+                                 "the recorded run's nodes.");
+        }
+        return caveats;
+    }
+
+    const TraceInfo& trace_;
+    BurstPrices prices_;
+    Engine engine_;
+    Groups groups_;
+    Job job_;
+    std::deque<Player> players_;
+    std::vector<Rank> released_;
+    std::vector<Rank> held_back_; // released too, but they run only when no other rank can
+};
+
+} // namespace
+
+RunResult run_once(const Trace& trace, const ReplayPlan& plan, const RunOptions& options) {
+    Replay run{trace, plan, options};
+    try {
+        run.run(options.progress);
+    } catch (const std::bad_alloc&) {
+        throw std::runtime_error{describe_memory_shortage(run.engine())};
+    }
+    return run.result();
+}
+
+} // namespace vtime::replaying

@@ -1,0 +1,29 @@
+// One pass of all ranks through a trace, in one reading.
+#pragma once
+
+#include "replay/atomics/word_index.hpp"
+#include "replay/doubts/doubts.hpp"
+#include "replay/replay.hpp"
+
+namespace vtime::replaying {
+
+struct RunOptions {
+    Reading reading{};
+    const WordIndex* word_index = nullptr;
+    bool awaits_words = false;
+    ReplayObserver* observer = nullptr;
+    std::function<void(double)> progress{};
+};
+
+struct RunResult {
+    Summary summary; // its range has only this reading's bounds
+    bool needs_readings = false;
+};
+
+// A loop of atomics waits for a value that no rank writes any more.
+struct ValueNeverComes : std::exception {};
+
+// Throws that, or as replay() does.
+RunResult run_once(const Trace& trace, const ReplayPlan& plan, const RunOptions& options);
+
+} // namespace vtime::replaying

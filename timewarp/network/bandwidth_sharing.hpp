@@ -1,0 +1,86 @@
+// Max-min fair sharing of links among flows.
+//
+// Rates are max-min fair when none can rise without lowering one that is no higher. Give each link
+// a level, which no flow on it may exceed, and let each flow run at the lowest level on its route.
+// Seen from one link, a flow has a limit: the lowest level elsewhere. The link is settled if its
+// level is the least at which its flows, each held to its limit, fill it; or its capacity, if they
+// cannot. When all are settled, every flow is among the fastest on some full link, and that is
+// max-min fairness.
+//
+// A level depends only on the limits below it, and those are its flows' rates. So a settled link
+// stays settled until one of its flows comes, goes or changes its rate, and a change is followed
+// only as far as rates change.
+//
+// Settling links in any order comes to an end. A limit can only raise a level above an even split,
+// so once every link has been settled, none is below the least even split, and the link that has
+// that one keeps it. Its flows' rates are then fixed, and the same holds for what they leave.
+#pragma once
+
+#include "support/identifiers.hpp"
+#include "support/quantity.hpp"
+#include "support/small_vector.hpp"
+
+#include <limits>
+#include <span>
+#include <vector>
+
+namespace vtime {
+
+class BandwidthSharing {
+public:
+    static constexpr Bandwidth no_cap{std::numeric_limits<double>::infinity()};
+
+    // `capacities` is indexed by LinkId.
+    explicit BandwidthSharing(std::span<const Bandwidth> capacities);
+
+    // The caller numbers the flows, densely. A route has at least one link, and none twice.
+    void add(FlowId flow, std::span<const LinkId> route, Bandwidth cap = no_cap);
+    void remove(FlowId flow);
+
+    // Brings the rates up to date. Returns the flows whose rate changed, until the next call.
+    std::span<const FlowId> reshare();
+
+    [[nodiscard]] Bandwidth rate(FlowId flow) const { return {flows_[index_of(flow)].rate}; }
+
+private:
+    // Parts of a link's capacity. Whole numbers, so that a running sum does not drift.
+    using Load = std::int64_t;
+    static constexpr Load whole_load = Load{1} << 32U;
+
+    struct alignas(64) Link {
+        double capacity = 0;
+        double level = 0;
+        Load load = 0; // at least that of its flows: with room to spare, they need no look
+        float load_per_rate = 0;
+        bool is_unsettled = false;
+        SmallVector<FlowId, 4> flows;
+
+        [[nodiscard]] Load load_of(double rate) const {
+            return static_cast<Load>(rate * load_per_rate) + 1;
+        }
+    };
+    struct Hop {
+        LinkId link;
+        std::uint32_t place; // in its flows
+    };
+    struct Flow {
+        double rate = 0;
+        double reported_rate = 0;
+        double cap = 0;
+        SmallVector<Hop, 6> route;
+    };
+
+    void unsettle_if_affected(LinkId id);
+    void settle(LinkId id);
+    [[nodiscard]] double limit_of(const Flow& flow, LinkId seen_from) const;
+    void set_rate(FlowId id, double rate);
+
+    std::vector<Link> links_;
+    std::vector<Flow> flows_;
+    SmallVector<LinkId, 1> unsettled_;
+    std::vector<double> limits_; // of one link's flows
+    SmallVector<FlowId, 1> touched_;
+    SmallVector<FlowId, 1> changed_;
+};
+
+} // namespace vtime

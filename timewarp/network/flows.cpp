@@ -1,0 +1,115 @@
+#include "timewarp/network/flows.hpp"
+
+#include <algorithm>
+
+namespace vtime {
+
+Flows::Flows(const Platform& platform, const Fabric& fabric, std::vector<TransferEvent>& events)
+    : fabric_{fabric}, events_{events}, flow_bandwidth_{platform.nic.flow_bandwidth.value_or(
+                                            BandwidthSharing::no_cap)},
+      send_buffer_{static_cast<double>(platform.mpi.send_buffer)}, sharing_{fabric.capacities()} {}
+
+void Flows::advance(Instant now) {
+    while (queue_.earliest() == now) {
+        const FlowId id = queue_.first();
+        Backlog* const lane = flows_[id].backlog.get();
+        if (lane == nullptr || lane->marks.empty() ||
+            lane->marks.front().place > lane->ends.front().place) {
+            end_transfer(id, now);
+        } else {
+            events_.emplace_back(now, lane->marks.front().transfer, TransferEvent::Kind::buffered);
+            lane->marks.pop_front();
+            schedule(id, now);
+        }
+    }
+}
+
+void Flows::admit(const Transfer& transfer, Instant now) {
+    const auto [id, was_idle] = busy_lanes_.find_or_add(transfer.lane_id());
+    if (was_idle) {
+        *id = start_flow(transfer, now);
+        return;
+    }
+    backlog_of(flows_[*id]).add(transfer, send_buffer_);
+    if (transfer.reports_buffered) {
+        schedule(*id, now);
+    }
+}
+
+void Flows::update_rates(Instant now) {
+    for (const FlowId id : sharing_.reshare()) {
+        Flow& flow = flows_[id];
+        if (flow.since != now) {
+            const double moved =
+                std::min(flow.bytes_left_then, flow.rate.bytes_in(now - flow.since));
+            report(flow, now, moved);
+            flow.bytes_left_then -= moved;
+            flow.since = now;
+        }
+        flow.rate = sharing_.rate(id);
+        schedule(id, now);
+    }
+    for (const FlowId id : continued_) {
+        schedule(id, now);
+    }
+    continued_.clear();
+}
+
+FlowId Flows::start_flow(const Transfer& transfer, Instant now) {
+    const FlowId id = flows_.add_made([&] { return Flow{now, transfer.bytes, {}, {}, transfer}; });
+    queue_.make_room_for(id);
+    if (transfer.reports_buffered) {
+        backlog_of(flows_[id]);
+    }
+    fabric_.find_route(transfer.source, transfer.destination, route_);
+    sharing_.add(id, route_, transfer.crosses_network ? flow_bandwidth_ : BandwidthSharing::no_cap);
+    return id;
+}
+
+Backlog& Flows::backlog_of(Flow& flow) const {
+    if (!flow.backlog) {
+        flow.backlog = std::make_unique<Backlog>();
+        flow.backlog->add(flow.transfer, send_buffer_);
+    }
+    return *flow.backlog;
+}
+
+void Flows::end_transfer(FlowId id, Instant now) {
+    Flow& flow = flows_[id];
+    report(flow, now, flow.bytes_left_then);
+    events_.emplace_back(now, flow.transfer, TransferEvent::Kind::ended);
+    queue_.set(id, never);
+    if (flow.backlog && flow.backlog->ends.size() > 1) {
+        flow.backlog->ends.pop_front();
+        flow.transfer = flow.backlog->ends.front().transfer;
+        flow.since = now;
+        flow.bytes_left_then = flow.transfer.bytes;
+        continued_.push_back(id);
+        return;
+    }
+    flow.backlog.reset();
+    busy_lanes_.erase(flow.transfer.lane_id());
+    sharing_.remove(id);
+    flows_.remove(id);
+}
+
+void Flows::report(const Flow& flow, Instant now, double bytes) const {
+    if (observer_ != nullptr && bytes > 0) {
+        observer_->carried(flow.transfer.carriage(flow.since, now, bytes));
+    }
+}
+
+// A flow's next event is its lane's first mark or, failing that, its end.
+void Flows::schedule(FlowId id, Instant now) {
+    const Flow& flow = flows_[id];
+    if (flow.rate == Bandwidth{}) {
+        return; // it has just started, and update_rates() comes next
+    }
+    double bytes = flow.bytes_left_then;
+    if (const Backlog* const lane = flow.backlog.get(); lane != nullptr && !lane->marks.empty()) {
+        bytes -= std::clamp(lane->ends.front().place - lane->marks.front().place, 0.0, bytes);
+    }
+    queue_.set(id, std::max(now, after(flow.since, flow.rate.time_for(bytes))));
+}
+
+} // namespace vtime

@@ -1,0 +1,59 @@
+// Timing rule 3: transfers as flows that share links max-min fairly.
+#pragma once
+
+#include "platform_models/routing/fabric.hpp"
+#include "support/flat_map.hpp"
+#include "support/pool.hpp"
+#include "timewarp/kernel/event_queue.hpp"
+#include "timewarp/network/bandwidth_sharing.hpp"
+#include "timewarp/network/transfer.hpp"
+
+namespace vtime {
+
+// At each instant: advance(), then admit() what is ready, then update_rates().
+class Flows {
+public:
+    // `fabric` and `events`, which this adds to, must outlive it.
+    Flows(const Platform& platform, const Fabric& fabric, std::vector<TransferEvent>& events);
+
+    void observe(TrafficObserver& observer) { observer_ = &observer; }
+
+    [[nodiscard]] Instant next_event() const { return queue_.earliest(); }
+    void advance(Instant now);
+    void admit(const Transfer& transfer, Instant now);
+    void update_rates(Instant now);
+
+private:
+    // A busy lane. It keeps its share from one transfer to the next.
+    struct Flow {
+        Instant since; // the last change of rate
+        double bytes_left_then = 0;
+        Bandwidth rate;
+        // With `transfer` first. Only once there is a second one, or a mark.
+        std::unique_ptr<Backlog> backlog;
+        Transfer transfer;
+    };
+    struct LaneBits {
+        std::uint64_t operator()(LaneId lane) const { return index_of(lane); }
+    };
+
+    FlowId start_flow(const Transfer& transfer, Instant now);
+    Backlog& backlog_of(Flow& flow) const;
+    void end_transfer(FlowId id, Instant now);
+    void schedule(FlowId id, Instant now);
+    void report(const Flow& flow, Instant now, double bytes) const;
+
+    const Fabric& fabric_;
+    std::vector<TransferEvent>& events_;
+    TrafficObserver* observer_ = nullptr;
+    Bandwidth flow_bandwidth_;
+    double send_buffer_;
+    BandwidthSharing sharing_;
+    FlatMap<LaneId, FlowId, LaneBits> busy_lanes_;
+    Pool<FlowId, Flow> flows_;
+    EventQueue<FlowId> queue_;
+    std::vector<FlowId> continued_; // with their next transfer, at this instant
+    std::vector<LinkId> route_;
+};
+
+} // namespace vtime

@@ -1,0 +1,75 @@
+// With nic.queue: transfers as packets, and links that serve them first come, first served.
+//
+// A lane keeps up to nic.queue bytes waiting at its route's links, so they pile up at the slowest,
+// and what comes later waits behind them. A packet goes on to the next link as soon as this one
+// starts on it, and ends no sooner than it did on any before. Latency is added at the end, as it is
+// for flows.
+#pragma once
+
+#include "platform_models/routing/fabric.hpp"
+#include "timewarp/network/transfer.hpp"
+
+#include <queue>
+#include <unordered_map>
+
+namespace vtime {
+
+// At each instant: advance(), then admit() what is ready.
+class LinkQueues {
+public:
+    // `fabric` and `events`, which this adds to, must outlive it.
+    LinkQueues(const Platform& platform, const Fabric& fabric, std::vector<TransferEvent>& events);
+
+    [[nodiscard]] Instant next_event() const {
+        return packets_.empty() ? never : packets_.top().at;
+    }
+    void advance(Instant now);
+    void admit(const Transfer& transfer, Instant now);
+
+private:
+    struct Link {
+        Bandwidth rate;
+        Duration credit{}; // how far `paid_until` may lie in the past: the token bucket
+        Instant paid_until{-credit};
+
+        // Returns when the link starts on the bytes. It has sent them at `paid_until`.
+        Instant serve(double bytes, Instant now);
+    };
+    struct BusyLane : Backlog {
+        std::vector<LinkId> route;
+        std::vector<LinkId> route_back;
+        std::optional<Link> cap;
+        std::list<Entry>::iterator cutting; // the first transfer that is not yet all in packets
+        double queued_until = 0;
+        double delivered_until = 0;
+    };
+    struct Packet {
+        Instant at; // when it reaches link `hop` or, after the last, ends
+        std::uint64_t turn = 0;
+        Instant earliest_end;
+        BusyLane* lane = nullptr;
+        double bytes = 0;
+        double place = 0; // of its end
+        std::size_t hop = 0;
+
+        bool operator>(const Packet& other) const {
+            return std::tie(at, turn) > std::tie(other.at, other.turn);
+        }
+    };
+
+    void fill_queue(BusyLane& lane, Instant now);
+    void cross_link(Packet packet);
+    void deliver(const Packet& packet);
+    void report_marks(BusyLane& lane, Instant now);
+
+    const Fabric& fabric_;
+    std::vector<TransferEvent>& events_;
+    NicSpec nic_;
+    double send_buffer_;
+    std::vector<Link> links_;
+    std::unordered_map<LaneId, BusyLane> busy_lanes_;
+    std::priority_queue<Packet, std::vector<Packet>, std::greater<>> packets_;
+    std::uint64_t turns_ = 0;
+};
+
+} // namespace vtime

@@ -1,0 +1,79 @@
+#include "timewarp/network/network.hpp"
+
+namespace vtime {
+
+Network::Network(const Platform& platform, const Fabric& fabric)
+    : fabric_{fabric}, has_queues_{platform.nic.queue.has_value()},
+      message_gap_{platform.nic.message_rate
+                       ? from_picoseconds(std::pico::den / platform.nic.message_rate->hertz)
+                       : Duration{}},
+      outward_(fabric.nics_in_use()),
+      inward_(fabric.nics_in_use()), flows_{platform, fabric, events_}, queues_{platform, fabric,
+                                                                                events_} {}
+
+std::span<const TransferEvent> Network::step() {
+    const Instant now = next_event_;
+    events_.clear();
+    if (flows_.next_event() == now) {
+        flows_.advance(now);
+    }
+    if (queues_.next_event() == now) {
+        queues_.advance(now);
+    }
+    while (!submitted_.empty() && submitted_.top().ready == now) {
+        const Transfer transfer = submitted_.top();
+        submitted_.pop();
+        admit(transfer, now);
+    }
+    flows_.update_rates(now);
+    if (has_queues_ && observer_ != nullptr) {
+        report_queued(now);
+    }
+    if (message_gap_ > Duration{}) {
+        pass_inward(now);
+    }
+    next_event_ = std::min(submitted_.empty() ? never : submitted_.top().ready,
+                           std::min(flows_.next_event(), queues_.next_event()));
+    return events_;
+}
+
+void Network::report_queued(Instant now) const {
+    for (const TransferEvent& event : events_) {
+        const Transfer& transfer = event.transfer;
+        if (event.kind == TransferEvent::Kind::ended && transfer.crosses_network) {
+            observer_->carried(transfer.carriage(transfer.ready, now, transfer.bytes));
+        }
+    }
+}
+
+void Network::pass_inward(Instant now) {
+    for (TransferEvent& event : events_) {
+        const Transfer& transfer = event.transfer;
+        if (event.kind == TransferEvent::Kind::ended && is_gated(transfer)) {
+            const NicId nic = fabric_.nic(transfer.destination, transfer.source);
+            event.at = transfer.shares_packet ? inward_[index_of(nic)] - message_gap_
+                                              : pass(inward_, nic, now);
+        }
+    }
+}
+
+Instant Network::pass(Gates& gates, NicId nic, Instant now) const {
+    const Instant turn = std::max(now, gates[index_of(nic)]);
+    gates[index_of(nic)] = after(turn, message_gap_);
+    return turn;
+}
+
+void Network::admit(Transfer transfer, Instant now) {
+    if (is_gated(transfer) && !std::exchange(transfer.passed_gate, true)) {
+        transfer.ready = pass(outward_, fabric_.nic(transfer.source, transfer.destination), now);
+    }
+    if (transfer.ready > now) {
+        submit_made([&] { return transfer; });
+    } else if (transfer.crosses_network && has_queues_) {
+        queues_.admit(transfer, now);
+    } else {
+        flows_.admit(transfer, now);
+    }
+}
+
+} // namespace vtime
