@@ -1,180 +1,118 @@
 #include "calibration/simulation.hpp"
 
+#include "rank_model/simulated_rank.hpp"
 #include "rank_model/timeline.hpp"
-#include "timewarp/engine.hpp"
 
-#include <stdexcept>
+#include <deque>
 
 namespace vtime::calibration {
 namespace {
 
 // With two ranks on a node.
 constexpr std::array<Rank, role_count> rank_of_role{Rank{0}, Rank{2}, Rank{4}, Rank{1}};
-constexpr std::size_t ranks = 5;
+constexpr std::size_t rank_count = 5;
 constexpr int polls_in_a_span = 256;
 
-// One rank: it follows its script until it has to wait for the engine.
-class Player {
-public:
-    Player(const Platform& platform, Rank rank)
-        : mpi_{&platform.mpi}, rank_{rank}, timeline_{platform.mpi, {platform.noise, rank}} {}
-
-    void give(const Script& script) { script_ = script; }
-    [[nodiscard]] const Readings& readings() const { return readings_; }
-
-    void play(Engine& engine) {
-        engine_ = &engine;
-        while (!blocked_ && next_ < script_.size()) {
-            take(script_[next_++]);
-        }
-        if (!std::exchange(blocked_, true)) {
-            post(post::Finish{});
-        }
+RequestId start_message(RankModel& model, const Step& step) {
+    const RequestId id = model.requests().add();
+    const Rank other = rank_of_role.at(index_of(step.other));
+    if (step.kind == Step::Kind::send || step.kind == Step::Kind::start_send) {
+        model.send(post::Send{.request = id, .destination = other, .bytes = step.bytes});
+    } else {
+        model.receive({id, {{}, other, {}}});
     }
+    return id;
+}
 
-    void hear(const Notice& notice) {
-        if (const auto* completed = std::get_if<notice::Completed>(&notice)) {
-            requests_.at(index_of(completed->request)).completed_at = completed->at;
-        } else if (std::holds_alternative<notice::Released>(notice)) {
-            take_completions();
-            blocked_ = false;
-        }
+Task compute_and_poll(RankModel& model, Duration span) {
+    for (int poll = 0; poll < polls_in_a_span; ++poll) {
+        model.timeline().add_burst(span / polls_in_a_span, {});
+        co_await model.synchronize();
     }
+}
 
-private:
-    struct Request {
-        Step step;
-        bool is_receive = false;
-        Instant completed_at = never;
-    };
-
-    void post(const Post::Action& action) { engine_->post(rank_, {timeline_.now(), action}); }
-
-    [[nodiscard]] Reach reach_of(const Step& step) const {
-        const Rank other = rank_of_role.at(index_of(step.other));
-        return engine_->fabric().node_of(other) == engine_->fabric().node_of(rank_)
-                   ? Reach::within_node
-                   : Reach::across_network;
-    }
-
-    void start(const Step& step, bool is_receive) {
-        const auto request = id_at<RequestId>(requests_.size());
-        const Rank other = rank_of_role.at(index_of(step.other));
-        if (is_receive) {
-            post(post::Receive{request, {{}, other, {}}});
-        } else {
-            timeline_.start_send(step.bytes, reach_of(step));
-            post(post::Send{.request = request,
-                            .destination = other,
-                            .bytes = step.bytes,
-                            .sequence = timeline_.next_sequence()});
-        }
-        if (is_receive || !mpi_->is_eager(step.bytes)) {
-            requests_.push_back({step, is_receive});
-        }
-    }
-
-    void block(post::Until until, std::size_t first_awaited) {
-        first_awaited_ = first_awaited;
-        for (std::size_t request = first_awaited; request < requests_.size(); ++request) {
-            post(post::Await{id_at<RequestId>(request)});
-        }
-        post(post::Block{until});
-        blocked_ = true;
-    }
-
-    void wait_from(std::size_t first) {
-        if (first < requests_.size()) {
-            block(post::Until::all_awaited, first);
-        }
-    }
-
-    void take_completions() {
-        const std::span awaited = std::span{requests_}.subspan(first_awaited_);
-        std::stable_sort(awaited.begin(), awaited.end(), [](const auto& left, const auto& right) {
-            return left.completed_at < right.completed_at;
-        });
-        for (const Request& request : awaited) {
-            timeline_.wait_until(request.completed_at);
-            if (request.is_receive) {
-                timeline_.take_receive(request.step.bytes, reach_of(request.step));
-            }
-        }
-        requests_.resize(first_awaited_);
-    }
-
-    void take(const Step& step) {
-        using enum Step::Kind;
-        const std::size_t started = requests_.size();
+// What the rank's clock shows in each round goes to `readings`.
+Task follow(RankModel& model, std::span<const Step> script, Readings& readings) {
+    using enum Step::Kind;
+    std::vector<RequestId> started;
+    Duration clock{};
+    for (const Step& step : script) {
         switch (step.kind) {
         case start_send:
         case start_receive:
-            return start(step, step.kind == start_receive);
+            started.push_back(start_message(model, step));
+            break;
         case send:
         case receive:
-            start(step, step.kind == receive);
-            return wait_from(started);
+            co_await model.wait_and_free(start_message(model, step));
+            break;
         case wait_all:
-            return wait_from(0);
+            co_await model.wait_and_free_all(started);
+            started.clear();
+            break;
         case compute:
-            return timeline_.add_burst(step.span, {});
+            model.timeline().add_burst(step.span, {});
+            break;
         case poll:
-            timeline_.add_burst(step.span / polls_in_a_span, {});
-            next_ -= ++polls_ % polls_in_a_span == 0 ? 0 : 1;
-            return block(post::Until::now, started);
+            co_await compute_and_poll(model, step.span);
+            break;
         case probe:
-            return timeline_.fail_poll();
+            model.fail_poll();
+            break;
         case start_clock:
-            clock_ -= timeline_.now().time_since_epoch();
-            return;
+            clock -= model.timeline().now().time_since_epoch();
+            break;
         case stop_clock:
-            clock_ += timeline_.now().time_since_epoch();
-            return;
+            clock += model.timeline().now().time_since_epoch();
+            break;
         case end_round:
-            return readings_.push_back(std::exchange(clock_, {}));
+            readings.push_back(std::exchange(clock, {}));
+        }
+    }
+    model.post(post::Finish{});
+}
+
+struct Ranks final : NoticeSink {
+    void notify(Rank rank, const Notice& notice) override {
+        all.at(index_of(rank)).hear(notice);
+        if (std::holds_alternative<notice::Released>(notice)) {
+            released.push_back(rank);
         }
     }
 
-    const MpiSpec* mpi_;
-    Engine* engine_ = nullptr;
-    Rank rank_;
-    Timeline timeline_;
-    std::span<const Step> script_;
-    std::size_t next_ = 0;
-    int polls_ = 0;
-    bool blocked_ = false;
-    std::vector<Request> requests_;
-    std::size_t first_awaited_ = 0;
-    Duration clock_{};
-    Readings readings_;
-};
-
-struct Players final : NoticeSink {
-    void notify(Rank rank, const Notice& notice) override { all.at(index_of(rank)).hear(notice); }
-
-    std::vector<Player> all;
+    std::deque<SimulatedRank> all;
+    std::vector<Rank> released;
 };
 
 } // namespace
 
 Readings simulate(const Scripts& scripts, Platform platform) {
     platform.node.ranks = 2;
-    Players players;
-    for (std::size_t rank = 0; rank < ranks; ++rank) {
-        players.all.emplace_back(platform, id_at<Rank>(rank));
-    }
-    for (std::size_t role = 0; role < role_count; ++role) {
-        players.all[index_of(rank_of_role.at(role))].give(scripts.at(role));
-    }
-    for (Engine engine{platform, ranks, players}; !engine.all_finished(); engine.advance()) {
-        if (engine.deadlocked()) {
-            throw std::logic_error{"internal error: a calibration trial deadlocks"};
+    Ranks ranks;
+    Engine engine{platform, rank_count, ranks};
+    std::array<Readings, rank_count> readings;
+    std::vector<Task> tasks;
+    for (std::size_t index = 0; index < rank_count; ++index) {
+        const auto* const role = std::ranges::find(rank_of_role, id_at<Rank>(index));
+        std::span<const Step> script;
+        if (role != rank_of_role.end()) {
+            script = scripts.at(role - rank_of_role.begin());
         }
-        for (Player& player : players.all) {
-            player.play(engine);
+        RankModel& model = ranks.all.emplace_back(engine, platform, id_at<Rank>(index)).model();
+        tasks.push_back(follow(model, script, readings.at(index)));
+    }
+    for (engine.advance(); !engine.all_finished() && !ranks.released.empty(); engine.advance()) {
+        for (const Rank rank : std::exchange(ranks.released, {})) {
+            ranks.all[index_of(rank)].model().resume();
         }
     }
-    return players.all.front().readings();
+    for (const Task& task : tasks) {
+        task.await_resume();
+    }
+    if (!engine.all_finished()) {
+        throw std::logic_error{"internal error: a calibration trial deadlocks"};
+    }
+    return readings.front();
 }
 
 } // namespace vtime::calibration

@@ -4,12 +4,17 @@
 #pragma once
 
 #include "platform_models/size_curve.hpp"
+#include "support/identifiers.hpp"
 
 #include <optional>
 
 namespace vtime {
 
 enum class Reach : std::uint8_t { within_node, across_network };
+
+constexpr Reach reach_between(NodeId one, NodeId other) {
+    return one == other ? Reach::within_node : Reach::across_network;
+}
 
 struct Overhead {
     Duration empty{};

@@ -1,48 +1,51 @@
-// A piece of a replayed rank's work, which may have to wait for the engine.
+// A piece of a rank's work that may have to wait for the engine, as a C++ coroutine.
+//
+// In a replay many ranks share one thread, so a task that waits is suspended. In a live run the
+// host blocks instead, so every task is complete by the time that its call returns.
 #pragma once
 
 #include <array>
 #include <coroutine>
-#include <exception>
 #include <memory>
+#include <stdexcept>
 #include <utility>
-#include <vector>
 
-namespace vtime::replaying {
+namespace vtime {
 
 // Every wait makes a frame, and malloc would cost as much as the wait.
 class FrameStore {
 public:
-    FrameStore() = default;
-    FrameStore(const FrameStore&) = delete;
-    FrameStore& operator=(const FrameStore&) = delete;
-    ~FrameStore() {
-        for (const std::vector<void*>& frames : spare_) {
-            for (void* const frame : frames) {
-                ::operator delete(frame);
-            }
-        }
+    static void* take(std::size_t bytes) {
+        Spare*& first = spare_.at(bytes / step);
+        return first != nullptr ? std::exchange(first, first->next) : allocate(bytes);
     }
-
-    static FrameStore& of_this_thread() {
-        thread_local FrameStore store;
-        return store;
+    static void give_back(void* frame, std::size_t bytes) {
+        Spare*& first = spare_.at(bytes / step);
+        first = ::new (frame) Spare{first};
     }
-
-    void* take(std::size_t bytes) {
-        std::vector<void*>& frames = spare_.at(bytes / step);
-        if (frames.empty()) {
-            return ::operator new((bytes / step + 1) * step);
-        }
-        void* const frame = frames.back();
-        frames.pop_back();
-        return frame;
-    }
-    void give_back(void* frame, std::size_t bytes) { spare_.at(bytes / step).push_back(frame); }
 
 private:
+    struct Spare {
+        Spare* next;
+    };
+    // The lists outlive this, since a program may call MPI from an exit handler.
+    struct FreeAtExit {
+        ~FreeAtExit() {
+            for (Spare*& first : spare_) {
+                while (first != nullptr) {
+                    ::operator delete(std::exchange(first, first->next));
+                }
+            }
+        }
+    };
+
+    static void* allocate(std::size_t bytes) {
+        thread_local const FreeAtExit frees;
+        return ::operator new((bytes / step + 1) * step);
+    }
+
     static constexpr std::size_t step = 64;
-    std::array<std::vector<void*>, 128> spare_;
+    static inline thread_local std::array<Spare*, 128> spare_{};
 };
 
 // It runs from the call on, so one that never waits never suspends its caller.
@@ -62,11 +65,9 @@ public:
         std::coroutine_handle<> caller = std::noop_coroutine();
         std::exception_ptr error;
 
-        static void* operator new(std::size_t bytes) {
-            return FrameStore::of_this_thread().take(bytes);
-        }
+        static void* operator new(std::size_t bytes) { return FrameStore::take(bytes); }
         static void operator delete(void* frame, std::size_t bytes) {
-            FrameStore::of_this_thread().give_back(frame, bytes);
+            FrameStore::give_back(frame, bytes);
         }
 
         Task get_return_object() { return Task{Handle::from_promise(*this)}; }
@@ -79,9 +80,13 @@ public:
 
     // One that is done already.
     Task() = default;
-    Task(Task&& other) noexcept : handle_{std::exchange(other.handle_, {})} {}
+    // One that needs no frame: it puts whoever awaits it in `waiter`, to be resumed from there.
+    explicit Task(std::coroutine_handle<>& waiter) : waiter_{&waiter} {}
+    Task(Task&& other) noexcept
+        : handle_{std::exchange(other.handle_, {})}, waiter_{other.waiter_} {}
     Task& operator=(Task&& other) noexcept {
         std::swap(handle_, other.handle_);
+        std::swap(waiter_, other.waiter_);
         return *this;
     }
     ~Task() {
@@ -90,8 +95,10 @@ public:
         }
     }
 
-    [[nodiscard]] bool await_ready() const { return !handle_ || handle_.done(); }
-    void await_suspend(std::coroutine_handle<> caller) const { handle_.promise().caller = caller; }
+    [[nodiscard]] bool await_ready() const { return handle_ ? handle_.done() : waiter_ == nullptr; }
+    void await_suspend(std::coroutine_handle<> caller) const {
+        (handle_ ? handle_.promise().caller : *waiter_) = caller;
+    }
     void await_resume() const {
         if (handle_ && handle_.promise().error) {
             std::rethrow_exception(handle_.promise().error);
@@ -102,6 +109,15 @@ private:
     explicit Task(Handle handle) : handle_{handle} {}
 
     Handle handle_;
+    std::coroutine_handle<>* waiter_ = nullptr;
 };
 
-} // namespace vtime::replaying
+// For a host that blocks. Throws what the task has thrown.
+inline void run_to_end(const Task& task) {
+    if (!task.await_ready()) {
+        throw std::logic_error{"internal error: a rank was suspended where it must block"};
+    }
+    task.await_resume();
+}
+
+} // namespace vtime

@@ -17,6 +17,8 @@ struct Usage {
     std::uint64_t messages = 0; // one-sided accesses too
     ByteCount bytes = 0;
 
+    [[nodiscard]] Duration mpi_outside_collectives() const { return mpi - collectives; }
+
     // Adds what was used between two readings of one account.
     void add_change(const Usage& from, const Usage& to) {
         compute += to.compute - from.compute;
@@ -37,6 +39,7 @@ public:
     Timeline(const MpiSpec& mpi, const Interruptions& interruptions)
         : mpi_{mpi}, interruptions_{interruptions} {}
 
+    [[nodiscard]] const MpiSpec& mpi() const { return mpi_; }
     [[nodiscard]] Instant now() const { return now_; }
     [[nodiscard]] const Usage& usage() const { return usage_; }
 
@@ -65,9 +68,8 @@ public:
     void start_send(ByteCount bytes, Reach reach) {
         spend(cost_of(mpi_.send_overhead, bytes, reach));
     }
-    void take_receive(ByteCount bytes, Reach reach) { spend(receive_cost(bytes, reach)); }
-    [[nodiscard]] Duration receive_cost(ByteCount bytes, Reach reach) const {
-        return cost_of(mpi_.recv_overhead, bytes, reach);
+    void take_receive(ByteCount bytes, Reach reach) {
+        spend(cost_of(mpi_.recv_overhead, bytes, reach));
     }
     void fail_poll() { spend(mpi_.poll_overhead); }
     void spend(Duration cost) { move_to(interruptions_.finish(now_, cost), usage_.mpi); }

@@ -1,113 +1,118 @@
-// A rank's background: what Open MPI's state machines did in the recorded run.
+#include "replay/background.hpp"
+
 #include "replay/replayed_rank.hpp"
 
 namespace vtime::replaying {
 
-bool ReplayedRank::are_finished(std::span<const BackgroundId> background_ops) const {
-    return std::ranges::all_of(
-        background_ops, [this](BackgroundId id) { return finished_background_.contains(id); });
+bool BackgroundOps::Named::are_complete(WaitsFor /*wanted*/) {
+    while (!left_.empty() && all_.finished_.contains(left_.front())) {
+        left_ = left_.subspan(1);
+    }
+    return left_.empty();
 }
 
-void ReplayedRank::forget(std::span<const BackgroundId> background_ops) {
-    for (const BackgroundId id : background_ops) {
-        finished_background_.erase(id);
+void BackgroundOps::forget(std::span<const BackgroundId> ids) {
+    for (const BackgroundId id : ids) {
+        finished_.erase(id);
     }
 }
 
-ReplayedRank::BackgroundOp& ReplayedRank::add_background(BackgroundId id) {
-    const auto place =
-        background_ops_.insert(background_ops_.end(), BackgroundOp{id, reader_.background_op(id)});
+BackgroundOps::Running& BackgroundOps::add(BackgroundId id) {
+    const auto place = running_.insert(running_.end(), Running{id, reader_.background_op(id)});
     place->place = place;
     return *place;
 }
 
-void ReplayedRank::spawn(BackgroundId id) {
-    schedule(add_background(id));
-    run_background();
+void BackgroundOps::spawn(BackgroundId id) {
+    schedule(add(id));
+    run();
 }
 
-void ReplayedRank::begin_background(BackgroundId id) {
-    end_background();
-    starting_ = &add_background(id);
+void BackgroundOps::begin(BackgroundId id) {
+    end();
+    starting_ = &add(id);
 }
 
-void ReplayedRank::end_background() {
+void BackgroundOps::end() {
     if (starting_ != nullptr) {
         schedule(*std::exchange(starting_, nullptr));
-        background_may_move_ = true;
+        may_move_ = true;
     }
 }
 
-void ReplayedRank::add_to_background(RequestId id) {
+void BackgroundOps::add_to_first_round(RequestId id) {
     if (starting_ == nullptr) {
-        refuse("has a message of a nonblocking collective outside of one");
+        rank_.refuse("has a message of a nonblocking collective outside of one");
     }
-    starting_->requests.push_back(id);
-    request(id).in_background = !is_applied(id);
-    pending_in_background_ += is_applied(id) ? 0 : 1;
+    add_request(*starting_, id);
 }
 
-// A background operation is either ready, or waits for one request. One that the trace lacks never
-// goes on.
-void ReplayedRank::schedule(BackgroundOp& background_op) {
-    if (!background_op.steps) {
+void BackgroundOps::add_request(Running& operation, RequestId id) {
+    operation.requests.push_back(id);
+    rank_.model().requests().move_to_background(id);
+}
+
+// An operation is either ready, or waits for one request. One that the trace lacks never goes on.
+void BackgroundOps::schedule(Running& operation) {
+    if (!operation.steps) {
         return;
     }
-    if (background_op.next == background_op.steps->size()) {
-        ready_background_.emplace(0, &background_op);
+    if (operation.next == operation.steps->size()) {
+        ready_.emplace(0, &operation);
         return;
     }
-    const BackgroundStep& step = (*background_op.steps)[background_op.next];
+    const BackgroundStep& step = (*operation.steps)[operation.next];
     if (const auto* const wait = std::get_if<event::Free>(&step.event)) {
-        if (index_of(wait->slot) >= background_op.requests.size() ||
-            background_op.requests[index_of(wait->slot)] == no_request) {
-            refuse("waits in the background for a request that it does not have");
+        const std::size_t slot = index_of(wait->slot);
+        if (slot >= operation.requests.size() || operation.requests[slot] == no_request) {
+            rank_.refuse("waits in the background for a request that it does not have");
         }
-        if (Request& awaited = request(background_op.requests[index_of(wait->slot)]);
-            !awaited.is_applied) {
-            awaited.waiter = &background_op;
+        if (const RequestId id = operation.requests[slot];
+            !rank_.model().requests()[id].is_applied) {
+            waiters_.resize(std::max(waiters_.size(), index_of(id) + 1));
+            waiters_[index_of(id)] = &operation;
             return;
         }
     }
-    ready_background_.emplace(step.order, &background_op);
+    ready_.emplace(step.order, &operation);
 }
 
-void ReplayedRank::take_step(BackgroundOp& background_op) {
-    const Event& step = (*background_op.steps)[background_op.next++].event;
-    const auto add = [&](RequestId id) {
-        BackgroundOp* const starting = std::exchange(starting_, &background_op);
-        add_to_background(id);
-        starting_ = starting;
-    };
-    if (const auto* sent = std::get_if<event::Send>(&step)) {
-        add(send(*sent));
-    } else if (const auto* received = std::get_if<event::Receive>(&step)) {
-        add(receive(*received));
-    } else if (const auto* wait = std::get_if<event::Free>(&step)) {
-        free(std::exchange(background_op.requests[index_of(wait->slot)], no_request));
-    } else if (const auto* burst = std::get_if<event::Burst>(&step)) {
-        compute(*burst);
-    } else if (const auto* child = std::get_if<event::Spawn>(&step)) {
-        schedule(add_background(child->background_op));
-    } else if (const auto* communicator = std::get_if<event::Communicator>(&step)) {
-        define(*communicator);
-        post(post::OpenContext{communicator->context});
-    } else {
-        refuse("has an event in the background that cannot be there");
+void BackgroundOps::wake(RequestId applied) {
+    if (index_of(applied) < waiters_.size() && waiters_[index_of(applied)] != nullptr) {
+        schedule(*std::exchange(waiters_[index_of(applied)], nullptr));
     }
 }
 
-void ReplayedRank::run_background() {
-    background_may_move_ = false;
-    while (!ready_background_.empty()) {
-        BackgroundOp& background_op =
-            *ready_background_.extract(ready_background_.begin()).mapped();
-        if (background_op.next < background_op.steps->size()) {
-            take_step(background_op);
-            schedule(background_op);
+void BackgroundOps::take_step(Running& operation) {
+    const Event& step = (*operation.steps)[operation.next++].event;
+    if (const auto* sent = std::get_if<event::Send>(&step)) {
+        add_request(operation, rank_.start_send(*sent));
+    } else if (const auto* received = std::get_if<event::Receive>(&step)) {
+        add_request(operation, rank_.start_receive(*received));
+    } else if (const auto* wait = std::get_if<event::Free>(&step)) {
+        rank_.model().free(std::exchange(operation.requests[index_of(wait->slot)], no_request));
+    } else if (const auto* burst = std::get_if<event::Burst>(&step)) {
+        rank_.compute(*burst);
+    } else if (const auto* child = std::get_if<event::Spawn>(&step)) {
+        schedule(add(child->background_op));
+    } else if (const auto* communicator = std::get_if<event::Communicator>(&step)) {
+        rank_.define(*communicator);
+        rank_.model().post(post::OpenContext{communicator->context});
+    } else {
+        rank_.refuse("has an event in the background that cannot be there");
+    }
+}
+
+void BackgroundOps::run() {
+    may_move_ = false;
+    while (!ready_.empty()) {
+        Running& operation = *ready_.extract(ready_.begin()).mapped();
+        if (operation.next < operation.steps->size()) {
+            take_step(operation);
+            schedule(operation);
         } else {
-            finished_background_[background_op.id] = timeline_.now();
-            background_ops_.erase(background_op.place);
+            finished_[operation.id] = rank_.timeline().now();
+            running_.erase(operation.place);
         }
     }
 }

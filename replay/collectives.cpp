@@ -1,5 +1,4 @@
 // A player's collectives: with their recorded messages, with an algorithm's, or in the network.
-#include "replay/barriers.hpp"
 #include "replay/player.hpp"
 
 namespace vtime::replaying {
@@ -20,7 +19,7 @@ Task Player::perform(const event::Collective& collective) {
     if (open_collectives_++ == 0) {
         rank_.set_in_collective(true);
         outermost_ = collective.call.operation;
-        mpi_time_before_collective_ = mpi_time_outside_collectives();
+        mpi_time_before_collective_ = rank_.timeline().usage().mpi_outside_collectives();
         rank_.timeline().count_collective_call();
     }
     return {};
@@ -32,10 +31,10 @@ Task Player::perform(const event::EndCollective& /*end*/) {
     }
     if (--open_collectives_ == 0) {
         rank_.set_in_collective(false);
-        rank_.timeline().count_collective_time(mpi_time_outside_collectives() -
+        rank_.timeline().count_collective_time(rank_.timeline().usage().mpi_outside_collectives() -
                                                mpi_time_before_collective_);
     }
-    rank_.end_background();
+    rank_.background().end();
     return {};
 }
 
@@ -43,8 +42,7 @@ std::optional<ByteCount> Player::bytes_for_switches(const event::Collective& col
     const CollectiveCall& call = collective.call;
     const bool reduces = call.operation == Operation::allreduce && call.switches_can_reduce;
     const ByteCount bytes = reduces ? call.count * call.element : 0;
-    const std::optional<ByteCount> limit = rank_.mpi().offload_limit;
-    if (!limit || bytes > *limit || !collective.blocks ||
+    if (!is_offloaded(rank_.mpi(), bytes) || !collective.blocks ||
         !(reduces || call.operation == Operation::barrier)) {
         return {};
     }
@@ -77,7 +75,8 @@ Task Player::supply_messages(event::Collective collective) {
                                            steps);
     }
     if (for_switches) {
-        co_await run_in_network(members, *for_switches);
+        rank_.background().enter();
+        co_await reduce_in_network(model(), barrier_group_of(members), *for_switches);
     } else {
         Task running = run_steps(collective.context, std::move(steps));
         co_await running;
@@ -103,17 +102,6 @@ Task Player::skip_recorded_messages() {
             co_await play(*event);
         }
     }
-}
-
-Task Player::run_in_network(Membership members, ByteCount bytes) {
-    Timeline& timeline = rank_.timeline();
-    rank_.enter();
-    rank_.spend(Span::Kind::overhead, no_request,
-                [&] { timeline.start_send(bytes, Reach::across_network); });
-    timeline.count_message(bytes);
-    co_await meet(rank_, members, {bytes, bytes > 0});
-    rank_.spend(Span::Kind::overhead, no_request,
-                [&] { timeline.take_receive(bytes, Reach::across_network); });
 }
 
 Task Player::run_steps(ContextId context, std::vector<CollectiveStep> steps) {

@@ -1,6 +1,6 @@
 #include "replay/player.hpp"
 
-#include "replay/barriers.hpp"
+#include "replay/poll_loops.hpp"
 
 #include <fmt/core.h>
 
@@ -23,7 +23,7 @@ void Player::go_on() {
     if (!std::exchange(is_started_, true)) {
         life_ = live();
     } else {
-        rank_.resume();
+        model().resume();
     }
     try {
         life_.await_resume();
@@ -66,11 +66,10 @@ Task Player::live() {
             break;
         }
         if (rank_.should_pause()) {
-            static_cast<void>(
-                co_await rank_.block(post::Until::any_arrival, rank_.timeline().now()));
+            co_await model().block(post::Until::any_arrival, rank_.timeline().now());
         }
     }
-    rank_.post(post::Finish{});
+    model().post(post::Finish{});
 }
 
 Task Player::play(const Event& event) {
@@ -113,7 +112,7 @@ void Player::hold(Slot slot, Held held) {
     }
 }
 
-Window& Player::window_of(const event::OneSided& call) {
+ReplayedWindow& Player::window_of(const event::OneSided& call) {
     const auto window = windows_.find(call.window);
     if (window == windows_.end()) {
         rank_.refuse("uses a window that it has not made");
@@ -121,15 +120,15 @@ Window& Player::window_of(const event::OneSided& call) {
     return window->second;
 }
 
-Task Player::dispose_of(RequestId request, event::Style style, Slot slot) {
+Task Player::dispose_of(Held held, event::Style style, Slot slot) {
     if (style == event::Style::nonblocking) {
-        hold(slot, {request});
+        hold(slot, held);
     } else if (style == event::Style::in_background) {
-        rank_.add_to_background(request);
-    } else if (rank_.is_applied(request)) {
-        rank_.free(request);
+        rank_.background().add_to_first_round(held.request);
+    } else if (model().requests()[held.request].is_applied) {
+        model().free(held.request);
     } else {
-        return rank_.wait_and_free(request);
+        return model().wait_and_free(held.request);
     }
     return {};
 }
@@ -140,45 +139,47 @@ Task Player::perform(const event::Burst& burst) {
 }
 
 Task Player::perform(const event::Polls& polls) {
-    rank_.enter();
-    return rank_.fail_polls(polls);
+    rank_.background().enter();
+    return fail_polls(rank_, polls);
 }
 
 Task Player::perform(const event::Send& send) {
-    rank_.enter();
-    return dispose_of(rank_.send(send), send.style, send.slot);
+    rank_.background().enter();
+    return dispose_of({rank_.start_send(send)}, send.style, send.slot);
 }
 
 Task Player::perform(const event::Receive& receive) {
-    rank_.enter();
+    rank_.background().enter();
     rank_.job().kept_choices += receive.wildcards.any() || receive.cancelled ? 1 : 0;
     if (!receive.claimed) {
-        return dispose_of(rank_.receive(receive), receive.style, receive.slot);
+        return dispose_of(
+            {.request = rank_.start_receive(receive), .gets_cancelled = receive.cancelled},
+            receive.style, receive.slot);
     }
     const Held claim = std::exchange(held_in(receive.slot), {});
     if (!claim.is_claim) {
         rank_.refuse("receives a message that it has not claimed");
     }
     rank_.receive_claimed(claim.request);
-    return dispose_of(claim.request, receive.style, receive.slot);
+    return dispose_of({claim.request}, receive.style, receive.slot);
 }
 
 Task Player::perform(const event::Probe& probe) {
-    rank_.enter();
+    rank_.background().enter();
     rank_.job().kept_choices +=
         probe.wildcards.any() || (probe.polls && probe.loop.empty()) ? 1 : 0;
     RequestId found = no_request;
-    co_await rank_.probe(probe, found);
+    co_await probe_until_found(rank_, probe, found);
     if (probe.claims) {
         hold(probe.slot, {found, true});
     } else {
-        rank_.free(found);
+        model().free(found);
     }
 }
 
 Task Player::perform(const event::Wait& wait) {
     using Kind = event::Wait::Kind;
-    rank_.enter();
+    rank_.background().enter();
     rank_.job().kept_choices += wait.kind != Kind::all && wait.loop.empty() ? 1 : 0;
     awaited_.clear();
     for (const Slot slot : wait.slots) {
@@ -186,37 +187,40 @@ Task Player::perform(const event::Wait& wait) {
         awaited_.push_back(wait.keeps_slots() ? held.request : std::exchange(held, {}).request);
     }
     const bool is_for_host = wait.kind == Kind::chosen && !wait.loop.empty();
-    const Awaited awaited{awaited_, wait.background_ops, wait.others_pending, is_for_host};
+    BackgroundOps::Named background_ops{rank_.background(), wait.background_ops};
+    const Awaited awaited{awaited_, wait.background_ops.empty() ? nullptr : &background_ops,
+                          wait.others_pending};
     const PollLoop loop{call_name_of(wait), wait.loop, wait.site, wait.was_polled, is_for_host};
     if (wait.kind == Kind::optional_test) {
-        co_await rank_.test_once(awaited, loop);
+        co_await test_once(rank_, awaited, loop);
         co_return;
     }
     const Instant start = rank_.timeline().now();
-    const Duration before = mpi_time_outside_collectives();
+    const Duration before = rank_.timeline().usage().mpi_outside_collectives();
     if (wait.kind == Kind::all) {
-        co_await rank_.wait_for_all(awaited);
+        co_await model().wait_for_all(awaited);
         outlast_host(wait, start);
     } else if (wait.kind == Kind::chosen && !is_for_host) {
-        co_await rank_.wait_for_chosen(awaited);
+        co_await model().wait_until_due(awaited, WaitsFor::all);
     } else {
-        co_await rank_.poll_until_due(awaited, loop);
+        co_await poll_until_due(rank_, awaited, loop);
     }
-    rank_.doubt_wait(wait, awaited);
+    rank_.doubt_wait(wait, awaited_);
     if (wait.kind != Kind::status) {
-        rank_.forget(wait.background_ops);
+        rank_.background().forget(wait.background_ops);
     }
     if (wait.is_collective) {
-        rank_.timeline().count_collective_time(mpi_time_outside_collectives() - before);
+        rank_.timeline().count_collective_time(rank_.timeline().usage().mpi_outside_collectives() -
+                                               before);
     }
     if (wait.kind == Kind::test || wait.kind == Kind::chosen) {
-        rank_.take_all(awaited);
+        model().take_those_due(awaited_);
     }
     for (const RequestId request : awaited_) {
         if (wait.kind != Kind::status) {
-            rank_.free(request);
-        } else if (!rank_.is_applied(request)) {
-            rank_.apply(request);
+            model().free(request);
+        } else {
+            model().apply(request);
         }
     }
 }
@@ -231,78 +235,76 @@ void Player::outlast_host(const event::Wait& wait, Instant start) {
         ->at(Cause::work_between_polls, call_name_of(wait))
         .needs_readings(end - rank_.timeline().now());
     if (rank_.job().reading == Reading::longest) {
-        rank_.wait_until(end, no_request);
+        model().wait_until(end, no_request);
     }
 }
 
-Duration Player::mpi_time_outside_collectives() {
-    return rank_.timeline().usage().mpi - rank_.timeline().usage().collectives;
-}
-
 Task Player::perform(const event::Free& free) {
-    rank_.enter();
-    rank_.free(std::exchange(held_in(free.slot), {}).request);
+    rank_.background().enter();
+    model().free(std::exchange(held_in(free.slot), {}).request);
     return {};
 }
 
 Task Player::perform(const event::Cancel& cancel) {
-    rank_.enter();
-    return rank_.cancel(held_in(cancel.slot).request);
+    rank_.background().enter();
+    const Held& held = held_in(cancel.slot);
+    return rank_.cancel(held.request, held.gets_cancelled);
 }
 
 Task Player::perform(const event::Spawn& spawn) {
     if (spawn.is_started_by_call) {
-        rank_.begin_background(spawn.background_op);
+        rank_.background().begin(spawn.background_op);
     } else {
-        rank_.spawn(spawn.background_op);
+        rank_.background().spawn(spawn.background_op);
     }
     return {};
 }
 
 Task Player::perform(const event::Progress& progress) {
     if (progress.kind == event::Progress::Kind::resume && open_collectives_ == 0) {
-        rank_.end_background();
+        rank_.background().end();
     }
-    rank_.enter();
+    rank_.background().enter();
     switch (progress.kind) {
     case event::Progress::Kind::settle:
         if (doubts() != nullptr) {
             doubts()->note_failed_poll(rank_.timeline().now());
         }
-        return rank_.settle();
+        return model().settle();
     case event::Progress::Kind::step:
-        return rank_.has_pending() ? rank_.step() : Task{};
+        return model().requests().pending() > 0 ? model().step() : Task{};
     case event::Progress::Kind::detach:
-        return rank_.wait_for_buffered_sends();
+        return model().wait_for_buffered_sends();
     default:
         return {};
     }
 }
 
 Task Player::perform(const event::Communicator& communicator) {
-    rank_.enter();
+    rank_.background().enter();
     rank_.define(communicator);
-    rank_.post(post::OpenContext{communicator.context});
+    model().post(post::OpenContext{communicator.context});
     return {};
 }
 
 Task Player::perform(const event::OneSided& call) {
-    rank_.enter();
+    rank_.background().enter();
     if (call.call == event::OneSided::Call::create) {
         const Contexts::Context parent = rank_.context(call.parent);
         auto& words = rank_.job().words;
         using Limits = std::numeric_limits<std::int64_t>;
         words.erase(words.lower_bound({rank_.rank(), call.window, Limits::min()}),
                     words.upper_bound({rank_.rank(), call.window, Limits::max()}));
-        co_await meet(rank_, parent.membership, {.for_real_call = true});
+        co_await barrier_before_real_call(model(), barrier_group_of(parent.membership));
         windows_.erase(call.window);
         windows_.try_emplace(call.window, rank_, call.window,
                              rank_.define({call.window, parent.group->runs}));
         co_return;
     }
-    RequestId request = no_request;
+    const bool has_request = call.call == event::OneSided::Call::access && call.has_slot;
+    const RequestId request = has_request ? model().requests().add() : no_request;
     co_await window_of(call).perform(call, request);
-    if (call.call == event::OneSided::Call::access && call.has_slot) {
+    if (has_request) {
         hold(call.slot, {request});
     } else if (call.call == event::OneSided::Call::free) {
         windows_.erase(call.window);
@@ -310,13 +312,13 @@ Task Player::perform(const event::OneSided& call) {
 }
 
 Task Player::perform(const event::Category& category) {
-    rank_.enter();
+    rank_.background().enter();
     ledger_.enter_category(category.name);
     return {};
 }
 
 Task Player::perform(const event::Accounting& accounting) {
-    rank_.enter();
+    rank_.background().enter();
     ledger_.set_accounting(accounting.on);
     return {};
 }
@@ -327,7 +329,7 @@ Task Player::perform(const event::SplitByNode& /*split*/) {
 }
 
 Task Player::perform(const event::Finish& /*finish*/) {
-    rank_.enter();
+    rank_.background().enter();
     return {};
 }
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "rank_model/accounts/ledger.hpp"
-#include "replay/window.hpp"
+#include "replay/replayed_window.hpp"
 
 namespace vtime::replaying {
 
@@ -32,8 +32,10 @@ private:
     struct Held {
         RequestId request = no_request;
         bool is_claim = false;
+        bool gets_cancelled = false;
     };
 
+    RankModel& model() { return rank_.model(); }
     RankDoubts* doubts() { return rank_.doubts(); }
     Task live();
     const Event* read();
@@ -59,11 +61,10 @@ private:
     Task perform(const event::SplitByNode& split);
     Task perform(const event::Finish& finish);
 
-    Task dispose_of(RequestId request, event::Style style, Slot slot);
+    Task dispose_of(Held held, event::Style style, Slot slot);
     Held& held_in(Slot slot);
     void hold(Slot slot, Held held);
-    Window& window_of(const event::OneSided& call);
-    [[nodiscard]] Duration mpi_time_outside_collectives();
+    ReplayedWindow& window_of(const event::OneSided& call);
     void outlast_host(const event::Wait& wait, Instant start);
 
     // In word_waits.cpp. The first goes to the instant of a WordAccess, or of the one that ends its
@@ -81,7 +82,6 @@ private:
     [[nodiscard]] bool supplies_messages(const event::Collective& collective);
     Task supply_messages(event::Collective collective);
     Task skip_recorded_messages();
-    Task run_in_network(Membership members, ByteCount bytes);
     Task run_steps(ContextId context, std::vector<CollectiveStep> steps);
 
     std::unique_ptr<RankReader> reader_;
@@ -89,7 +89,7 @@ private:
     Ledger ledger_;
     std::vector<Held> slots_;
     std::vector<RequestId> awaited_;
-    std::map<ContextId, Window> windows_;
+    std::map<ContextId, ReplayedWindow> windows_;
     std::uint64_t word_accesses_ = 0; // that have been read
 
     std::size_t open_collectives_ = 0;

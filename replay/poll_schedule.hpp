@@ -2,6 +2,7 @@
 // mean pace, without its work, for as long as it takes.
 #pragma once
 
+#include "rank_model/timeline.hpp"
 #include "replay/doubts/poll_work.hpp"
 
 namespace vtime::replaying {

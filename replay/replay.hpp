@@ -4,7 +4,7 @@
 #include "platform_models/routing/fabric.hpp"
 #include "rank_model/accounts/summary.hpp"
 #include "rank_model/algorithms/algorithms.hpp"
-#include "timewarp/posts.hpp"
+#include "rank_model/host.hpp"
 #include "timewarp/traffic_observer.hpp"
 #include "traces/group.hpp"
 #include "traces/trace.hpp"
@@ -19,21 +19,6 @@ struct ReplayPlan {
     ComputeModel compute{};
     AlgorithmChoice algorithms{};
     bool is_on_recorded_platform = false; // then the trace leaves no doubt
-};
-
-// A stretch of one rank's time. A rank's spans follow each other without a gap, from zero.
-struct Span {
-    enum class Kind : std::uint8_t {
-        compute,  // a burst, with its sleep
-        overhead, // of a send or a receive, or of polls that did not stand for a wait
-        wait,     // also a poll loop, and what it overshoots
-    };
-
-    Kind kind{};
-    Instant start;
-    Instant end;
-    // Of a wait: the request whose completion ended it, or none. Its Completed has been told.
-    RequestId cause = no_request;
 };
 
 // Each rank's calls come in its order of time, and a cause is told before its effect.

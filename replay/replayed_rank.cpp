@@ -7,12 +7,14 @@
 namespace vtime::replaying {
 
 ReplayedRank::ReplayedRank(Job& job, Rank rank, RankReader& reader)
-    : job_{job}, rank_{rank}, reader_{reader},
+    : SimulatedRank{job.engine, job.plan.platform, rank}, job_{job}, reader_{reader},
       speedups_{reader.cpu_speedup(), job.engine.fabric().location(rank).cpu_speedup},
-      timeline_{mpi(), {job.plan.platform.noise, rank}}, contexts_{job.groups, rank,
-                                                                   job.engine.ranks()} {
+      contexts_{job.groups, rank, job.engine.ranks()} {
     if (!job.plan.is_on_recorded_platform && job.trace.origin != "simgrid") {
         doubts_ = std::make_unique<RankDoubts>(job.doubts, job.trace, reader, rank, job.reading);
+    }
+    if (job.observer != nullptr || doubts_) {
+        model_.set_listener(*this);
     }
     if (job.observer != nullptr) {
         job.observer->defined(rank, world_context, context(world_context).membership);
@@ -22,7 +24,7 @@ ReplayedRank::ReplayedRank(Job& job, Rank rank, RankReader& reader)
 }
 
 void ReplayedRank::refuse(std::string_view cause) const {
-    throw InputError{fmt::format("{}: rank {} {}", reader_.position(), index_of(rank_), cause)};
+    throw InputError{fmt::format("{}: rank {} {}", reader_.position(), index_of(rank()), cause)};
 }
 
 void ReplayedRank::check(Rank peer) const {
@@ -47,31 +49,62 @@ const Contexts::Context& ReplayedRank::define(const event::Communicator& communi
         refuse("defines a communicator that cannot exist");
     }
     if (job_.observer != nullptr) {
-        job_.observer->defined(rank_, communicator.context, defined->membership);
+        job_.observer->defined(rank(), communicator.context, defined->membership);
     }
     return *defined;
 }
 
 void ReplayedRank::hear(const Notice& notice) {
-    if (const auto* matched = std::get_if<notice::Matched>(&notice)) {
-        Request& found = request(matched->request);
-        found.source = matched->envelope.source;
-        found.sequence = matched->envelope.sequence;
-        found.bytes = matched->envelope.bytes;
-        if (job_.observer != nullptr) {
-            job_.observer->matched(rank_, *matched);
-        }
-    } else if (const auto* completed = std::get_if<notice::Completed>(&notice)) {
-        commit(completed->request, completed->at, completed->outcome != notice::Outcome::done);
-        last_committed_ = completed->request;
-        ++completions_;
-        if (job_.observer != nullptr) {
-            job_.observer->completed(rank_, *completed);
-        }
-    } else if (const auto* credit = std::get_if<notice::Credit>(&notice)) {
+    SimulatedRank::hear(notice);
+    if (const auto* credit = std::get_if<notice::Credit>(&notice)) {
         send_window_.note(*credit);
-    } else {
-        release_ = std::get<notice::Released>(notice);
+    } else if (job_.observer == nullptr) {
+        return;
+    } else if (const auto* matched = std::get_if<notice::Matched>(&notice)) {
+        job_.observer->matched(rank(), *matched);
+    } else if (const auto* completed = std::get_if<notice::Completed>(&notice)) {
+        job_.observer->completed(rank(), *completed);
+    }
+}
+
+void ReplayedRank::post(const Post::Action& action) {
+    if (job_.observer != nullptr) {
+        job_.observer->posted(rank(), {timeline_.now(), action});
+    }
+    ++posts_since_block_;
+    SimulatedRank::post(action);
+}
+
+void ReplayedRank::send(const post::Send& send) {
+    if (job_.observer != nullptr) {
+        job_.observer->posted(rank(), {timeline_.now(), send});
+    }
+    ++posts_since_block_;
+    send_window_.note(send, mpi());
+    SimulatedRank::send(send);
+}
+
+bool ReplayedRank::block(const post::Block& block, std::span<const RequestId> awaited) {
+    posts_since_block_ = 0;
+    return SimulatedRank::block(block, awaited);
+}
+
+void ReplayedRank::on_spent(const Span& span) {
+    if (job_.observer != nullptr && span.end > span.start) {
+        job_.observer->spent(rank(), span);
+    }
+}
+
+void ReplayedRank::before_take(RequestId id) {
+    if (doubts() != nullptr && requests_[id].owes_overhead) {
+        doubts()->note_receipt(requests_[id].envelope.source, timeline_.now());
+        doubt_match(id, "MPI_Recv");
+    }
+}
+
+void ReplayedRank::before_remove(RequestId id) {
+    if (job_.observer != nullptr) {
+        job_.observer->released(rank(), timeline_.now(), id);
     }
 }
 
@@ -81,221 +114,135 @@ void ReplayedRank::compute(const event::Burst& burst) {
         price = doubts->adjust(burst, price, timeline_.now());
     }
     if (price.length > Duration{}) {
-        spend(Span::Kind::compute, no_request,
-              [&] { timeline_.add_burst(price.length, price.sleep); });
+        model_.spend(Span::Kind::compute, no_request,
+                     [&] { timeline_.add_burst(price.length, price.sleep); });
     }
 }
 
-void ReplayedRank::fail_poll() {
-    spend(Span::Kind::overhead, no_request, [this] { timeline_.fail_poll(); });
-}
-
-void ReplayedRank::wait_until(Instant instant, RequestId cause) {
-    spend(Span::Kind::wait, cause, [&] { timeline_.wait_until(instant); });
-}
-
-ReplayedRank::Release ReplayedRank::block(post::Until until, Instant deadline) {
-    job_.engine.post(rank_, timeline_.now(), post::Block{until, completions_, deadline});
-    posts_since_block_ = 0;
-    return {{}, this};
-}
-
-Task ReplayedRank::take_turn() {
-    static_cast<void>(co_await block(post::Until::own_turn));
-    ordered_writes_ = release_.ordered_writes;
-}
-
-Reach ReplayedRank::reach_of(Rank peer) const {
-    const Fabric& fabric = job_.engine.fabric();
-    return fabric.node_of(peer) == fabric.node_of(rank_) ? Reach::within_node
-                                                         : Reach::across_network;
-}
-
-RequestId ReplayedRank::start(bool is_receive) {
-    ++pending_;
-    return requests_.add_made([=] { return Request{.is_receive = is_receive}; });
-}
-
-RequestId ReplayedRank::post_send(const event::Send& send) {
+RequestId ReplayedRank::start_send(const event::Send& send) {
+    using Mode = event::Send::Mode;
     check(send.peer);
-    const RequestId id = start();
-    spend(Span::Kind::overhead, no_request,
-          [&] { timeline_.start_send(send.bytes, reach_of(send.peer)); });
-    timeline_.count_message(send.bytes);
+    const post::Send posted{.request = requests_.add(),
+                            .destination = send.peer,
+                            .context = send.context,
+                            .tag = send.tag,
+                            .mode = send.mode == Mode::synchronous ? post::SendMode::synchronous
+                                                                   : post::SendMode::standard,
+                            .bytes = send.bytes};
+    RequestId id = posted.request;
+    if (send.mode == Mode::buffered && !mpi().is_eager(send.bytes)) {
+        id = requests_.add();
+        model_.send_buffered(id, posted);
+    } else {
+        model_.send(posted);
+    }
     if (RankDoubts* const doubts = this->doubts()) {
         doubts->note_send(send.peer, timeline_.now());
     }
-    request(id).source = rank_;
-    request(id).sequence = timeline_.next_sequence();
-    const bool synchronous = send.mode == event::Send::Mode::synchronous;
-    post(post::Send{.request = id,
-                    .destination = send.peer,
-                    .context = send.context,
-                    .tag = send.tag,
-                    .mode = synchronous ? post::SendMode::synchronous : post::SendMode::standard,
-                    .bytes = send.bytes,
-                    .sequence = request(id).sequence});
-    if (mpi().is_eager(send.bytes) && !synchronous) {
-        complete_at_once(id);
-    }
     return id;
 }
 
-RequestId ReplayedRank::send(const event::Send& send) {
-    const RequestId carrier = post_send(send);
-    if (send.mode != event::Send::Mode::buffered || is_applied(carrier)) {
-        return carrier;
-    }
-    const RequestId id = start();
-    request(id) = request(carrier);
-    complete_at_once(id);
-    request(carrier).is_buffered = true;
-    ++buffered_sends_;
-    free(carrier);
-    return id;
-}
-
-RequestId ReplayedRank::receive(const event::Receive& receive) {
-    const RequestId id = start(true);
+RequestId ReplayedRank::start_receive(const event::Receive& receive) {
     if (receive.pattern.source != any_source) {
         check(receive.pattern.source);
     }
+    const RequestId id = requests_.add();
     Pattern pattern = receive.pattern;
     pattern.tag = receive.cancelled ? unmatched_tag : pattern.tag;
-    request(id).gets_cancelled = receive.cancelled;
-    request(id).pattern = receive.pattern;
-    request(id).wildcards = receive.wildcards;
-    request(id).was_polled = receive.was_polled;
-    post(post::Receive{id, pattern});
+    note_choice(id, {receive.pattern, receive.wildcards, receive.was_polled});
+    model_.receive({id, pattern});
     return id;
 }
 
-Task ReplayedRank::cancel(RequestId id) {
-    if (!request(id).gets_cancelled) {
-        request(id).cancelled_in_vain_at = timeline_.now();
+void ReplayedRank::receive_claimed(RequestId probe) {
+    note_choice(probe, {});
+    model_.receive_claimed(probe);
+}
+
+void ReplayedRank::note_choice(RequestId id, const Choice& choice) {
+    if (doubts_) {
+        choices_.resize(std::max(choices_.size(), index_of(id) + 1));
+        choices_[index_of(id)] = choice;
+    }
+}
+
+Task ReplayedRank::cancel(RequestId id, bool succeeded) {
+    if (succeeded) {
+        model_.cancel(id);
+    }
+    if (!doubts_ || requests_[id].kind != RequestState::Kind::receive) {
         co_return;
     }
-    if (!is_applied(id)) {
-        post(post::Cancel{id});
-    }
-    if (doubts() != nullptr) {
-        RequestId probe = start();
-        post(post::Probe{probe, request(id).pattern});
+    if (!succeeded) {
+        choices_[index_of(id)].cancelled_in_vain_at = timeline_.now();
+    } else if (doubts() != nullptr) {
+        RequestId probe = model_.start();
+        model_.post(post::Probe{probe, choices_[index_of(id)].pattern});
         const Awaited awaited{.requests = {&probe, 1}};
-        co_await wait_for_all(awaited);
-        if (!is_empty(probe)) {
+        co_await model_.wait_for_all(awaited);
+        if (requests_[probe].outcome == notice::Outcome::done) {
             doubts()->at(Cause::cancel, "MPI_Cancel").is_unbounded(Sides::both);
         }
-        free(probe);
+        model_.free(probe);
+    }
+}
+
+void ReplayedRank::doubt_probe(RequestId found, const event::Probe& probe, std::string_view call) {
+    if (doubts() != nullptr) {
+        note_choice(found, {probe.pattern, probe.wildcards, probe.was_polled});
+        doubt_match(found, call);
     }
 }
 
 // Of a receive or a probe that has its message.
 void ReplayedRank::doubt_match(RequestId id, std::string_view call) {
-    const Request& found = request(id);
-    if (doubts() != nullptr && found.is_receive) {
-        doubts()->note_receipt(found.source, timeline_.now());
-    }
-    if (doubts() == nullptr || is_internal(found.pattern.tag) ||
-        !(found.wildcards.source || found.was_polled || found.cancelled_in_vain_at != never)) {
+    const Choice& choice = choices_[index_of(id)];
+    if (is_internal(choice.pattern.tag) ||
+        !(choice.wildcards.source || choice.was_polled || choice.cancelled_in_vain_at != never)) {
         return;
     }
-    const Instant arrival = job_.engine.endpoint(rank_).arrival_for(id);
-    if (arrival > found.cancelled_in_vain_at) {
+    const Instant arrival = engine_.endpoint(rank()).arrival_for(id);
+    if (arrival > choice.cancelled_in_vain_at) {
         doubts()->at(Cause::cancel, "MPI_Cancel").is_unbounded(Sides::both);
     }
-    if (found.was_polled) {
+    if (choice.was_polled) {
         doubts()->note_polled("MPI_Iprobe", arrival);
     }
     // One sender's messages keep their order, so an open tag alone leaves no choice.
-    if (found.wildcards.source) {
-        const Pattern& matched = found.pattern;
+    if (choice.wildcards.source) {
+        const Pattern& matched = choice.pattern;
+        const Envelope& found = requests_[id].envelope;
         doubts()->note_match(
             call,
             {.accepts =
-                 Pattern{matched.context, any_source, found.wildcards.tag ? any_tag : matched.tag},
+                 Pattern{matched.context, any_source, choice.wildcards.tag ? any_tag : matched.tag},
              .message = {.context = matched.context, .source = found.source, .tag = matched.tag},
              .available = arrival,
              .wait_start = {},
              .wait_end = timeline_.now(),
              .holds_up_sender = !mpi().is_eager(found.bytes),
-             .is_probe = !found.is_receive});
+             .is_probe = requests_[id].kind != RequestState::Kind::receive});
     }
 }
 
-void ReplayedRank::receive_claimed(RequestId probe) {
-    ++pending_;
-    request(probe) = {.is_receive = true};
-    post(post::ReceiveClaimed{probe});
-}
-
-void ReplayedRank::commit(RequestId id, Instant at, bool is_empty) {
-    request(id).committed_at = at;
-    request(id).is_empty = is_empty;
-    request(id).due_before = newest_due_;
-    (newest_due_ == no_request ? oldest_due_ : request(newest_due_).due_after) = id;
-    newest_due_ = id;
-}
-
-void ReplayedRank::complete_at_once(RequestId id) {
-    request(id).committed_at = timeline_.now();
-    request(id).is_applied = true;
-    --pending_;
-}
-
-void ReplayedRank::apply(RequestId id) {
-    Request& due = request(id);
-    wait_until(due.committed_at, id);
-    due.is_applied = true;
-    (due.due_before == no_request ? oldest_due_ : request(due.due_before).due_after) =
-        due.due_after;
-    (due.due_after == no_request ? newest_due_ : request(due.due_after).due_before) =
-        due.due_before;
-    --pending_;
-    pending_in_background_ -= due.in_background ? 1 : 0;
-    buffered_sends_ -= due.is_buffered ? 1 : 0;
-    if (BackgroundOp* const waiter = std::exchange(due.waiter, nullptr)) {
-        schedule(*waiter);
-    }
-    if (due.is_orphan) {
-        return recycle(id);
-    }
-    due.owes_overhead = due.is_receive && !due.is_empty;
-    if (due.is_awaited) {
-        take(id);
-    }
-}
-
-void ReplayedRank::take(RequestId id) {
-    if (Request& due = request(id); std::exchange(due.owes_overhead, false)) {
-        doubt_match(id, "MPI_Recv");
-        spend(Span::Kind::overhead, no_request,
-              [&] { timeline_.take_receive(due.bytes, reach_of(due.source)); });
-    }
-}
-
-void ReplayedRank::free(RequestId id) {
-    if (Request& freed = request(id); !freed.is_applied) {
-        freed.is_orphan = true;
-        pending_in_background_ += std::exchange(freed.in_background, true) ? 0 : 1;
+void ReplayedRank::doubt_wait(const event::Wait& wait, std::span<const RequestId> requests) {
+    if (doubts() == nullptr || (wait.kind == event::Wait::Kind::all && !wait.was_polled)) {
         return;
     }
-    take(id);
-    recycle(id);
-}
-
-void ReplayedRank::recycle(RequestId id) {
-    if (job_.observer != nullptr) {
-        job_.observer->released(rank_, timeline_.now(), id);
+    Instant first = never;
+    Instant last;
+    const auto add = [&](Instant completion) {
+        first = std::min(first, completion);
+        last = std::max(last, completion);
+    };
+    for (const RequestId id : requests) {
+        add(requests_[id].completes_at);
     }
-    requests_.remove(id);
-}
-
-void ReplayedRank::apply_all_committed() {
-    while (oldest_due_ != no_request) {
-        apply(oldest_due_);
+    for (const BackgroundId id : wait.background_ops) {
+        add(background_.finished_at(id));
     }
-    run_background();
+    const Rank source = requests.empty() ? rank() : requests_[requests.front()].envelope.source;
+    doubts()->note_requests(wait, source, std::min(first, last), last, timeline_.now());
 }
 
 } // namespace vtime::replaying

@@ -13,7 +13,7 @@ LocalRanks::LocalRanks(const Segment& segment)
     for (RankSlot& slot : segment.slots()) {
         ranks_[running_.size()].clock.emplace(settings, slot, accounts_ ? &*accounts_ : nullptr,
                                               running_.size());
-        ranks_[running_.size()].deferred.attach(slot.run_ahead);
+        ranks_[running_.size()].run_ahead.emplace(segment, slot.rank);
         running_.push_back(slot.rank);
     }
 }
@@ -33,9 +33,9 @@ void LocalRanks::notify(Rank rank, const Notice& notice) {
         return segment_.wake(rank);
     }
     RankState& state = state_of(rank);
-    state.deferred.note(notice);
+    state.run_ahead->note(notice);
     if (!std::holds_alternative<notice::Released>(notice)) {
-        if (!state.deferred.has_left()) {
+        if (!state.run_ahead->has_left()) {
             pass_on(rank, notice);
         }
         return;
@@ -43,7 +43,7 @@ void LocalRanks::notify(Rank rank, const Notice& notice) {
     state.running = true;
     running_.push_back(rank);
     pass_on(rank, notice);
-    if (state.deferred.settle()) {
+    if (state.run_ahead->settle()) {
         gone_ahead_.push_back(rank);
         return wake_if_waiting(rank);
     }
@@ -51,14 +51,14 @@ void LocalRanks::notify(Rank rank, const Notice& notice) {
     // it has left the block by then.
     std::atomic_thread_fence(std::memory_order_seq_cst);
     wake_if_waiting(rank);
-    if (state.deferred.settle()) {
+    if (state.run_ahead->settle()) {
         wake_if_waiting(rank);
     }
 }
 
 void LocalRanks::wake_if_waiting(Rank rank) {
     std::atomic<BlockNumber>& awaited = segment_.slot(rank).awaited;
-    BlockNumber block = state_of(rank).deferred.last_released();
+    BlockNumber block = state_of(rank).run_ahead->last_released();
     if (awaited.load() != block) {
         return;
     }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "coordination/clock/burst_time.hpp"
+#include "coordination/run_ahead/run_ahead_timer.hpp"
 
 #include <deque>
 
@@ -26,16 +27,16 @@ public:
         for (std::size_t taken = 0; taken < RankSlot::ring_size; ++taken) {
             const bool has_post = segment_.slot(rank).posts.try_pop(post);
             // Only now, since a rank that leaves a block says so before its next post.
-            if (state.deferred.settle()) {
+            if (state.run_ahead->settle()) {
                 wake_if_waiting(rank);
             }
             if (!has_post) {
                 return;
             }
-            post.at = after(post.at, state.deferred.deferred());
+            post.at = after(post.at, state.run_ahead->deferred());
             take(rank, post);
             if (stops_rank(post)) {
-                state.deferred.note_block(post.at);
+                state.run_ahead->note_block(post.at);
                 return note_stopped(rank);
             }
         }
@@ -63,7 +64,7 @@ public:
     // Of a running rank. Whatever it posted before that time is then in its ring.
     Instant live_bound(Rank rank) {
         RankState& state = state_of(rank);
-        return after(state.clock->live_bound(), state.deferred.deferred());
+        return after(state.clock->live_bound(), state.run_ahead->deferred());
     }
 
     void notify(Rank rank, const Notice& notice);
@@ -82,7 +83,7 @@ public:
 private:
     struct RankState {
         bool running = true;
-        RunAheadTimer deferred;
+        std::optional<RunAheadTimer> run_ahead;
         std::deque<Notice> overflow;
         std::optional<ClockFollower> clock;
     };

@@ -1,18 +1,17 @@
 // Running ahead: a rank may leave a wait as soon as it has its messages, before the engine has said
 // when that wait ends.
 //
-// The rank then counts the wait as if the messages had been there already. What it misses in all
-// such waits is its *deferred time*. Every time that it posts or publishes is without the deferred
-// time, and the progress engine adds it. The progress engine takes no post that follows a wait
-// until the engine has ended that wait, so the engine sees what it would have seen if the rank had
-// stayed.
+// The rank then counts the wait as if the messages had been there already. The waiting that it
+// misses in this way is its *deferred time*. Every time that it posts or publishes is
+// *provisional*: without the deferred time, which the progress engine adds. That takes no post that
+// follows a wait until the engine has ended the wait, so the engine sees what it would if the rank
+// had stayed.
 #pragma once
 
 #include "coordination/shm/ring.hpp"
 #include "timewarp/posts.hpp"
 
 #include <span>
-#include <vector>
 
 namespace vtime {
 
@@ -32,7 +31,6 @@ struct DeferredTime {
 struct EarlyReceive {
     RequestId request{};
     std::uint64_t sequence = 0; // of the message that the rank has taken
-    Duration overhead{};
 };
 
 // In shared memory.
@@ -71,46 +69,6 @@ private:
     alignas(cache_line) std::atomic<BlockNumber> settled_{};
     std::atomic<Duration> total_{};
     std::atomic<Duration> in_collectives_{};
-};
-
-// The progress engine's side of one rank's log. It is shown all of that rank's blocks and notices.
-class RunAheadTimer {
-public:
-    // Before all else. `log` must outlive this.
-    void attach(RunAheadLog& log) { log_ = &log; }
-
-    void note_block(Instant at) { blocked_at_ = at; }
-    void note(const Notice& notice);
-
-    [[nodiscard]] BlockNumber last_released() const { return released_; }
-    // If so, the rank has no use for the news of its present block.
-    [[nodiscard]] bool has_left() const;
-
-    // Settles the last released block, if the rank has left it. Returns whether it did. Throws if
-    // the rank has taken other messages than the engine has given it.
-    bool settle() { return is_next(released_) && settle_entries(); }
-
-    [[nodiscard]] Duration deferred() const { return deferred_.total; }
-
-private:
-    struct Outcome {
-        std::uint64_t sequence = 0;
-        Instant completed_at;
-    };
-
-    [[nodiscard]] bool is_next(BlockNumber block) const {
-        const RunAheadLog::Entry* const entry = log_->entries_.front();
-        return entry != nullptr && entry->block == block;
-    }
-    bool settle_entries();
-    Outcome& outcome_of(RequestId request);
-
-    RunAheadLog* log_ = nullptr;
-    DeferredTime deferred_;
-    Instant blocked_at_;
-    BlockNumber released_{};
-    std::vector<Outcome> outcomes_;                   // by request
-    std::vector<std::pair<Instant, Duration>> taken_; // completions and their overheads
 };
 
 } // namespace vtime

@@ -126,6 +126,10 @@ public:
         return job_->settings.runs_ahead && !has_other_hosts();
     }
     [[nodiscard]] bool is_local(Rank rank) const { return ranks_[index_of(rank)].host == host_; }
+    [[nodiscard]] Reach reach(Rank from, Rank to) const {
+        return reach_between(ranks_[index_of(from)].location.node,
+                             ranks_[index_of(to)].location.node);
+    }
     // Takes the locations from `located`.
     void locate_ranks(std::span<const RankEntry> located) const;
 

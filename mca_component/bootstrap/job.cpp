@@ -45,7 +45,7 @@ int on_progress() {
     if (live != nullptr && live->in_real_call()) {
         live->serve_real_call();
     }
-    if (live != nullptr && !live->in_progress() && live->clock().in_burst()) {
+    if (live != nullptr && !live->state_machines().in_progress() && live->clock().in_burst()) {
         live->serve_outside_wait();
     }
     return 0;
@@ -53,7 +53,7 @@ int on_progress() {
 
 int add_communicator(ompi_communicator_t* comm) {
     const LiveRank::Entry live;
-    live->post(post::OpenContext{context_of(comm)});
+    live->model().post(post::OpenContext{context_of(comm)});
     if (UnexpectedQueue* const unexpected_queue = live->data_plane().unexpected_queue()) {
         unexpected_queue->open_context(context_of(comm));
     }
@@ -61,7 +61,7 @@ int add_communicator(ompi_communicator_t* comm) {
 }
 
 int delete_communicator(ompi_communicator_t* comm) {
-    LiveRank::active()->note_activity();
+    LiveRank::active()->state_machines().note_activity();
     return job->real_pml.pml_del_comm(comm);
 }
 

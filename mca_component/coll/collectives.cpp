@@ -33,8 +33,8 @@ constexpr Label label_of(std::string_view operation) {
 class Bracket {
 public:
     Bracket(LiveRank& live, const Label& label)
-        : live_{live}, time_{live, !live.in_progress()}, outermost_{live.slot().call[0] == '\0' &&
-                                                                    !live.in_progress()} {
+        : live_{live}, time_{live, !live.state_machines().in_progress()},
+          outermost_{live.slot().call[0] == '\0' && !live.state_machines().in_progress()} {
         if (outermost_) {
             live.slot().call = label;
             live.timeline().count_collective_call();
@@ -76,9 +76,9 @@ int start_nonblocking(const Label& label, ompi_communicator_t* comm, ompi_reques
             const LiveRank::Entry catches_up;
         }
         const Bracket bracket{*live, label};
-        live->begin_state_machine();
+        live->state_machines().begin_collective();
         error = start();
-        live->end_state_machine(error == OMPI_SUCCESS ? *request : nullptr);
+        live->state_machines().end_collective(error == OMPI_SUCCESS ? *request : nullptr);
         if (error == OMPI_SUCCESS) {
             note_completion_time_of(*request);
         }
@@ -222,7 +222,7 @@ int enable_module(mca_coll_base_module_t* module, ompi_communicator_t* comm) {
     VTIME_WRAP(neighbor_alltoallv);
     VTIME_WRAP(neighbor_alltoallw);
     if (LiveRank* const live = LiveRank::timed()) {
-        live->note_activity();
+        live->state_machines().note_activity();
     }
     return OMPI_SUCCESS;
 }

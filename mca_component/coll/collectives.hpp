@@ -15,13 +15,13 @@ class CollectiveTime {
 public:
     CollectiveTime(LiveRank& live, bool counts)
         : live_{live}, counts_{counts}, others_before_{others()} {
-        live_.count_collectives(counts_ ? 1 : 0);
+        live_.run_ahead().count_collectives(counts_ ? 1 : 0);
     }
     CollectiveTime(const CollectiveTime&) = delete;
     CollectiveTime& operator=(const CollectiveTime&) = delete;
     ~CollectiveTime() {
         if (counts_) {
-            live_.count_collectives(-1);
+            live_.run_ahead().count_collectives(-1);
             live_.timeline().count_collective_time(others() - others_before_);
         }
     }
@@ -29,9 +29,9 @@ public:
 private:
     // Deferred time may be of earlier calls, and is divided already.
     [[nodiscard]] Duration others() const {
-        const Usage& usage = live_.timeline().usage();
         const DeferredTime& deferred = live_.clock().deferred();
-        return (usage.mpi - deferred.total) - (usage.collectives - deferred.in_collectives);
+        return live_.timeline().usage().mpi_outside_collectives() -
+               (deferred.total - deferred.in_collectives);
     }
 
     LiveRank& live_;

@@ -1,7 +1,5 @@
 #include "mca_component/coll/in_network.hpp"
 
-#include "mca_component/coll/barriers.hpp"
-
 #include <algorithm>
 #include <tuple>
 
@@ -37,16 +35,12 @@ bool switches_can_reduce(MPI_Op operation) {
 }
 
 bool is_offloaded(LiveRank& live, ompi_communicator_t* comm, ByteCount bytes) {
-    const std::optional<ByteCount> limit = live.mpi().offload_limit;
-    return limit && bytes <= *limit && !OMPI_COMM_IS_INTER(comm) && live.spans_nodes(comm);
+    return is_offloaded(live.mpi(), bytes) && !OMPI_COMM_IS_INTER(comm) && live.spans_nodes(comm);
 }
 
 int run_in_network(ompi_communicator_t* comm, ByteCount bytes, const std::function<int()>& really) {
     const LiveRank::Entry live;
-    live->timeline().start_send(bytes, Reach::across_network);
-    live->timeline().count_message(bytes);
-    (really ? meet_for_real_call : virtual_barrier)(*live, comm, bytes);
-    live->timeline().take_receive(bytes, Reach::across_network);
+    run_to_end(reduce_in_network(live->model(), barrier_group_of(comm), bytes));
     if (!really) {
         return OMPI_SUCCESS;
     }

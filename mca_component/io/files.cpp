@@ -14,7 +14,7 @@ struct RealComponent {
     Query ours;
     Query query = nullptr;
     const IoModule* module = nullptr;
-    IoModule bracketed{};
+    IoModule as_io_call{};
 };
 
 template <std::size_t place>
@@ -29,7 +29,8 @@ void count_as_io(int change) {
     }
 }
 
-template <auto entry, class... Arguments> int bracketed(ompi_file_t* file, Arguments... arguments) {
+template <auto entry, class... Arguments>
+int as_io_call(ompi_file_t* file, Arguments... arguments) {
     const auto* const real = std::find_if(components.begin(), components.end(), [file](auto& each) {
         return each.ours == file->f_io_selected_component.v2_0_0.io_file_query;
     });
@@ -41,7 +42,7 @@ template <auto entry, class... Arguments> int bracketed(ompi_file_t* file, Argum
 
 template <auto entry> void bracket_one(IoModule& module) {
     if (module.*entry != nullptr) {
-        module.*entry = bracketed<entry>;
+        module.*entry = as_io_call<entry>;
     }
 }
 
@@ -62,7 +63,7 @@ const IoModule* query(ompi_file_t* file, mca_io_base_file_t** data, int* priorit
         return nullptr;
     }
     real.module = module;
-    real.bracketed = *module;
+    real.as_io_call = *module;
     bracket<VTIME_READ_AND_WRITE(), VTIME_READ_AND_WRITE(_all), VTIME_READ_AND_WRITE(_at),
             VTIME_READ_AND_WRITE(_at_all), VTIME_READ_AND_WRITE(_shared),
             VTIME_READ_AND_WRITE(_ordered), VTIME_READ_AND_WRITE(_all_begin),
@@ -70,8 +71,8 @@ const IoModule* query(ompi_file_t* file, mca_io_base_file_t** data, int* priorit
             VTIME_NONBLOCKING(), VTIME_NONBLOCKING(_all), VTIME_NONBLOCKING(_at),
             VTIME_NONBLOCKING(_at_all), VTIME_NONBLOCKING(_shared), &IoModule::io_module_file_sync,
             &IoModule::io_module_file_preallocate, &IoModule::io_module_file_set_size,
-            &IoModule::io_module_file_close>(real.bracketed);
-    return &real.bracketed;
+            &IoModule::io_module_file_close>(real.as_io_call);
+    return &real.as_io_call;
 }
 
 } // namespace

@@ -1,6 +1,5 @@
 #include "mca_component/osc/one_sided.hpp"
 
-#include "mca_component/coll/barriers.hpp"
 #include "mca_component/compat/guarded.hpp"
 #include "mca_component/mpi_call.hpp"
 #include "mca_component/osc/window.hpp"
@@ -16,11 +15,10 @@ namespace {
 
 using Module = ompi_osc_base_module_t;
 using Type = ompi_datatype_t;
-using Way = AccessKind;
 
-std::unordered_map<ompi_win_t*, Window> windows;
+std::unordered_map<ompi_win_t*, LiveWindow> windows;
 
-// Runs a member of Window, and names the call in case it deadlocks.
+// Runs a member of LiveWindow, and names the call in case it deadlocks.
 template <auto member, class... Arguments>
 int call(std::string_view name, ompi_win_t* handle, Arguments... arguments) {
     if (LiveRank::active() == nullptr) {
@@ -29,20 +27,37 @@ int call(std::string_view name, ompi_win_t* handle, Arguments... arguments) {
     const LiveRank::Entry live;
     auto& label = live->slot().call;
     label.at(name.copy(label.data(), label.size() - 1)) = '\0';
-    const int error = (windows.at(handle).*member)(*live, arguments...);
+    const int error = (windows.at(handle).*member)(arguments...);
     label[0] = '\0';
     // Others' stores to the window may have been made by their own processors.
     std::atomic_thread_fence(std::memory_order_seq_cst);
     return error;
 }
 
+// What a call moves.
+struct AccessCall {
+    AccessKind kind;
+    int target;
+    ByteCount written;
+    ByteCount read;
+    bool atomic;
+    ompi_request_t** request; // for the request-based calls
+};
+
+int run_access(ompi_win_t* handle, const AccessCall& what, const std::function<int()>& do_really) {
+    const Window::Access access{what.kind,    static_cast<Window::Place>(what.target),
+                                what.written, what.read,
+                                what.atomic,  what.request != nullptr};
+    return call<&LiveWindow::access>("", handle, access, what.request, std::cref(do_really));
+}
+
 // The request-based calls really use the plain ones, since every access is flushed at once.
 template <auto real_function, class... Arguments>
-int access(ompi_win_t* handle, const Window::Access& what, Arguments... arguments) {
+int access(ompi_win_t* handle, const AccessCall& what, Arguments... arguments) {
     const auto do_really = [&] {
         return (windows.at(handle).real().*real_function)(arguments..., handle);
     };
-    return call<&Window::access>("", handle, what, std::cref(do_really));
+    return run_access(handle, what, std::cref(do_really));
 }
 
 ByteCount bytes_of(int count, const Type* type) {
@@ -51,28 +66,28 @@ ByteCount bytes_of(int count, const Type* type) {
 
 int rput(const void* from, int count, Type* type, int target, std::ptrdiff_t offset,
          int target_count, Type* target_type, ompi_win_t* handle, ompi_request_t** request) {
-    return access<&Module::osc_put>(handle,
-                                    {Way::write, target, bytes_of(count, type), 0, false, request},
-                                    from, count, type, target, offset, target_count, target_type);
+    return access<&Module::osc_put>(
+        handle, {AccessKind::write, target, bytes_of(count, type), 0, false, request}, from, count,
+        type, target, offset, target_count, target_type);
 }
 
 int rget(void* into, int count, Type* type, int target, std::ptrdiff_t offset, int target_count,
          Type* target_type, ompi_win_t* handle, ompi_request_t** request) {
     return access<&Module::osc_get>(
-        handle, {Way::read, target, 0, bytes_of(target_count, target_type), false, request}, into,
-        count, type, target, offset, target_count, target_type);
+        handle, {AccessKind::read, target, 0, bytes_of(target_count, target_type), false, request},
+        into, count, type, target, offset, target_count, target_type);
 }
 
 int raccumulate(const void* from, int count, Type* type, int target, std::ptrdiff_t offset,
                 int target_count, Type* target_type, ompi_op_t* op, ompi_win_t* handle,
                 ompi_request_t** request) {
     return access<&Module::osc_accumulate>(
-        handle, {Way::write, target, bytes_of(count, type), 0, true, request}, from, count, type,
-        target, offset, target_count, target_type, op);
+        handle, {AccessKind::write, target, bytes_of(count, type), 0, true, request}, from, count,
+        type, target, offset, target_count, target_type, op);
 }
 
-Window::Access exchange(int target, ByteCount bytes, ompi_op_t* op, ompi_request_t** request) {
-    return {Way::exchange, target, op == MPI_NO_OP ? 0 : bytes, bytes, true, request};
+AccessCall exchange(int target, ByteCount bytes, ompi_op_t* op, ompi_request_t** request) {
+    return {AccessKind::exchange, target, op == MPI_NO_OP ? 0 : bytes, bytes, true, request};
 }
 
 int rget_accumulate(const void* from, int count, Type* type, void* into, int result_count,
@@ -112,37 +127,38 @@ int compare_and_swap(const void* from, const void* expected, void* into, Type* t
         std::memcpy(into, found.data(), bytes);
         return error;
     };
-    const Window::Access what{Way::exchange, target, 2 * bytes, bytes, true, nullptr};
-    return call<&Window::access>("", handle, what, std::cref(do_really));
+    const AccessCall what{AccessKind::exchange, target, 2 * bytes, bytes, true, nullptr};
+    return run_access(handle, what, std::cref(do_really));
 }
 
 int fence(int assertions, ompi_win_t* handle) {
-    return call<&Window::fence>("MPI_Win_fence", handle, assertions);
+    return call<&LiveWindow::fence>("MPI_Win_fence", handle, assertions);
 }
 
-int post_window(ompi_group_t* origins, int assertions, ompi_win_t* handle) {
-    return call<&Window::post>("", handle, origins, assertions);
+int post_window(ompi_group_t* group, int assertions, ompi_win_t* handle) {
+    return call<&LiveWindow::post>("", handle, group, assertions);
 }
 
 int start(ompi_group_t* targets, int assertions, ompi_win_t* handle) {
-    return call<&Window::start>("MPI_Win_start", handle, targets, assertions);
+    return call<&LiveWindow::start>("MPI_Win_start", handle, targets, assertions);
 }
 
 int wait(ompi_win_t* handle) {
-    return call<&Window::wait>("MPI_Win_wait", handle);
+    return call<&LiveWindow::wait>("MPI_Win_wait", handle);
 }
 
 int lock(int type, int target, int assertions, ompi_win_t* handle) {
-    return call<&Window::lock>("MPI_Win_lock", handle, target, type == MPI_LOCK_EXCLUSIVE,
-                               assertions);
+    return call<&LiveWindow::lock>("MPI_Win_lock", handle, static_cast<Window::Place>(target),
+                                   type == MPI_LOCK_EXCLUSIVE, assertions);
 }
 
 int lock_all(int assertions, ompi_win_t* handle) {
-    return call<&Window::lock>("MPI_Win_lock_all", handle, Window::all_targets, false, assertions);
+    return call<&LiveWindow::lock>("MPI_Win_lock_all", handle, Window::all_targets, false,
+                                   assertions);
 }
 
 int test(ompi_win_t* handle, int* done) {
-    return call<&Window::test>("", handle, done);
+    return call<&LiveWindow::test>("", handle, done);
 }
 
 template <auto member> int on_window(ompi_win_t* handle) {
@@ -150,7 +166,7 @@ template <auto member> int on_window(ompi_win_t* handle) {
 }
 
 template <auto member> int on_target(int target, ompi_win_t* handle) {
-    return call<member>("", handle, target);
+    return call<member>("", handle, static_cast<Window::Place>(target));
 }
 
 template <auto member> int on_all_targets(ompi_win_t* handle) {
@@ -171,14 +187,14 @@ int free_window(ompi_win_t* handle) {
         return really_free(handle); // MPI_Finalize frees what the application has left
     }
     const LiveRank::Entry live;
-    call<&Window::prepare_to_free>("MPI_Win_free", handle);
+    call<&LiveWindow::prepare_to_free>("MPI_Win_free", handle);
     live->count_windows(-1);
-    live->note_activity();
+    live->state_machines().note_activity();
     const LiveRank::RealCall real{*live};
     return really_free(handle);
 }
 
-void take_over(Module& module) {
+void take_over_window(Module& module) {
     module.osc_free = guarded<free_window>;
     module.osc_put = without_request<rput>;
     module.osc_get = without_request<rget>;
@@ -193,18 +209,18 @@ void take_over(Module& module) {
     module.osc_fence = guarded<fence>;
     module.osc_post = guarded<post_window>;
     module.osc_start = guarded<start>;
-    module.osc_complete = guarded<on_window<&Window::complete>>;
+    module.osc_complete = guarded<on_window<&LiveWindow::complete>>;
     module.osc_wait = guarded<wait>;
     module.osc_test = guarded<test>;
     module.osc_lock = guarded<lock>;
     module.osc_lock_all = guarded<lock_all>;
-    module.osc_unlock = guarded<on_target<&Window::unlock>>;
-    module.osc_unlock_all = guarded<on_all_targets<&Window::unlock>>;
-    module.osc_sync = guarded<on_window<&Window::sync>>;
-    module.osc_flush = guarded<on_target<&Window::flush>>;
-    module.osc_flush_all = guarded<on_all_targets<&Window::flush>>;
-    module.osc_flush_local = guarded<on_target<&Window::flush_local>>;
-    module.osc_flush_local_all = guarded<on_all_targets<&Window::flush_local>>;
+    module.osc_unlock = guarded<on_target<&LiveWindow::unlock>>;
+    module.osc_unlock_all = guarded<on_all_targets<&LiveWindow::unlock>>;
+    module.osc_sync = guarded<on_window<&LiveWindow::sync>>;
+    module.osc_flush = guarded<on_target<&LiveWindow::flush>>;
+    module.osc_flush_all = guarded<on_all_targets<&LiveWindow::flush>>;
+    module.osc_flush_local = guarded<on_target<&LiveWindow::flush_local>>;
+    module.osc_flush_local_all = guarded<on_all_targets<&LiveWindow::flush_local>>;
 }
 
 void refuse_memory_across_hosts(const Segment& segment, ompi_communicator_t* comm) {
@@ -262,11 +278,11 @@ int select_window(ompi_win_t* handle, void** base, std::size_t size, int unit,
         live->job().shares_memory_across_nodes.store(true);
     }
     // Open MPI makes one communicator at a time, and the window's would wait behind this one.
-    while (live->has_background_work() && is_creating_communicator()) {
-        live->step();
+    while (live->model().requests().has_background_work() && is_creating_communicator()) {
+        run_to_end(live->model().step());
     }
-    meet_for_real_call(*live, parent);
-    live->note_activity();
+    run_to_end(barrier_before_real_call(live->model(), barrier_group_of(parent)));
+    live->state_machines().note_activity();
     const LiveRank::RealCall real{*live};
     ompi_communicator_t* comm = duplicate_without_attributes(parent);
     int error = select_real_osc(handle, base, size, unit, comm, flavor, model);
@@ -276,8 +292,8 @@ int select_window(ompi_win_t* handle, void** base, std::size_t size, int unit,
     }
     error = handle->w_osc_module->osc_lock_all(MPI_MODE_NOCHECK, handle);
     PMPI_Barrier(comm);
-    windows.try_emplace(handle, handle, comm);
-    take_over(*handle->w_osc_module);
+    windows.try_emplace(handle, *live, handle, comm);
+    take_over_window(*handle->w_osc_module);
     live->count_windows(1);
     if (Recording::active() != nullptr) {
         record_window(handle, parent, comm);

@@ -21,7 +21,7 @@ int start_and_wait(Communicator made, ompi_communicator_t* parent, ompi_communic
     // The caller may free this communicator and start another before the live rank next counts
     // them.
     if (LiveRank* const live = LiveRank::timed()) {
-        live->note_activity();
+        live->state_machines().note_activity();
     }
     return error;
 }
@@ -34,9 +34,8 @@ int detach_buffer(void* address, int* size) {
             call.emplace();
             add_to_trace(event::Progress{event::Progress::Kind::detach});
         }
-        for (LiveRank* const live = LiveRank::active();
-             live != nullptr && live->has_buffered_sends();) {
-            live->step();
+        if (LiveRank* const live = LiveRank::active()) {
+            run_to_end(live->model().wait_for_buffered_sends());
         }
         error = mca_pml_base_bsend_detach(address, size);
     } else {

@@ -2,7 +2,6 @@
 
 #include "mca_component/compat/guarded.hpp"
 #include "mca_component/mpi_call.hpp"
-#include "mca_component/pml/waiting.hpp"
 
 namespace vtime {
 namespace {
@@ -11,88 +10,53 @@ using Kind = Request::Kind;
 using Pml = mca_pml_base_module_t;
 using Mode = mca_pml_base_send_mode_t;
 
-// Hands the bytes to the data plane, and tells the engine.
-void post_send(LiveRank& live, Request& request, const Buffer& buffer) {
-    ompi_communicator_t* const comm = request.comm();
-    live.start(request);
-    Request::Run& run = request.run;
-    run.real_peer = world_rank_of(comm, request.peer);
-    live.timeline().start_send(buffer.bytes(), live.reach_of(run.real_peer));
-    live.timeline().count_message(buffer.bytes());
-    run.envelope = {.context = context_of(comm),
-                    .source = own_rank(),
-                    .source_in_context = ompi_comm_rank(comm),
-                    .tag = Tag{request.tag},
-                    .bytes = buffer.bytes(),
-                    .sequence = live.timeline().next_sequence()};
-    const Envelope& envelope = run.envelope;
-    const bool synchronous = request.mode == MCA_PML_BASE_SEND_SYNCHRONOUS;
-    const bool eager = live.mpi().is_eager(envelope.bytes);
-    // The target would not wait for an eager send's receiver here, so the host must not either.
-    DataPlane& plane = live.data_plane();
-    const DataPlane::Dispatch dispatch =
-        eager ? plane.send_copy(buffer, run.real_peer, envelope.sequence)
-              : plane.send(buffer, run.real_peer, envelope.sequence, run.bytes_in_flight);
-    run.envelope.payload = dispatch.payload;
-    if (UnexpectedQueue* const unexpected_queue = plane.unexpected_queue()) {
-        unexpected_queue->send(envelope, run.real_peer);
-    }
-    live.post(
-        post::Send{.request = request.id,
-                   .destination = run.real_peer,
-                   .context = envelope.context,
-                   .source_in_context = envelope.source_in_context,
-                   .tag = envelope.tag,
-                   .mode = synchronous ? post::SendMode::synchronous : post::SendMode::standard,
-                   .wants_clearance = dispatch.wants_clearance,
-                   .payload = envelope.payload,
-                   .bytes = envelope.bytes,
-                   .sequence = envelope.sequence});
-    if (eager && !synchronous) {
-        live.complete_at_once(request);
-    }
+post::Send post_of(const Request& send) {
+    ompi_communicator_t* const comm = send.comm();
+    return post::Send{.request = send.id,
+                      .destination = world_rank_of(comm, send.peer),
+                      .context = context_of(comm),
+                      .source_in_context = ompi_comm_rank(comm),
+                      .tag = Tag{send.tag},
+                      .mode = send.mode == MCA_PML_BASE_SEND_SYNCHRONOUS
+                                  ? post::SendMode::synchronous
+                                  : post::SendMode::standard,
+                      .bytes = send.buffer.bytes()};
 }
 
-// A large buffered send is complete at once. A request of our own sends the copy in the attached
-// buffer, and holds that space for as long as the modelled transfer takes.
+// A request of our own sends the copy in the attached buffer, and holds that space for as long as
+// the modelled transfer takes.
 int post_buffered_send(LiveRank& live, Request& request) {
     const LiveRank::Entry with_true_time;
     const ByteCount bytes = request.buffer.bytes();
     void* space = mca_pml_base_bsend_request_alloc_buf(bytes);
     if (space == nullptr) {
         add_to_trace(event::Progress{event::Progress::Kind::settle});
-        live.settle();
+        run_to_end(live.model().settle());
         space = mca_pml_base_bsend_request_alloc_buf(bytes);
     }
     if (space == nullptr) {
         return OMPI_ERR_BUFFER;
     }
     request.buffer.pack_into(static_cast<std::byte*>(space));
-    const Buffer copy{space, bytes};
-    Request& carrier =
-        create_request(live, Kind::send, copy, request.peer, request.tag, request.comm());
-    post_send(live, carrier, copy);
-    live.hold_attached_space(carrier, space);
-    live.start(request);
-    request.run.envelope = carrier.run.envelope;
-    live.complete_at_once(request);
-    live.free(carrier);
+    Request& copy =
+        create_request(live, Kind::send, {space, bytes}, request.peer, request.tag, request.comm());
+    copy.run.attached_space = space;
+    live.start(request, [&] { live.model().send_buffered(request.id, post_of(copy)); });
     return OMPI_SUCCESS;
 }
 
 int start_request(LiveRank& live, Request& request) {
     if (request.kind == Kind::receive) {
-        live.start(request);
         const Pattern pattern = request.pattern();
+        live.start(request, [&] { live.model().receive({request.id, pattern}); });
         if (pattern.source != any_source) {
             request.run.foreseeable = pattern;
         }
-        live.post(post::Receive{request.id, pattern});
     } else if (request.mode == MCA_PML_BASE_SEND_BUFFERED &&
                !live.mpi().is_eager(request.buffer.bytes())) {
         return post_buffered_send(live, request);
     } else {
-        post_send(live, request, request.buffer);
+        live.start(request, [&] { live.model().send(post_of(request)); });
     }
     return OMPI_SUCCESS;
 }
@@ -115,14 +79,11 @@ int start_all(std::size_t count, ompi_request_t** handles) {
     return OMPI_SUCCESS;
 }
 
-// As in Open MPI's own PMLs, a send is never cancelled.
 int cancel_request(ompi_request_t* handle, int /*complete*/) {
     const LiveRank::Entry live;
     Request& request = *Request::from(handle);
-    if (request.kind == Kind::receive && !request.applied()) {
-        request.run.foreseeable.reset();
-        live->post(post::Cancel{request.id});
-    }
+    request.run.foreseeable.reset();
+    live->model().cancel(request.id);
     return OMPI_SUCCESS;
 }
 
@@ -220,7 +181,12 @@ template <auto entry, auto timed> void replace_timed(Pml& pml) {
 
 Request& create_request(LiveRank& live, Kind kind, const Buffer& buffer, int peer, int tag,
                         ompi_communicator_t* comm) {
-    Request& request = live.requests().create(kind, buffer, peer, tag, comm);
+    return create_request(live, live.model().requests().add(), kind, buffer, peer, tag, comm);
+}
+
+Request& create_request(LiveRank& live, RequestId id, Kind kind, const Buffer& buffer, int peer,
+                        int tag, ompi_communicator_t* comm) {
+    Request& request = live.handles().create(id, kind, buffer, peer, tag, comm);
     request.mode = MCA_PML_BASE_SEND_STANDARD;
     request.ompi.req_start = guarded<start_all>;
     request.ompi.req_cancel = guarded<cancel_request>;
@@ -229,7 +195,7 @@ Request& create_request(LiveRank& live, Kind kind, const Buffer& buffer, int pee
 }
 
 int wait_and_free(LiveRank& live, Request& request, ompi_status_public_t* status) {
-    wait_for(live, request);
+    live.wait_for_all({.requests = {&request.id, 1}});
     if (status != MPI_STATUS_IGNORE) {
         OMPI_COPY_STATUS(status, request.ompi.req_status, false);
     }

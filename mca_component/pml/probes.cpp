@@ -1,7 +1,6 @@
 // Probes and matched probes. The engine answers them; they never reach the real PML.
 #include "mca_component/compat/guarded.hpp"
 #include "mca_component/pml/point_to_point.hpp"
-#include "mca_component/pml/waiting.hpp"
 
 namespace vtime {
 namespace {
@@ -14,37 +13,34 @@ enum class Waits : bool { no, yes };
 bool run_probe(int source, int tag, ompi_communicator_t* comm, Waits waits,
                ompi_message_t** claimed, Status* status) {
     const LiveRank::Entry live;
-    const Pattern pattern = Request::make_pattern(comm, source, tag);
-    if (waits == Waits::no && live->has_background_work()) {
-        live->settle();
-    }
-    if (waits == Waits::no && live->probe_would_fail(pattern)) {
-        live->fail_poll();
+    RankModel& model = live->model();
+    RequestId found = no_request;
+    run_to_end(model.probe({.pattern = Request::make_pattern(comm, source, tag),
+                            .waits = waits == Waits::yes,
+                            .claims = claimed != nullptr},
+                           found));
+    if (found == no_request) {
+        model.fail_poll();
         return false;
     }
-    Request& request = create_request(*live, Request::Kind::probe, {}, source, tag, comm);
-    live->start(request);
-    live->post(post::Probe{request.id, pattern, waits == Waits::yes, claimed != nullptr});
-    wait_for(*live, request);
-    const bool found = !request.run.empty;
-    if (!found) {
-        live->remember_failed_probe(pattern);
-        live->fail_poll();
-    } else if (status != MPI_STATUS_IGNORE) {
-        OMPI_COPY_STATUS(status, request.ompi.req_status, false);
+    const Envelope envelope = model.requests()[found].envelope;
+    if (status != MPI_STATUS_IGNORE) {
+        const Status filled = status_of(envelope);
+        OMPI_COPY_STATUS(status, filled, false);
     }
-    if (found && claimed != nullptr) {
-        live->count_claims(1);
-        // Not from Open MPI's free list, whose inline code needs that build's compiler flags.
-        *claimed = OBJ_NEW(ompi_message_t);
-        (*claimed)->comm = comm;
-        (*claimed)->req_ptr = &request;
-        (*claimed)->peer = request.run.envelope.source_in_context;
-        (*claimed)->count = request.run.envelope.bytes;
-    } else {
-        live->free(request);
+    if (claimed == nullptr) {
+        model.free(found);
+        return true;
     }
-    return found;
+    live->run_ahead().count_claims(1);
+    // Not from Open MPI's free list, whose inline code needs that build's compiler flags.
+    *claimed = OBJ_NEW(ompi_message_t);
+    (*claimed)->comm = comm;
+    (*claimed)->req_ptr =
+        &create_request(*live, found, Request::Kind::receive, {}, source, tag, comm);
+    (*claimed)->peer = envelope.source_in_context;
+    (*claimed)->count = envelope.bytes;
+    return true;
 }
 
 int probe(int source, int tag, ompi_communicator_t* comm, Status* status) {
@@ -78,11 +74,9 @@ Request& receive_claimed(LiveRank& live, const Buffer& buffer, ompi_message_t** 
     }
     OBJ_RELEASE(*message);
     *message = MPI_MESSAGE_NULL;
-    live.count_claims(-1);
-    request.kind = Request::Kind::receive;
+    live.run_ahead().count_claims(-1);
     request.set_buffer(buffer);
-    live.start(request);
-    live.post(post::ReceiveClaimed{request.id});
+    live.start(request, [&] { live.model().receive_claimed(request.id); });
     return request;
 }
 

@@ -18,32 +18,40 @@ void Request::set_buffer(const Buffer& replacement) {
     buffer = replacement;
 }
 
-void Request::fill_status() {
+ompi_status_public_t status_of(const Envelope& envelope) {
+    ompi_status_public_t status = ompi_status_empty;
+    status.MPI_SOURCE = envelope.source_in_context;
+    status.MPI_TAG = static_cast<int>(envelope.tag);
+    status._ucount = envelope.bytes;
+    return status;
+}
+
+void Request::fill_status(const RequestState& state) {
+    const bool is_cancelled = state.outcome == notice::Outcome::cancelled;
     ompi_status_public_t& status = ompi.req_status;
-    status = ompi_status_empty;
-    status._cancelled = run.empty ? 1 : 0;
-    if (run.empty || kind == Kind::one_sided) {
-        return;
-    }
-    status.MPI_SOURCE = run.envelope.source_in_context;
-    status.MPI_TAG = static_cast<int>(run.envelope.tag);
-    status._ucount = run.envelope.bytes;
-    if (kind == Kind::receive && run.envelope.bytes > buffer.bytes()) {
+    status =
+        is_cancelled || kind == Kind::one_sided ? ompi_status_empty : status_of(state.envelope);
+    status._cancelled = is_cancelled ? 1 : 0;
+    if (kind == Kind::receive && state.envelope.bytes > buffer.bytes()) {
         status.MPI_ERROR = MPI_ERR_TRUNCATE;
     }
 }
 
-Request& RequestPool::create(Request::Kind kind, const Buffer& buffer, int peer, int tag,
-                             ompi_communicator_t* comm) {
+Request& RequestPool::create(RequestId id, Request::Kind kind, const Buffer& buffer, int peer,
+                             int tag, ompi_communicator_t* comm) {
     if (free_.empty()) {
         Request& fresh = requests_.emplace_back();
         OBJ_CONSTRUCT_INTERNAL(&fresh.ompi, &Request::own_class);
         fresh.ompi.req_type = OMPI_REQUEST_PML;
-        fresh.id = id_at<RequestId>(requests_.size() - 1);
         free_.push_back(&fresh);
     }
     Request& request = *free_.back();
     free_.pop_back();
+    request.id = id;
+    if (index_of(id) >= by_id_.size()) {
+        by_id_.resize(index_of(id) + 1);
+    }
+    by_id_[index_of(id)] = &request;
     // Complete until it is started, so that a Wait on an unstarted persistent request returns.
     OMPI_REQUEST_INIT(&request.ompi, true);
     request.ompi.req_persistent = false;
@@ -62,6 +70,7 @@ void RequestPool::recycle(Request& request) {
     OMPI_REQUEST_FINI(&request.ompi);
     request.set_buffer({});
     OBJ_RELEASE(request.ompi.req_mpi_object.comm);
+    by_id_[index_of(request.id)] = nullptr;
     free_.push_back(&request);
 }
 

@@ -1,36 +1,27 @@
-// The requests that the application holds.
-//
-// A started request goes through three stages. It is *committed* when the engine has fixed its
-// time; when the rank hears of that depends on the host. It is *applied*, and so complete for Open
-// MPI, only at points that do not. It is *taken* when a Wait or a Test returns it.
+// The requests that the application holds: Open MPI's side of the rank model's.
 #pragma once
 
 #include "mca_component/pml/buffer.hpp"
+#include "rank_model/request_table.hpp"
 
 #include <deque>
 #include <optional>
+#include <span>
 #include <vector>
 
 namespace vtime {
 
 struct Request {
-    enum class Kind : std::uint8_t { send, receive, probe, one_sided };
+    enum class Kind : std::uint8_t { send, receive, one_sided };
 
     // What a persistent request forgets when it is started again.
     struct Run {
-        std::optional<Instant> committed_at;
         std::uint64_t number = 0; // counts the rank's starts
         bool is_matched = false;
         std::optional<Pattern> foreseeable; // of a receive whose message does not depend on time
         bool is_provisional = false;        // a send that completed while the rank ran ahead
-        bool empty = false;
-        Envelope envelope; // of the message sent or found
         Rank real_peer{};
         bool bytes_in_flight = false;
-        bool background = false; // no Wait of the application's is coming for it
-        bool orphan = false;     // freed while it was pending
-        bool awaited = false;    // to be taken as soon as it is applied
-        bool owes_overhead = false;
         void* attached_space = nullptr; // in the buffer of MPI_Buffer_attach
     };
 
@@ -63,23 +54,30 @@ struct Request {
     }
 
     void set_buffer(const Buffer& replacement);
-    void fill_status();
+    void fill_status(const RequestState& state);
 };
+
+// Of a message that has been sent or found.
+ompi_status_public_t status_of(const Envelope& envelope);
 
 // Holds a reference to each request's communicator and datatype, as the application may free them.
 class RequestPool {
 public:
     // Inactive, and with no callbacks.
-    Request& create(Request::Kind kind, const Buffer& buffer, int peer, int tag,
+    Request& create(RequestId id, Request::Kind kind, const Buffer& buffer, int peer, int tag,
                     ompi_communicator_t* comm);
     void recycle(Request& request);
 
-    Request& operator[](RequestId id) { return requests_[index_of(id)]; }
-    auto begin() { return requests_.begin(); }
-    auto end() { return requests_.end(); }
+    // Null for those that the rank model has made for itself.
+    [[nodiscard]] Request* find(RequestId id) const {
+        return index_of(id) < by_id_.size() ? by_id_[index_of(id)] : nullptr;
+    }
+    // With some nulls.
+    [[nodiscard]] std::span<Request* const> all() const { return by_id_; }
 
 private:
     std::deque<Request> requests_;
+    std::vector<Request*> by_id_;
     std::vector<Request*> free_;
 };
 

@@ -3,12 +3,12 @@
 #include "mca_component/coll/collectives.hpp"
 #include "mca_component/compat/guarded.hpp"
 #include "mca_component/mpi_call.hpp"
-#include "mca_component/pml/early_wait.hpp"
+
+#include <boost/container/small_vector.hpp>
 
 #include <algorithm>
 #include <bit>
 #include <thread>
-#include <tuple>
 
 namespace vtime {
 namespace {
@@ -17,7 +17,6 @@ using Handles = std::span<ompi_request_t* const>;
 using Status = ompi_status_public_t;
 
 ompi_request_fns_t standard;
-EarlyWait early_wait;
 
 bool is_active(const ompi_request_t* handle) {
     return handle->req_state != OMPI_REQUEST_INACTIVE;
@@ -25,21 +24,6 @@ bool is_active(const ompi_request_t* handle) {
 
 bool is_pending(const ompi_request_t* handle) {
     return is_active(handle) && !REQUEST_COMPLETE(handle);
-}
-
-// Complete, or committed and only to be applied.
-bool is_due(ompi_request_t* handle) {
-    const Request* const request = Request::from(handle);
-    return is_active(handle) &&
-           (request != nullptr ? request->run.committed_at.has_value() : REQUEST_COMPLETE(handle));
-}
-
-bool is_outstanding(ompi_request_t* handle) {
-    return is_active(handle) && !is_due(handle);
-}
-
-bool is_others_and_pending(ompi_request_t* handle) {
-    return Request::from(handle) == nullptr && is_pending(handle);
 }
 
 template <class Predicate> bool any(Handles handles, Predicate predicate) {
@@ -50,70 +34,16 @@ bool any_collective(Handles handles) {
     return any(handles, [](auto* handle) { return handle->req_type == OMPI_REQUEST_COLL; });
 }
 
-// Timing rule 6: time, then rank, then the rank's own sequence.
-std::tuple<Instant, Rank, std::uint64_t> virtual_order(ompi_request_t* handle) {
-    if (const Request* const request = Request::from(handle)) {
-        return {*request->run.committed_at, request->run.envelope.source,
-                request->run.envelope.sequence};
-    }
-    if (handle->req_type == OMPI_REQUEST_COLL) {
-        return {std::bit_cast<Instant>(handle->req_complete_cb_data), {}, 0};
-    }
-    // One for MPI_PROC_NULL was always complete. Of the rest we know only that they are now.
-    const bool trivial =
-        handle->req_type == OMPI_REQUEST_NULL || handle->req_type == OMPI_REQUEST_NOOP;
-    return {trivial ? Instant{} : never, {}, 0};
-}
-
-void apply_if_due(LiveRank& live, ompi_request_t* handle) {
-    Request* const request = Request::from(handle);
-    if (request != nullptr && is_due(handle) && !request->applied()) {
-        live.apply(*request);
-    }
-}
-
-// In the order of completion, since each receive costs an overhead and the clock moves on.
-void take_those_due(LiveRank& live, Handles handles) {
-    const auto take = [&live](ompi_request_t* handle) {
-        apply_if_due(live, handle);
-        if (Request* const request = Request::from(handle)) {
-            live.take(*request);
-        }
-    };
-    if ((live.mpi().recv_overhead.is_free() && !live.mpi().local_overhead) || handles.size() == 1) {
-        std::for_each(handles.begin(), handles.end(), take);
-        return;
-    }
-    std::vector<ompi_request_t*> due;
-    std::copy_if(handles.begin(), handles.end(), std::back_inserter(due), is_due);
-    std::sort(due.begin(), due.end(),
-              [](auto* left, auto* right) { return virtual_order(left) < virtual_order(right); });
-    std::for_each(due.begin(), due.end(), take);
-}
-
-enum class WaitsFor : bool { all, any };
-
-// One round of a wait that must let Open MPI go on at each completion.
-void wait_a_step(LiveRank& live, Handles handles, WaitsFor wanted) {
-    const bool waits_for_host = any(handles, [](auto* handle) {
-        return is_pending(handle) &&
-               (handle->req_type == OMPI_REQUEST_IO || handle->req_type == OMPI_REQUEST_GEN);
-    });
-    if (!waits_for_host) {
-        live.step();
-        return;
-    }
-    // A file or another thread ends this wait, so it is a sleep. Only the thread can be waiting for
-    // another rank, and so need time to pass.
-    const bool polls =
-        !any(handles, [](auto* handle) { return handle->req_type == OMPI_REQUEST_IO; });
+// A file or another thread ends this wait, so it is a sleep. Only the thread can be waiting for
+// another rank, and so need time to pass.
+void sleep_a_step(LiveRank& live, bool is_for_file, WaitsFor wanted) {
     // A message may end a wait for any, so on another network that takes another number of turns.
-    const bool is_loop = polls && wanted == WaitsFor::any;
+    const bool is_loop = !is_for_file && wanted == WaitsFor::any;
     Recording* const recording = Recording::active();
-    if (polls) {
-        live.fail_poll();
+    if (!is_for_file) {
+        live.model().fail_poll();
     }
-    if (polls && recording != nullptr) {
+    if (!is_for_file && recording != nullptr) {
         is_loop ? recording->add_poll_of_host_wait()
                 : recording->recorder().add(event::Polls{1, {}});
     }
@@ -126,110 +56,143 @@ void wait_a_step(LiveRank& live, Handles handles, WaitsFor wanted) {
     if (!is_loop) {
         add_to_trace(event::Progress{event::Progress::Kind::settle});
     }
-    live.settle();
-    live.run_state_machines();
+    run_to_end(live.model().settle());
+    live.state_machines().run();
 }
 
-// MPI_Isendrecv starts a state machine that we hear nothing of, so this also gives it a turn.
-bool must_step(LiveRank& live, Handles handles) {
-    if (any(handles, [](auto* handle) { return handle->req_type == OMPI_REQUEST_COMM; })) {
-        live.run_state_machines();
-    }
-    return live.has_background_work() || any(handles, is_others_and_pending);
-}
-
-// Without mpi.async_progress the engine must hear of a wait or a poll, even if this rank happens to
-// know its outcome already.
-bool drives_rendezvous(LiveRank& live, Handles handles) {
-    return !live.mpi().async_progress && any(handles, is_pending);
-}
-
-void await_all(LiveRank& live, Handles handles) {
-    if (must_step(live, handles)) {
-        const LiveRank::Entry with_true_time;
+// The handles of one call, as the rank model sees them. Some are its own requests. The rest are of
+// collectives, communicators, files and generalized requests, which Open MPI completes.
+class AwaitedHandles final : private HostRequests {
+public:
+    AwaitedHandles(LiveRank& live, Handles handles)
+        : live_{live}, handles_{handles}, unfinished_{handles} {
+        bool makes_communicator = false;
         for (ompi_request_t* const handle : handles) {
-            if (Request* const request = Request::from(handle)) {
-                request->run.awaited = true;
-                live.take(*request);
+            if (const Request* const request = Request::from(handle); request == nullptr) {
+                awaited_.host_requests = is_active(handle) ? this : awaited_.host_requests;
+                makes_communicator |= handle->req_type == OMPI_REQUEST_COMM;
+            } else if (is_active(handle)) {
+                own_.push_back(request->id);
             }
         }
-        for (std::size_t next = 0; next < handles.size(); ++next) {
-            while (is_pending(handles[next])) {
-                wait_a_step(live, handles.subspan(next, 1), WaitsFor::all);
-            }
-        }
-        return;
-    }
-    bool blocks = false;
-    for (ompi_request_t* const handle : handles) {
-        if (is_outstanding(handle)) {
-            live.post(post::Await{Request::from(handle)->id});
-            blocks = true;
+        awaited_.requests = {own_.data(), own_.size()};
+        // MPI_Isendrecv's request is of that type too, and we hear nothing of its start.
+        if (makes_communicator) {
+            live.state_machines().run();
         }
     }
-    bool has_left = false;
-    if (blocks && early_wait.prepare(live, handles)) {
-        has_left = live.block_or_leave([&live] { return early_wait.can_end(live); });
-    } else if (blocks) {
-        live.block(post::Until::all_awaited);
-    } else if (drives_rendezvous(live, handles)) {
-        live.synchronize();
-    }
-    if (has_left) {
-        early_wait.receive(live);
-    }
-    take_those_due(live, handles);
-    if (has_left) {
-        early_wait.go_on(live);
-    }
-}
+    AwaitedHandles(const AwaitedHandles&) = delete;
+    AwaitedHandles& operator=(const AwaitedHandles&) = delete;
 
-// Afterwards, is_due() says of each request what is true at this instant.
-void poll(LiveRank& live, Handles handles) {
-    if (must_step(live, handles)) {
-        live.settle();
-    } else if (any(handles, is_outstanding) || drives_rendezvous(live, handles)) {
-        live.synchronize();
+    void wait_for_all() { live_.wait_for_all(awaited_); }
+    void wait_for_any() {
+        const CollectiveTime account{live_, any_collective(handles_)};
+        run_to_end(live_.model().wait_until_due(awaited_, WaitsFor::any));
     }
-}
 
-void await_any(LiveRank& live, Handles handles) {
-    const CollectiveTime account{live, any_collective(handles)};
-    if (must_step(live, handles)) {
-        for (live.settle(); !any(handles, is_due); live.settle()) {
-            wait_a_step(live, handles, WaitsFor::any);
+    bool test(WaitsFor wanted) {
+        run_to_end(live_.model().poll(awaited_));
+        const bool succeeds = live_.model().test(awaited_, wanted);
+        // I/O needs a turn of the progress engine.
+        if (!succeeds && awaited_.host_requests != nullptr && !are_complete(WaitsFor::all)) {
+            live_.move_bytes();
         }
-        return;
+        return succeeds;
     }
-    while (!any(handles, is_due)) {
-        live.timeline().wait_until(live.block(post::Until::any_completion));
+
+    void take_those_due() { live_.model().take_those_due(awaited_.requests); }
+
+private:
+    bool are_complete(WaitsFor wanted) override {
+        if (wanted == WaitsFor::any) {
+            return any(handles_,
+                       [](auto* handle) { return is_active(handle) && !is_pending(handle); });
+        }
+        skip_finished();
+        return !any(unfinished_, [](auto* handle) {
+            return Request::from(handle) == nullptr && is_pending(handle);
+        });
     }
-    poll(live, handles);
+
+    // A wait for all goes through its handles in order.
+    Task wait_a_step(RankModel& model, WaitsFor wanted) override {
+        skip_finished();
+        const Handles next = wanted == WaitsFor::all ? unfinished_.first(1) : handles_;
+        const bool is_for_host = any(next, [](auto* handle) {
+            return is_pending(handle) &&
+                   (handle->req_type == OMPI_REQUEST_IO || handle->req_type == OMPI_REQUEST_GEN);
+        });
+        if (!is_for_host) {
+            return model.step();
+        }
+        sleep_a_step(live_,
+                     any(next, [](auto* handle) { return handle->req_type == OMPI_REQUEST_IO; }),
+                     wanted);
+        return {};
+    }
+
+    void skip_finished() {
+        while (!unfinished_.empty() && !is_pending(unfinished_.front())) {
+            unfinished_ = unfinished_.subspan(1);
+        }
+    }
+
+    LiveRank& live_;
+    Handles handles_;
+    Handles unfinished_; // from the first that is pending
+    boost::container::small_vector<RequestId, 16> own_;
+    Awaited awaited_;
+};
+
+// Timing rule 6. One that is not due comes after all that are.
+std::pair<bool, RequestState::Order> virtual_order(LiveRank& live, ompi_request_t* handle) {
+    if (const Request* const request = Request::from(handle)) {
+        const RequestState& state = live.model().requests()[request->id];
+        return {!is_active(handle) || !state.is_committed(), state.order()};
+    }
+    // One for MPI_PROC_NULL was always complete. Of the rest we know only that they are now.
+    Instant at = never;
+    if (handle->req_type == OMPI_REQUEST_COLL) {
+        at = std::bit_cast<Instant>(handle->req_complete_cb_data);
+    } else if (handle->req_type == OMPI_REQUEST_NULL || handle->req_type == OMPI_REQUEST_NOOP) {
+        at = {};
+    }
+    return {!is_active(handle) || is_pending(handle), {at, {}, 0}};
 }
 
 // Returns the request that is due first, through Open MPI's own function. One must be due.
 int return_earliest(LiveRank& live, std::span<ompi_request_t*> handles, int* index,
                     Status* status) {
-    const auto earliest =
-        std::min_element(handles.begin(), handles.end(), [](auto* left, auto* right) {
-            return is_due(left) && (!is_due(right) || virtual_order(left) < virtual_order(right));
-        });
-    take_those_due(live, {earliest, 1});
+    const auto earliest = std::ranges::min_element(
+        handles, {}, [&live](auto* handle) { return virtual_order(live, handle); });
+    if (const Request* const request = Request::from(*earliest)) {
+        live.model().take_those_due({&request->id, 1});
+    }
     *index = static_cast<int>(earliest - handles.begin());
     return standard.req_wait(&*earliest, status);
+}
+
+// Takes those that are due, if the test succeeds.
+bool test_and_take(LiveRank& live, Handles handles, WaitsFor wanted) {
+    AwaitedHandles awaited{live, handles};
+    const bool succeeds = awaited.test(wanted);
+    if (succeeds) {
+        awaited.take_those_due();
+    }
+    return succeeds;
 }
 
 int wait_one(ompi_request_t** handle, Status* status) {
     const LiveRank::Entry live{LiveRank::Time::may_be_provisional};
     const CollectiveTime account{*live, any_collective({handle, 1})};
-    await_all(*live, {handle, 1});
+    AwaitedHandles{*live, {handle, 1}}.wait_for_all();
     return standard.req_wait(handle, status);
 }
 
 int wait_all(std::size_t count, ompi_request_t** handles, Status* statuses) {
     const LiveRank::Entry live{LiveRank::Time::may_be_provisional};
     const CollectiveTime account{*live, any_collective({handles, count})};
-    await_all(*live, {handles, count});
+    AwaitedHandles{*live, {handles, count}}.wait_for_all();
     // Not wait_all: with threads on, that spins for ever if a request has already failed.
     // But test_all overlooks the error of a persistent request.
     const bool failed = any({handles, count}, [](auto* handle) {
@@ -245,7 +208,7 @@ int wait_any(std::size_t count, ompi_request_t** handles, int* index, Status* st
     if (!any({handles, count}, is_active)) {
         return standard.req_wait_any(count, handles, index, status);
     }
-    await_any(*live, {handles, count});
+    AwaitedHandles{*live, {handles, count}}.wait_for_any();
     return return_earliest(*live, {handles, count}, index, status);
 }
 
@@ -253,46 +216,27 @@ int wait_some(std::size_t count, ompi_request_t** handles, int* completed, int* 
               Status* statuses) {
     const LiveRank::Entry live;
     if (any({handles, count}, is_active)) {
-        await_any(*live, {handles, count});
-        take_those_due(*live, {handles, count});
+        AwaitedHandles awaited{*live, {handles, count}};
+        awaited.wait_for_any();
+        awaited.take_those_due();
     }
     return standard.req_wait_some(count, handles, completed, indices, statuses);
 }
 
-// Only the engine's requests are decided by poll(). I/O needs a turn of the progress engine.
-bool fail_poll_if(LiveRank& live, bool failed, Handles handles) {
-    if (failed) {
-        if (any(handles, is_others_and_pending)) {
-            live.move_bytes();
-        }
-        live.fail_poll();
-    }
-    return failed;
-}
-
-bool poll_any(LiveRank& live, Handles handles) {
-    poll(live, handles);
-    return !fail_poll_if(live, any(handles, is_active) && !any(handles, is_due), handles);
-}
-
 int test_one(ompi_request_t** handle, int* done, Status* status) {
     const LiveRank::Entry live;
-    if (!poll_all(*live, {handle, 1})) {
-        *done = 0;
-        return OMPI_SUCCESS;
-    }
-    take_those_due(*live, {handle, 1});
-    return standard.req_test(handle, done, status);
+    *done = 0;
+    return test_and_take(*live, {handle, 1}, WaitsFor::all)
+               ? standard.req_test(handle, done, status)
+               : OMPI_SUCCESS;
 }
 
 int test_all(std::size_t count, ompi_request_t** handles, int* done, Status* statuses) {
     const LiveRank::Entry live;
-    if (!poll_all(*live, {handles, count})) {
-        *done = 0;
-        return OMPI_SUCCESS;
-    }
-    take_those_due(*live, {handles, count});
-    return standard.req_test_all(count, handles, done, statuses);
+    *done = 0;
+    return test_and_take(*live, {handles, count}, WaitsFor::all)
+               ? standard.req_test_all(count, handles, done, statuses)
+               : OMPI_SUCCESS;
 }
 
 int test_any(std::size_t count, ompi_request_t** handles, int* index, int* done, Status* status) {
@@ -301,36 +245,21 @@ int test_any(std::size_t count, ompi_request_t** handles, int* index, int* done,
         return standard.req_test_any(count, handles, index, done, status);
     }
     *index = MPI_UNDEFINED;
-    *done = poll_any(*live, {handles, count}) ? 1 : 0;
+    *done = AwaitedHandles{*live, {handles, count}}.test(WaitsFor::any) ? 1 : 0;
     return *done != 0 ? return_earliest(*live, {handles, count}, index, status) : OMPI_SUCCESS;
 }
 
 int test_some(std::size_t count, ompi_request_t** handles, int* completed, int* indices,
               Status* statuses) {
     const LiveRank::Entry live;
-    if (!poll_any(*live, {handles, count})) {
-        *completed = 0;
-        return OMPI_SUCCESS;
-    }
-    take_those_due(*live, {handles, count});
-    return standard.req_test_some(count, handles, completed, indices, statuses);
+    *completed = 0;
+    const WaitsFor wanted = any({handles, count}, is_active) ? WaitsFor::any : WaitsFor::all;
+    return test_and_take(*live, {handles, count}, wanted)
+               ? standard.req_test_some(count, handles, completed, indices, statuses)
+               : OMPI_SUCCESS;
 }
 
 } // namespace
-
-void wait_for(LiveRank& live, Request& request) {
-    ompi_request_t* const handle = &request.ompi;
-    await_all(live, {&handle, 1});
-}
-
-bool poll_all(LiveRank& live, Handles handles) {
-    poll(live, handles);
-    return !fail_poll_if(live, any(handles, is_outstanding), handles);
-}
-
-void wait_for_all(LiveRank& live, Handles handles) {
-    await_all(live, handles);
-}
 
 ompi_request_fns_t virtual_request_functions(const ompi_request_fns_t& standard_functions) {
     standard = standard_functions;
@@ -352,8 +281,10 @@ int get_request_status(MPI_Request request, int* flag, MPI_Status* status) {
     }
     if (LiveRank::active() == nullptr) {
         opal_progress();
-    } else if (const LiveRank::Entry live; poll_all(*live, {&request, 1})) {
-        apply_if_due(*live, request);
+    } else if (const LiveRank::Entry live;
+               AwaitedHandles{*live, {&request, 1}}.test(WaitsFor::all) &&
+               Request::from(request) != nullptr) {
+        live->model().apply(Request::from(request)->id);
     }
     *flag = is_pending(request) ? 0 : 1;
     if (*flag != 0 && request->req_type == OMPI_REQUEST_GEN) {

@@ -1,18 +1,9 @@
-// MPI's Wait and Test families, in virtual order (timing rules 5 to 7).
+// MPI's Wait and Test families, from Open MPI's handles to the rank model's waits.
 #pragma once
 
 #include "mca_component/live_rank.hpp"
 
 namespace vtime {
-
-// Until the request is applied and taken. It is not freed.
-void wait_for(LiveRank& live, Request& request);
-
-// Until all are applied and taken.
-void wait_for_all(LiveRank& live, std::span<ompi_request_t* const> handles);
-
-// Whether all are due now. If not, that was a failed poll.
-bool poll_all(LiveRank& live, std::span<ompi_request_t* const> handles);
 
 // vtime's eight functions. They decide which requests are complete, and when; `standard`, Open
 // MPI's own, then fills in the statuses and frees the requests.

@@ -38,7 +38,7 @@ Task Player::reach_word(const Event*& event) {
     }
     const WordLoop* const loop = job.word_index->loop_at(rank_.rank(), word_accesses_ - 1);
     access.word->fetched = loop != nullptr ? loop->final_value : access.word->fetched;
-    rank_.enter();
+    rank_.background().enter();
     if (job.awaits_words && word_at(access, *facts).can_await(*access.word) &&
         window_of(access).is_passive(access.target)) {
         const std::uint64_t final_access =
@@ -100,8 +100,8 @@ Task Player::await_word(event::OneSided access, const WordFacts& facts, const Wo
             throw ValueNeverComes{};
         }
         if (turns >= exact_turns || now - turn_start < Timeline::clock_read_cost) {
-            rank_.wait_until(now + std::max((now - start) / 1000, rank_.mpi().poll_overhead),
-                             no_request);
+            model().wait_until(now + std::max((now - start) / 1000, rank_.mpi().poll_overhead),
+                               no_request);
         }
     }
     word_at(access, facts).apply(rank_.rank(), *access.word);
@@ -145,7 +145,7 @@ void Player::doubt_word_wait(const event::OneSided& access, const WordFacts& fac
 // A lock on the target is given up between turns, unless the recorded ones kept it.
 Task Player::fail_turn(event::OneSided access, const WordLoop* pattern) {
     using Call = event::OneSided::Call;
-    const std::optional<event::OneSided> lock = window_of(access).lock_for(access.target);
+    const std::optional<event::OneSided> lock = window_of(access).lock_for(access);
     const bool relocks = lock && (pattern != nullptr ? pattern->retry == Retry::relock
                                                      : lock->target == access.target);
     const bool is_local = pattern != nullptr && pattern->retry == Retry::flush_local;

@@ -107,7 +107,7 @@ TEST(LiveClock, AnEstimateForABurstThatHasEndedIsDropped) {
 }
 
 // A rank as a thread, so that ThreadSanitizer sees both ends of all that ranks share. It waits as
-// the plugin does (mca_component/pml/early_wait.hpp).
+// the plugin does (mca_component/pml/run_ahead.hpp).
 class RingRank final : private LinkListener {
 public:
     RingRank(const Segment& segment, Rank rank, ProgressThread* progress_thread)

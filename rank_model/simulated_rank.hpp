@@ -1,0 +1,54 @@
+// The host of a rank that is a coroutine beside the engine, as in a replay or a calibration trial.
+#pragma once
+
+#include "rank_model/rank_model.hpp"
+#include "timewarp/engine.hpp"
+
+namespace vtime {
+
+class SimulatedRank : protected RankHost {
+public:
+    // `engine` and `platform` must outlive this.
+    SimulatedRank(Engine& engine, const Platform& platform, Rank rank)
+        : engine_{engine}, timeline_{platform.mpi, {platform.noise, rank}}, model_{rank, *this,
+                                                                                   timeline_,
+                                                                                   requests_} {}
+    SimulatedRank(const SimulatedRank&) = delete;
+    SimulatedRank& operator=(const SimulatedRank&) = delete;
+
+    [[nodiscard]] Rank rank() const { return model_.rank(); }
+    RankModel& model() { return model_; }
+    Timeline& timeline() { return timeline_; }
+
+    // After a notice::Released, and once the engine has returned, call RankModel::resume().
+    void hear(const Notice& notice) {
+        if (const auto* matched = std::get_if<notice::Matched>(&notice)) {
+            model_.hear(*matched);
+        } else if (const auto* completed = std::get_if<notice::Completed>(&notice)) {
+            model_.hear(*completed);
+        } else if (const auto* release = std::get_if<notice::Released>(&notice)) {
+            model_.hear(*release);
+        }
+    }
+
+protected:
+    void post(const Post::Action& action) override {
+        engine_.post(rank(), timeline_.now(), action);
+    }
+    void send(const post::Send& send) override { engine_.post(rank(), timeline_.now(), send); }
+    void await(RequestId id) final { engine_.post(rank(), timeline_.now(), post::Await{id}); }
+    bool block(const post::Block& block, std::span<const RequestId> /*awaited*/) override {
+        engine_.post(rank(), timeline_.now(), block);
+        return false;
+    }
+    [[nodiscard]] Reach reach_of(Rank peer) const final {
+        return reach_between(engine_.fabric().node_of(rank()), engine_.fabric().node_of(peer));
+    }
+
+    Engine& engine_;
+    Timeline timeline_;
+    RequestTable requests_;
+    RankModel model_;
+};
+
+} // namespace vtime
