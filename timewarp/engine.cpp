@@ -15,7 +15,7 @@ Engine::Engine(const Platform& platform, std::size_t ranks, NoticeSink& sink)
 
 void Engine::promise(Rank rank, Instant bound) {
     endpoints_[index_of(rank)].promise(bound);
-    if (transit_.schedule().needs(rank) == NextStep::Needs::news) {
+    if (transit_.schedule().needs(rank) == NextStep::Needs::bound) {
         reschedule(rank);
     }
 }

@@ -21,7 +21,7 @@ public:
 
     // Lets the completions that a waiting rank needs be told together, with the last of them, which
     // is faster. No time changes, but a notice may then be of an instant before horizon().
-    void tell_completions_late() { transit_.schedule().be_patient(); }
+    void tell_completions_late() { transit_.schedule().defer_payloads(); }
 
     void post(Rank rank, const Post& post) { this->post(rank, post.at, post.action); }
 

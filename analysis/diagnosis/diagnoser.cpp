@@ -7,12 +7,12 @@ namespace vtime {
 
 void Diagnoser::start(const Fabric& fabric, std::size_t ranks) {
     path_.emplace(platform_, fabric, ranks);
-    doing_.resize(ranks);
+    states_.resize(ranks);
     diagnosis_.ranks.resize(ranks);
 }
 
 void Diagnoser::stop() {
-    for (std::size_t rank = 0; rank < doing_.size(); ++rank) {
+    for (std::size_t rank = 0; rank < states_.size(); ++rank) {
         book_waits(id_at<Rank>(rank));
     }
     diagnosis_.critical_path = path_->longest();
@@ -42,7 +42,7 @@ void Diagnoser::end(Rank rank, Instant /*at*/, const Event& event) {
                          (one_sided->call == Call::start || one_sided->call == Call::wait ||
                           one_sided->call == Call::test));
     if (const auto* const category = std::get_if<event::Category>(&event)) {
-        doing_[index_of(rank)].category =
+        states_[index_of(rank)].category =
             category->name.empty() ? nullptr : &diagnosis_.categories[std::string{category->name}];
     }
 }
@@ -62,7 +62,7 @@ void Diagnoser::spent(Rank rank, const Span& span) {
                span.start, span.end);
         return;
     }
-    auto& waits = doing_[index_of(rank)].waits;
+    auto& waits = states_[index_of(rank)].waits;
     if (!waits.empty() && waits.back().second == span.start) {
         waits.back().second = span.end;
     } else {
@@ -74,7 +74,7 @@ void Diagnoser::book_waits(Rank rank, bool is_for_epoch) {
     constexpr std::array by_partner{Activity::transfer, Activity::late_sender,
                                     Activity::late_receiver, Activity::collective_wait,
                                     Activity::lock_wait};
-    auto& waits = doing_[index_of(rank)].waits;
+    auto& waits = states_[index_of(rank)].waits;
     if (waits.empty()) {
         return;
     }
@@ -92,7 +92,7 @@ void Diagnoser::book_waits(Rank rank, bool is_for_epoch) {
 
 void Diagnoser::occupy(Rank rank, Activity activity, Instant start, Instant end) {
     diagnosis_.ranks[index_of(rank)].add(activity, end - start);
-    if (ActivityTimes* const category = doing_[index_of(rank)].category) {
+    if (ActivityTimes* const category = states_[index_of(rank)].category) {
         category->add(activity, end - start);
     }
 }

@@ -43,7 +43,7 @@ protected:
     virtual void occupy(Rank rank, Activity activity, Instant start, Instant end);
 
 private:
-    struct Doing {
+    struct RankState {
         // Whom they were for is known only when their call ends, since it may have many requests.
         std::vector<std::pair<Instant, Instant>> waits;
         ActivityTimes* category = nullptr;
@@ -53,7 +53,7 @@ private:
 
     const Platform& platform_;
     std::optional<CriticalPath> path_;
-    std::vector<Doing> doing_;
+    std::vector<RankState> states_;
     Diagnosis diagnosis_;
 };
 

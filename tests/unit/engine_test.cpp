@@ -66,7 +66,7 @@ TEST(TableOfCases, SecondSenderStartsLater) {
     EXPECT_EQ(job.completed_at(second), 20'300us);
 }
 
-TEST(Lanes, EagerPayloadsToOnePeerMoveOneAtATime) {
+TEST(SendQueues, EagerPayloadsToOnePeerMoveOneAtATime) {
     ScriptedJob job{2};
     std::vector<ScriptedJob::Handle> receives;
     for (const ByteCount bytes : {50'000, 0, 1000}) {
@@ -79,7 +79,7 @@ TEST(Lanes, EagerPayloadsToOnePeerMoveOneAtATime) {
     EXPECT_EQ(job.completed_at(receives[2]), 610us);
 }
 
-TEST(Lanes, RendezvousPayloadsGoInTheOrderThatTheyBecameReady) {
+TEST(SendQueues, RendezvousPayloadsGoInTheOrderThatTheyBecameReady) {
     ScriptedJob job{2};
     job.send(r0, 0ms, r1, megabyte, Tag{1});
     job.send(r0, 0ms, r1, megabyte, Tag{2});
@@ -91,7 +91,7 @@ TEST(Lanes, RendezvousPayloadsGoInTheOrderThatTheyBecameReady) {
 }
 
 // From 1 ms the two share the link, so the 50 kB take 1 ms, and cost the megabyte 0.5 ms.
-TEST(Lanes, AnEagerPayloadSharesTheLinkWithARendezvous) {
+TEST(SendQueues, AnEagerPayloadSharesTheLinkWithARendezvous) {
     ScriptedJob job{2};
     job.send(r0, 0ms, r1, megabyte);
     job.send(r0, 1ms, r1, 50'000);

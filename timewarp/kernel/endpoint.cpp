@@ -76,8 +76,8 @@ void Endpoint::release(Instant quiet_until, Instant turn_until) {
     clock_ = std::exchange(wake_at_, never);
     ++block_number_;
     awaited_ = awaited_complete_ = 0;
-    // After a turn, there may be something that the next poll must notice.
-    quiet_until = unnoticed_.empty() ? quiet_until : clock_;
+    // After a turn, there may be something that the next poll must progress.
+    quiet_until = stalled_.empty() ? quiet_until : clock_;
     sink_->notify(rank_,
                   notice::Released{clock_, quiet_until, turn_until, transit_->ordered_writes(rank_),
                                    std::exchange(drove_rendezvous_, false)});
@@ -150,13 +150,13 @@ void Endpoint::take(const post::Block& block, Instant now) {
     state_ = State::blocked;
     block_ = block;
     wake_at_ = block.deadline;
-    catch_up(now);
+    make_progress(now);
     wake_if_satisfied(now);
 }
 
 void Endpoint::take(const post::Finish& /*finish*/, Instant now) {
     state_ = State::finished;
-    catch_up(now);
+    make_progress(now);
 }
 
 // Whether a rank asks for its turn depends on the host, so that must not count.
@@ -165,11 +165,11 @@ bool Endpoint::is_progressing() const {
                           block_.until != post::Until::any_arrival);
 }
 
-void Endpoint::catch_up(Instant now) {
+void Endpoint::make_progress(Instant now) {
     if (!is_progressing()) {
         return;
     }
-    for (const auto& [kind, id] : unnoticed_) {
+    for (const auto& [kind, id] : stalled_) {
         transit_->notice(rank_, id, now);
         if (kind == Arrival::Kind::reply) {
             transit_->start_rendezvous_payload(id, now);
@@ -177,13 +177,13 @@ void Endpoint::catch_up(Instant now) {
             transit_->reply(id, now);
         }
     }
-    drove_rendezvous_ = !unnoticed_.empty();
-    unnoticed_.clear();
+    drove_rendezvous_ = !stalled_.empty();
+    stalled_.clear();
 }
 
 void Endpoint::take_reply(MessageId id, Instant now) {
     if (transit_->needs_progress(id) && !is_progressing()) {
-        unnoticed_.emplace_back(Arrival::Kind::reply, id);
+        stalled_.emplace_back(Arrival::Kind::reply, id);
     } else {
         transit_->start_rendezvous_payload(id, now);
     }
@@ -202,7 +202,7 @@ void Endpoint::take(const Arrival& arrival) {
         one_sided().locks.release(arrival.window);
         return send_grants(arrival.at);
     case Arrival::Kind::landing:
-        return land(arrival);
+        return finish_incoming_write(arrival);
     case Arrival::Kind::reply:
         return take_reply(arrival.message, arrival.at);
     case Arrival::Kind::access_complete:
@@ -214,8 +214,8 @@ void Endpoint::take(const Arrival& arrival) {
 
 void Endpoint::take_envelope(MessageId id, Instant now) {
     if (transit_->needs_progress(id) && !is_progressing()) {
-        transit_->message(id).unnoticed = true;
-        unnoticed_.emplace_back(Arrival::Kind::envelope, id);
+        transit_->message(id).awaits_progress = true;
+        stalled_.emplace_back(Arrival::Kind::envelope, id);
     }
     transit_->message(id).envelope_arrived_at = now;
     const Envelope& envelope = transit_->message(id).envelope;
@@ -245,7 +245,7 @@ void Endpoint::match(RequestId id, MessageId message_id, Instant now) {
     if (message.wants_clearance) {
         sink_->notify(message.envelope.source, notice::ClearToSend{message.envelope.sequence});
     }
-    if (message.protocol != Protocol::eager && !message.unnoticed) {
+    if (message.protocol != Protocol::eager && !message.awaits_progress) {
         transit_->reply(message_id, now);
     }
     deliver_if_ready(message_id, now);

@@ -43,15 +43,15 @@ public:
         using Needs = NextStep::Needs;
         const Instant arrival = transit_->next_arrival(rank_);
         const Instant own = own_next();
-        const bool listens = waiting_probe_ || is_blocked_until(post::Until::any_arrival);
+        const bool wakes_on_envelope = waiting_probe_ || is_blocked_until(post::Until::any_arrival);
         if (arrival <= own) {
-            return {arrival, Needs::nothing, listens, patience()};
+            return {arrival, Needs::nothing, wakes_on_envelope, deferrable_payloads()};
         }
         if (running() && posts_.empty()) {
-            return {own, Needs::news, listens};
+            return {own, Needs::bound, wakes_on_envelope};
         }
         return {own, is_blocked_until(post::Until::own_turn) ? Needs::turn : Needs::nothing,
-                listens, patience()};
+                wakes_on_envelope, deferrable_payloads()};
     }
 
     // Whether the next step needs nothing, and is to release the rank.
@@ -102,8 +102,8 @@ private:
         // In flight, by window and target.
         std::map<std::pair<ContextId, Rank>, std::size_t> accesses;
         std::optional<post::Drain> drain;
-        RequestId absorb{};
-        Transit::Writes to_absorb;
+        RequestId writes_request{};
+        Transit::Writes awaited_writes;
         LockTable locks; // others' on this rank's windows
     };
 
@@ -117,7 +117,7 @@ private:
     [[nodiscard]] bool is_blocked_until(post::Until until) const {
         return state_ == State::blocked && block_.until == until;
     }
-    [[nodiscard]] std::uint8_t patience() const {
+    [[nodiscard]] std::uint8_t deferrable_payloads() const {
         constexpr std::uint32_t most = 255;
         if (is_blocked_until(post::Until::all_awaited)) {
             return std::clamp(awaited_ - awaited_complete_, 1U, most) - 1;
@@ -135,7 +135,7 @@ private:
     void take(const post::OpenContext& open, Instant now);
     void take(const post::Access& access, Instant now);
     void take(const post::Drain& drain, Instant now);
-    void take(const post::AwaitWrites& absorb, Instant now);
+    void take(const post::AwaitWrites& await, Instant now);
     void take(const post::Lock& lock, Instant now);
     void take(const post::Flush& flush, Instant now);
     void take(const post::Barrier& barrier, Instant now);
@@ -146,9 +146,9 @@ private:
     void take_envelope(MessageId id, Instant now);
     void take_reply(MessageId id, Instant now);
     [[nodiscard]] bool is_progressing() const;
-    void catch_up(Instant now);
+    void make_progress(Instant now);
     void take_request(MessageId id, Instant now);
-    void land(const Arrival& arrival);
+    void finish_incoming_write(const Arrival& arrival);
     void finish_access(const Arrival& arrival);
     void complete_drain_if_due(Instant now);
     void send_grants(Instant now);
@@ -183,7 +183,7 @@ private:
     MatchQueues queues_;
     std::optional<post::Probe> waiting_probe_;
     // Without mpi.async_progress: steps of rendezvous that wait for the rank, in order of arrival.
-    std::vector<std::pair<Arrival::Kind, MessageId>> unnoticed_;
+    std::vector<std::pair<Arrival::Kind, MessageId>> stalled_;
     std::unique_ptr<OneSided> one_sided_;
 };
 

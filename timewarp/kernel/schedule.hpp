@@ -12,14 +12,14 @@ namespace vtime {
 struct NextStep {
     enum class Needs : std::uint8_t {
         nothing,
-        news, // the rank is running, and may post at that time or at any later one
-        turn, // the rank waits for Until::own_turn
+        bound, // the rank is running, and may post at that time or at any later one
+        turn,  // the rank waits for Until::own_turn
     };
 
     Instant at;
     Needs needs{};
-    bool listens = false;      // an envelope alone may wake the rank
-    std::uint8_t patience = 0; // so many payloads cannot
+    bool wakes_on_envelope = false;       // an envelope alone may wake the rank
+    std::uint8_t deferrable_payloads = 0; // so many can arrive without waking it
 };
 
 class Schedule {
@@ -34,15 +34,16 @@ public:
     [[nodiscard]] const EventQueue<Rank>& steps() const {
         return queues_[index_of(Needs::nothing)];
     }
-    [[nodiscard]] const EventQueue<Rank>& bounds() const { return queues_[index_of(Needs::news)]; }
+    [[nodiscard]] const EventQueue<Rank>& bounds() const { return queues_[index_of(Needs::bound)]; }
     [[nodiscard]] const EventQueue<Rank>& turns() const { return queues_[index_of(Needs::turn)]; }
 
     [[nodiscard]] Needs needs(Rank rank) const { return states_[index_of(rank)].needs; }
 
     void set(Rank rank, const NextStep& next) {
         const State before =
-            std::exchange(states_[index_of(rank)], {next.needs, next.listens,
-                                                    is_patient_ ? next.patience : std::uint8_t{0}});
+            std::exchange(states_[index_of(rank)],
+                          {next.needs, next.wakes_on_envelope,
+                           defers_payloads_ ? next.deferrable_payloads : std::uint8_t{0}});
         if (before.needs != next.needs) {
             remove(rank, before.needs);
         }
@@ -55,7 +56,7 @@ public:
     void note_arrival(Rank rank, Instant at) {
         const State state = states_[index_of(rank)];
         if (at <= queues_[index_of(state.needs)].at(rank)) {
-            set(rank, {at, Needs::nothing, state.listens, state.patience});
+            set(rank, {at, Needs::nothing, state.wakes_on_envelope, state.deferrable_payloads});
         }
     }
 
@@ -63,16 +64,17 @@ public:
     // endpoint can take it late, still in order, along with its next step.
     void note_eager_envelope(Rank rank, Instant at) {
         if (const State state = states_[index_of(rank)];
-            state.listens || state.needs != Needs::nothing) {
+            state.wakes_on_envelope || state.needs != Needs::nothing) {
             note_arrival(rank, at);
         }
     }
 
     // The same for payloads that do not end a wait. Their completions are then told late.
-    void be_patient() { is_patient_ = true; }
+    void defer_payloads() { defers_payloads_ = true; }
     void note_payload(Rank rank, Instant at) {
-        if (std::uint8_t& patience = states_[index_of(rank)].patience; patience > 0) {
-            --patience;
+        if (std::uint8_t& deferrable_payloads = states_[index_of(rank)].deferrable_payloads;
+            deferrable_payloads > 0) {
+            --deferrable_payloads;
         } else {
             note_arrival(rank, at);
         }
@@ -81,8 +83,8 @@ public:
 private:
     struct State {
         Needs needs{};
-        bool listens = false;
-        std::uint8_t patience = 0;
+        bool wakes_on_envelope = false;
+        std::uint8_t deferrable_payloads = 0;
     };
 
     void remove(Rank rank, Needs needs) {
@@ -93,7 +95,7 @@ private:
 
     std::array<EventQueue<Rank>, 3> queues_;
     std::vector<State> states_;
-    bool is_patient_ = false;
+    bool defers_payloads_ = false;
 };
 
 } // namespace vtime

@@ -10,22 +10,22 @@ Flows::Flows(const Platform& platform, const Fabric& fabric, std::vector<Transfe
       send_buffer_{static_cast<double>(platform.mpi.send_buffer)}, sharing_{fabric.capacities()} {}
 
 void Flows::advance(Instant now) {
-    while (queue_.earliest() == now) {
-        const FlowId id = queue_.first();
-        Backlog* const lane = flows_[id].backlog.get();
-        if (lane == nullptr || lane->marks.empty() ||
-            lane->marks.front().place > lane->ends.front().place) {
+    while (event_queue_.earliest() == now) {
+        const FlowId id = event_queue_.first();
+        Backlog* const queue = flows_[id].backlog.get();
+        if (queue == nullptr || queue->marks.empty() ||
+            queue->marks.front().offset > queue->ends.front().offset) {
             end_transfer(id, now);
         } else {
-            events_.emplace_back(now, lane->marks.front().transfer, TransferEvent::Kind::buffered);
-            lane->marks.pop_front();
+            events_.emplace_back(now, queue->marks.front().transfer, TransferEvent::Kind::buffered);
+            queue->marks.pop_front();
             schedule(id, now);
         }
     }
 }
 
 void Flows::admit(const Transfer& transfer, Instant now) {
-    const auto [id, was_idle] = busy_lanes_.find_or_add(transfer.lane_id());
+    const auto [id, was_idle] = busy_queues_.find_or_add(transfer.queue_id());
     if (was_idle) {
         *id = start_flow(transfer, now);
         return;
@@ -57,7 +57,7 @@ void Flows::update_rates(Instant now) {
 
 FlowId Flows::start_flow(const Transfer& transfer, Instant now) {
     const FlowId id = flows_.add_made([&] { return Flow{now, transfer.bytes, {}, {}, transfer}; });
-    queue_.make_room_for(id);
+    event_queue_.make_room_for(id);
     if (transfer.reports_buffered) {
         backlog_of(flows_[id]);
     }
@@ -78,7 +78,7 @@ void Flows::end_transfer(FlowId id, Instant now) {
     Flow& flow = flows_[id];
     report(flow, now, flow.bytes_left_then);
     events_.emplace_back(now, flow.transfer, TransferEvent::Kind::ended);
-    queue_.set(id, never);
+    event_queue_.set(id, never);
     if (flow.backlog && flow.backlog->ends.size() > 1) {
         flow.backlog->ends.pop_front();
         flow.transfer = flow.backlog->ends.front().transfer;
@@ -88,7 +88,7 @@ void Flows::end_transfer(FlowId id, Instant now) {
         return;
     }
     flow.backlog.reset();
-    busy_lanes_.erase(flow.transfer.lane_id());
+    busy_queues_.erase(flow.transfer.queue_id());
     sharing_.remove(id);
     flows_.remove(id);
 }
@@ -99,17 +99,18 @@ void Flows::report(const Flow& flow, Instant now, double bytes) const {
     }
 }
 
-// A flow's next event is its lane's first mark or, failing that, its end.
+// A flow's next event is its send queue's first mark or, failing that, its end.
 void Flows::schedule(FlowId id, Instant now) {
     const Flow& flow = flows_[id];
     if (flow.rate == Bandwidth{}) {
         return; // it has just started, and update_rates() comes next
     }
     double bytes = flow.bytes_left_then;
-    if (const Backlog* const lane = flow.backlog.get(); lane != nullptr && !lane->marks.empty()) {
-        bytes -= std::clamp(lane->ends.front().place - lane->marks.front().place, 0.0, bytes);
+    if (const Backlog* const queue = flow.backlog.get();
+        queue != nullptr && !queue->marks.empty()) {
+        bytes -= std::clamp(queue->ends.front().offset - queue->marks.front().offset, 0.0, bytes);
     }
-    queue_.set(id, std::max(now, after(flow.since, flow.rate.time_for(bytes))));
+    event_queue_.set(id, std::max(now, after(flow.since, flow.rate.time_for(bytes))));
 }
 
 } // namespace vtime

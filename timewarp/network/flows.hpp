@@ -18,13 +18,13 @@ public:
 
     void observe(TrafficObserver& observer) { observer_ = &observer; }
 
-    [[nodiscard]] Instant next_event() const { return queue_.earliest(); }
+    [[nodiscard]] Instant next_event() const { return event_queue_.earliest(); }
     void advance(Instant now);
     void admit(const Transfer& transfer, Instant now);
     void update_rates(Instant now);
 
 private:
-    // A busy lane. It keeps its share from one transfer to the next.
+    // A busy send queue. It keeps its share from one transfer to the next.
     struct Flow {
         Instant since; // the last change of rate
         double bytes_left_then = 0;
@@ -33,8 +33,8 @@ private:
         std::unique_ptr<Backlog> backlog;
         Transfer transfer;
     };
-    struct LaneBits {
-        std::uint64_t operator()(LaneId lane) const { return index_of(lane); }
+    struct SendQueueBits {
+        std::uint64_t operator()(SendQueueId queue) const { return index_of(queue); }
     };
 
     FlowId start_flow(const Transfer& transfer, Instant now);
@@ -49,9 +49,9 @@ private:
     Bandwidth flow_bandwidth_;
     double send_buffer_;
     BandwidthSharing sharing_;
-    FlatMap<LaneId, FlowId, LaneBits> busy_lanes_;
+    FlatMap<SendQueueId, FlowId, SendQueueBits> busy_queues_;
     Pool<FlowId, Flow> flows_;
-    EventQueue<FlowId> queue_;
+    EventQueue<FlowId> event_queue_;
     std::vector<FlowId> continued_; // with their next transfer, at this instant
     std::vector<LinkId> route_;
 };

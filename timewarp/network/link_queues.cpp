@@ -25,7 +25,7 @@ void LinkQueues::advance(Instant now) {
     while (next_event() == now) {
         const Packet packet = packets_.top();
         packets_.pop();
-        if (packet.hop < packet.lane->route.size()) {
+        if (packet.hop < packet.queue->route.size()) {
             cross_link(packet);
         } else {
             deliver(packet);
@@ -34,83 +34,84 @@ void LinkQueues::advance(Instant now) {
 }
 
 void LinkQueues::admit(const Transfer& transfer, Instant now) {
-    const auto [entry, was_idle] = busy_lanes_.try_emplace(transfer.lane_id());
-    BusyLane& lane = entry->second;
+    const auto [entry, was_idle] = busy_queues_.try_emplace(transfer.queue_id());
+    BusyQueue& queue = entry->second;
     if (was_idle) {
-        fabric_.find_route(transfer.source, transfer.destination, lane.route);
+        fabric_.find_route(transfer.source, transfer.destination, queue.route);
         if (nic_.ack_share > 0) {
-            fabric_.find_route(transfer.destination, transfer.source, lane.route_back);
+            fabric_.find_route(transfer.destination, transfer.source, queue.route_back);
         }
         if (nic_.flow_bandwidth) {
-            lane.cap = Link{*nic_.flow_bandwidth};
+            queue.cap = Link{*nic_.flow_bandwidth};
         }
     }
-    const bool was_all_cut = was_idle || lane.cutting == lane.ends.end();
-    lane.add(transfer, send_buffer_);
+    const bool was_all_segmented = was_idle || queue.segmenting == queue.ends.end();
+    queue.add(transfer, send_buffer_);
     // An empty transfer ends with the one before it, if there is one.
-    if (was_idle || (was_all_cut && lane.ends.back().transfer.bytes > 0)) {
-        lane.cutting = std::prev(lane.ends.end());
+    if (was_idle || (was_all_segmented && queue.ends.back().transfer.bytes > 0)) {
+        queue.segmenting = std::prev(queue.ends.end());
     }
-    report_marks(lane, now);
-    fill_queue(lane, now);
+    report_marks(queue, now);
+    fill_queue(queue, now);
 }
 
-void LinkQueues::fill_queue(BusyLane& lane, Instant now) {
+void LinkQueues::fill_queue(BusyQueue& queue, Instant now) {
     const auto window = static_cast<double>(*nic_.queue);
-    while (lane.cutting != lane.ends.end() && lane.queued_until - lane.delivered_until < window) {
-        const double place =
-            std::min(lane.cutting->place, lane.queued_until + static_cast<double>(nic_.packet));
+    while (queue.segmenting != queue.ends.end() &&
+           queue.queued_until - queue.delivered_until < window) {
+        const double offset = std::min(queue.segmenting->offset,
+                                       queue.queued_until + static_cast<double>(nic_.packet));
         Packet packet{.at = now,
                       .earliest_end = now,
-                      .lane = &lane,
-                      .bytes = place - lane.queued_until,
-                      .place = place};
-        lane.queued_until = place;
-        while (lane.cutting != lane.ends.end() && lane.cutting->place <= place) {
-            ++lane.cutting;
+                      .queue = &queue,
+                      .bytes = offset - queue.queued_until,
+                      .offset = offset};
+        queue.queued_until = offset;
+        while (queue.segmenting != queue.ends.end() && queue.segmenting->offset <= offset) {
+            ++queue.segmenting;
         }
-        if (lane.cap) {
-            packet.at = lane.cap->serve(packet.bytes, now);
-            packet.earliest_end = lane.cap->paid_until;
+        if (queue.cap) {
+            packet.at = queue.cap->serve(packet.bytes, now);
+            packet.earliest_end = queue.cap->paid_until;
         }
-        packet.turn = turns_++;
+        packet.order = packets_queued_++;
         packets_.push(packet);
     }
 }
 
 void LinkQueues::cross_link(Packet packet) {
-    Link& link = links_[index_of(packet.lane->route[packet.hop++])];
+    Link& link = links_[index_of(packet.queue->route[packet.hop++])];
     packet.at = link.serve(packet.bytes, packet.at);
     packet.earliest_end = std::max({packet.earliest_end, link.paid_until, packet.at});
-    if (packet.hop == packet.lane->route.size()) {
+    if (packet.hop == packet.queue->route.size()) {
         packet.at = packet.earliest_end;
     }
-    packet.turn = turns_++;
+    packet.order = packets_queued_++;
     packets_.push(packet);
 }
 
 void LinkQueues::deliver(const Packet& packet) {
-    BusyLane& lane = *packet.lane;
-    lane.delivered_until = packet.place;
-    for (const LinkId link : lane.route_back) {
+    BusyQueue& queue = *packet.queue;
+    queue.delivered_until = packet.offset;
+    for (const LinkId link : queue.route_back) {
         links_[index_of(link)].serve(nic_.ack_share * packet.bytes, packet.at);
     }
-    report_marks(lane, packet.at);
-    while (!lane.ends.empty() && lane.ends.front().place <= packet.place) {
-        events_.emplace_back(packet.at, lane.ends.front().transfer, TransferEvent::Kind::ended);
-        lane.ends.pop_front();
+    report_marks(queue, packet.at);
+    while (!queue.ends.empty() && queue.ends.front().offset <= packet.offset) {
+        events_.emplace_back(packet.at, queue.ends.front().transfer, TransferEvent::Kind::ended);
+        queue.ends.pop_front();
     }
-    if (lane.ends.empty()) {
-        busy_lanes_.erase(events_.back().transfer.lane_id());
+    if (queue.ends.empty()) {
+        busy_queues_.erase(events_.back().transfer.queue_id());
     } else {
-        fill_queue(lane, packet.at);
+        fill_queue(queue, packet.at);
     }
 }
 
-void LinkQueues::report_marks(BusyLane& lane, Instant now) {
-    while (!lane.marks.empty() && lane.marks.front().place <= lane.delivered_until) {
-        events_.emplace_back(now, lane.marks.front().transfer, TransferEvent::Kind::buffered);
-        lane.marks.pop_front();
+void LinkQueues::report_marks(BusyQueue& queue, Instant now) {
+    while (!queue.marks.empty() && queue.marks.front().offset <= queue.delivered_until) {
+        events_.emplace_back(now, queue.marks.front().transfer, TransferEvent::Kind::buffered);
+        queue.marks.pop_front();
     }
 }
 

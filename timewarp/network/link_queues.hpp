@@ -1,9 +1,9 @@
 // With nic.queue: transfers as packets, and links that serve them first come, first served.
 //
-// A lane keeps up to nic.queue bytes waiting at its route's links, so they pile up at the slowest,
-// and what comes later waits behind them. A packet goes on to the next link as soon as this one
-// starts on it, and ends no sooner than it did on any before. Latency is added at the end, as it is
-// for flows.
+// A send queue keeps up to nic.queue bytes waiting at its route's links, so they pile up at the
+// slowest, and what comes later waits behind them. A packet goes on to the next link as soon as
+// this one starts on it, and ends no sooner than it did on any before. Latency is added at the end,
+// as it is for flows.
 #pragma once
 
 #include "platform_models/routing/fabric.hpp"
@@ -35,41 +35,41 @@ private:
         // Returns when the link starts on the bytes. It has sent them at `paid_until`.
         Instant serve(double bytes, Instant now);
     };
-    struct BusyLane : Backlog {
+    struct BusyQueue : Backlog {
         std::vector<LinkId> route;
         std::vector<LinkId> route_back;
         std::optional<Link> cap;
-        std::list<Entry>::iterator cutting; // the first transfer that is not yet all in packets
+        std::list<Entry>::iterator segmenting; // the first transfer that is not yet all in packets
         double queued_until = 0;
         double delivered_until = 0;
     };
     struct Packet {
         Instant at; // when it reaches link `hop` or, after the last, ends
-        std::uint64_t turn = 0;
+        std::uint64_t order = 0;
         Instant earliest_end;
-        BusyLane* lane = nullptr;
+        BusyQueue* queue = nullptr;
         double bytes = 0;
-        double place = 0; // of its end
+        double offset = 0; // of its end
         std::size_t hop = 0;
 
         bool operator>(const Packet& other) const {
-            return std::tie(at, turn) > std::tie(other.at, other.turn);
+            return std::tie(at, order) > std::tie(other.at, other.order);
         }
     };
 
-    void fill_queue(BusyLane& lane, Instant now);
+    void fill_queue(BusyQueue& queue, Instant now);
     void cross_link(Packet packet);
     void deliver(const Packet& packet);
-    void report_marks(BusyLane& lane, Instant now);
+    void report_marks(BusyQueue& queue, Instant now);
 
     const Fabric& fabric_;
     std::vector<TransferEvent>& events_;
     NicSpec nic_;
     double send_buffer_;
     std::vector<Link> links_;
-    std::unordered_map<LaneId, BusyLane> busy_lanes_;
+    std::unordered_map<SendQueueId, BusyQueue> busy_queues_;
     std::priority_queue<Packet, std::vector<Packet>, std::greater<>> packets_;
-    std::uint64_t turns_ = 0;
+    std::uint64_t packets_queued_ = 0;
 };
 
 } // namespace vtime

@@ -7,9 +7,9 @@ Network::Network(const Platform& platform, const Fabric& fabric)
       message_gap_{platform.nic.message_rate
                        ? from_picoseconds(std::pico::den / platform.nic.message_rate->hertz)
                        : Duration{}},
-      outward_(fabric.nics_in_use()),
-      inward_(fabric.nics_in_use()), flows_{platform, fabric, events_}, queues_{platform, fabric,
-                                                                                events_} {}
+      injection_(fabric.nics_in_use()),
+      ejection_(fabric.nics_in_use()), flows_{platform, fabric, events_}, queues_{platform, fabric,
+                                                                                  events_} {}
 
 std::span<const TransferEvent> Network::step() {
     const Instant now = next_event_;
@@ -30,7 +30,7 @@ std::span<const TransferEvent> Network::step() {
         report_queued(now);
     }
     if (message_gap_ > Duration{}) {
-        pass_inward(now);
+        limit_ejection(now);
     }
     next_event_ = std::min(submitted_.empty() ? never : submitted_.top().ready,
                            std::min(flows_.next_event(), queues_.next_event()));
@@ -46,26 +46,27 @@ void Network::report_queued(Instant now) const {
     }
 }
 
-void Network::pass_inward(Instant now) {
+void Network::limit_ejection(Instant now) {
     for (TransferEvent& event : events_) {
         const Transfer& transfer = event.transfer;
-        if (event.kind == TransferEvent::Kind::ended && is_gated(transfer)) {
+        if (event.kind == TransferEvent::Kind::ended && is_rate_limited(transfer)) {
             const NicId nic = fabric_.nic(transfer.destination, transfer.source);
-            event.at = transfer.shares_packet ? inward_[index_of(nic)] - message_gap_
-                                              : pass(inward_, nic, now);
+            event.at = transfer.shares_packet ? ejection_[index_of(nic)] - message_gap_
+                                              : next_slot(ejection_, nic, now);
         }
     }
 }
 
-Instant Network::pass(Gates& gates, NicId nic, Instant now) const {
-    const Instant turn = std::max(now, gates[index_of(nic)]);
-    gates[index_of(nic)] = after(turn, message_gap_);
-    return turn;
+Instant Network::next_slot(RateLimiters& limiters, NicId nic, Instant now) const {
+    const Instant slot = std::max(now, limiters[index_of(nic)]);
+    limiters[index_of(nic)] = after(slot, message_gap_);
+    return slot;
 }
 
 void Network::admit(Transfer transfer, Instant now) {
-    if (is_gated(transfer) && !std::exchange(transfer.passed_gate, true)) {
-        transfer.ready = pass(outward_, fabric_.nic(transfer.source, transfer.destination), now);
+    if (is_rate_limited(transfer) && !std::exchange(transfer.passed_rate_limit, true)) {
+        transfer.ready =
+            next_slot(injection_, fabric_.nic(transfer.source, transfer.destination), now);
     }
     if (transfer.ready > now) {
         submit_made([&] { return transfer; });

@@ -32,13 +32,13 @@ public:
 
 private:
     // nic.message_rate: by NicId, when a NIC lets its next message through.
-    using Gates = std::vector<Instant>;
+    using RateLimiters = std::vector<Instant>;
 
-    [[nodiscard]] bool is_gated(const Transfer& transfer) const {
+    [[nodiscard]] bool is_rate_limited(const Transfer& transfer) const {
         return transfer.crosses_network && message_gap_ > Duration{};
     }
-    Instant pass(Gates& gates, NicId nic, Instant now) const;
-    void pass_inward(Instant now);
+    Instant next_slot(RateLimiters& limiters, NicId nic, Instant now) const;
+    void limit_ejection(Instant now);
     void report_queued(Instant now) const;
     void admit(Transfer transfer, Instant now);
 
@@ -46,8 +46,8 @@ private:
     TrafficObserver* observer_ = nullptr;
     bool has_queues_;
     Duration message_gap_;
-    Gates outward_;
-    Gates inward_;
+    RateLimiters injection_;
+    RateLimiters ejection_;
     SortedQueue<Transfer> submitted_;
     Instant next_event_ = never;
     std::vector<TransferEvent> events_;

@@ -19,10 +19,10 @@ using Cargo = std::variant<MessageId, ControlId>;
 
 // From one rank to one peer, each of these carries one transfer at a time. With
 // mpi.control_queues, `stream` carries all that crosses the network.
-enum class Lane : std::uint8_t { eager, rendezvous, writes, answers, stream };
-inline constexpr std::size_t lane_count = 5;
+enum class SendQueue : std::uint8_t { eager, rendezvous, writes, answers, stream };
+inline constexpr std::size_t send_queue_count = 5;
 
-enum class LaneId : std::uint64_t {}; // a source, a destination and a Lane
+enum class SendQueueId : std::uint64_t {}; // a source, a destination and a SendQueue
 
 struct Transfer {
     Instant ready;
@@ -31,10 +31,10 @@ struct Transfer {
     std::uint64_t sequence = 0;
     double bytes = 0; // on the links
     Cargo cargo;
-    Lane lane{};
+    SendQueue queue{};
     bool crosses_network = false;
     bool reports_buffered = false;
-    bool passed_gate = false;
+    bool passed_rate_limit = false;
     bool shares_packet = false; // with the transfer before it
     bool is_answer = false;     // the destination posted what caused it
     std::uint64_t post_sequence = sequence;
@@ -44,16 +44,16 @@ struct Transfer {
             is_answer ? destination : source, post_sequence, source, destination, start, end, part};
     }
 
-    [[nodiscard]] LaneId lane_id() const {
-        return id_at<LaneId>(index_of(source) << 34U | index_of(destination) << 3U |
-                             index_of(lane));
+    [[nodiscard]] SendQueueId queue_id() const {
+        return id_at<SendQueueId>(index_of(source) << 34U | index_of(destination) << 3U |
+                                  index_of(queue));
     }
 
     bool operator>(const Transfer& other) const {
         return ready != other.ready
                    ? ready > other.ready
-                   : std::tie(source, sequence, destination, lane) >
-                         std::tie(other.source, other.sequence, other.destination, other.lane);
+                   : std::tie(source, sequence, destination, queue) >
+                         std::tie(other.source, other.sequence, other.destination, other.queue);
     }
 };
 
@@ -71,10 +71,11 @@ struct TransferEvent {
     Kind kind;
 };
 
-// What a lane has been given since it was last idle. A place counts its bytes up to some point.
+// What a send queue has been given since it was last idle. An offset counts its bytes up to some
+// point.
 struct Backlog {
     struct Entry {
-        double place;
+        double offset;
         Transfer transfer;
     };
 
@@ -84,14 +85,14 @@ struct Backlog {
             transfer.bytes = 0;
             transfer.shares_packet = true;
         }
-        ends.push_back({(ends.empty() ? 0 : ends.back().place) + transfer.bytes, transfer});
+        ends.push_back({(ends.empty() ? 0 : ends.back().offset) + transfer.bytes, transfer});
         if (transfer.reports_buffered) {
-            marks.push_back({ends.back().place - send_buffer, transfer});
+            marks.push_back({ends.back().offset - send_buffer, transfer});
         }
     }
 
     std::list<Entry> ends;
-    std::list<Entry> marks; // where the lane must have got to, for a send to be buffered
+    std::list<Entry> marks; // where the queue must have got to, for a send to be buffered
 };
 
 } // namespace vtime

@@ -26,22 +26,22 @@ void Endpoint::take(const post::Drain& drain, Instant now) {
     complete_drain_if_due(now);
 }
 
-void Endpoint::take(const post::AwaitWrites& absorb, Instant now) {
-    open(absorb.request, {Pending::access, {absorb.window, rank_}});
-    one_sided().absorb = absorb.request;
-    one_sided().to_absorb = transit_->incoming_writes(rank_);
-    std::erase_if(one_sided().to_absorb,
-                  [&](const auto& write) { return std::get<0>(write) != absorb.window; });
-    if (one_sided().to_absorb.empty()) {
-        complete(one_sided().absorb, now);
+void Endpoint::take(const post::AwaitWrites& await, Instant now) {
+    open(await.request, {Pending::access, {await.window, rank_}});
+    one_sided().writes_request = await.request;
+    one_sided().awaited_writes = transit_->incoming_writes(rank_);
+    std::erase_if(one_sided().awaited_writes,
+                  [&](const auto& write) { return std::get<0>(write) != await.window; });
+    if (one_sided().awaited_writes.empty()) {
+        complete(one_sided().writes_request, now);
     }
 }
 
-void Endpoint::land(const Arrival& arrival) {
+void Endpoint::finish_incoming_write(const Arrival& arrival) {
     const std::tuple write{arrival.window, arrival.source, arrival.sequence};
     transit_->incoming_writes(rank_).erase(write);
-    if (one_sided().to_absorb.erase(write) != 0 && one_sided().to_absorb.empty()) {
-        complete(one_sided().absorb, arrival.at);
+    if (one_sided().awaited_writes.erase(write) != 0 && one_sided().awaited_writes.empty()) {
+        complete(one_sided().writes_request, arrival.at);
     }
 }
 

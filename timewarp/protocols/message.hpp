@@ -43,7 +43,8 @@ struct Message {
     bool is_watched = false; // an ordered write, listed in its target's inbox
     bool payload_arrived = false;
     bool wants_clearance = false;
-    bool unnoticed = false; // its envelope came while the destination was not waiting or polling
+    bool awaits_progress =
+        false; // its envelope came while the destination was not waiting or polling
     RequestId receive_request = no_request;
 };
 

@@ -42,7 +42,8 @@ Transit::Transit(const Platform& platform, std::size_t ranks)
         send_control(Kind::envelope, id, now);
     }
     if (sends_payload) {
-        start_payload(id, send.mode == SendMode::after_writes ? Lane::writes : Lane::eager, now);
+        start_payload(
+            id, send.mode == SendMode::after_writes ? SendQueue::writes : SendQueue::eager, now);
     }
     return protocol == Protocol::eager;
 }
@@ -72,7 +73,7 @@ void Transit::send(Rank source, const post::Access& access, Instant now) {
     if (access.kind == Way::read) {
         send_control(Kind::request, id, now);
     } else {
-        start_payload(id, Lane::writes, now);
+        start_payload(id, SendQueue::writes, now);
     }
 }
 
@@ -84,13 +85,13 @@ void Transit::send(Rank source, const post::Lock& lock, Instant now) {
 void Transit::send(Rank source, const post::Flush& flush, Instant now) {
     constexpr std::array by_unlock{Protocol::flush, Protocol::unlock_on_request,
                                    Protocol::unlock_with_answer};
-    start_payload(add_one_sided(source, flush, by_unlock.at(index_of(flush.unlock))), Lane::writes,
-                  now);
+    start_payload(add_one_sided(source, flush, by_unlock.at(index_of(flush.unlock))),
+                  SendQueue::writes, now);
 }
 
 void Transit::notice(Rank rank, MessageId id, Instant now) {
     Message& message = messages_[id];
-    message.unnoticed = false;
+    message.awaits_progress = false;
     if (observer_ != nullptr) {
         observer_->noticed(rank, now, message.envelope.source, message.envelope.sequence);
     }
@@ -110,7 +111,7 @@ void Transit::reply(MessageId id, Instant now) {
         }
         Arrival reply = arrival_of(Kind::reply, id);
         depart(reply, now, fabric_.latency(message.destination, message.envelope.source));
-        return start_payload(id, Lane::rendezvous, reply.at);
+        return start_payload(id, SendQueue::rendezvous, reply.at);
     }
     case Protocol::shared_lock:
     case Protocol::exclusive_lock:
@@ -118,7 +119,7 @@ void Transit::reply(MessageId id, Instant now) {
         return discard(id);
     default:
         message.answering = true;
-        return start_payload(id, Lane::answers, now);
+        return start_payload(id, SendQueue::answers, now);
     }
 }
 
@@ -141,13 +142,13 @@ void Transit::take(const TransferEvent& event) {
     }
 }
 
-void Transit::start_payload(MessageId id, Lane lane, Instant ready) {
+void Transit::start_payload(MessageId id, SendQueue queue, Instant ready) {
     const Message& message = messages_[id];
     const Rank poster = message.envelope.source;
     const ByteCount bytes = message.answering ? message.answer_bytes : message.envelope.bytes;
     if (poster == message.destination) {
         // A copy to oneself has no latency. It shares no link, or there would be no lookahead.
-        Instant& end = extras_[index_of(poster)].self_copies_end.at(index_of(lane));
+        Instant& end = extras_[index_of(poster)].self_copies_end.at(index_of(queue));
         end = after(std::max(end, ready), self_bandwidth_.time_for(static_cast<double>(bytes)));
         return end_payload(id, end);
     }
@@ -163,7 +164,7 @@ void Transit::start_payload(MessageId id, Lane lane, Instant ready) {
                         .sequence = is_streamed(message) ? next_in_stream(source) : sequence,
                         .bytes = wire_bytes,
                         .cargo = id,
-                        .lane = is_streamed(message) ? Lane::stream : lane,
+                        .queue = is_streamed(message) ? SendQueue::stream : queue,
                         .crosses_network = message.crosses_network,
                         .reports_buffered = is_buffered(message),
                         .is_answer = message.answering,
@@ -207,7 +208,7 @@ void Transit::send_control(Kind kind, MessageId id, Instant now) {
                         .sequence = next_in_stream(arrival.other_end()),
                         .bytes = mpi_.wire_bytes(0),
                         .cargo = queued_controls_.add(arrival),
-                        .lane = Lane::stream,
+                        .queue = SendQueue::stream,
                         .crosses_network = true,
                         .is_answer = arrival.is_at_source(),
                         .post_sequence = arrival.sequence};

@@ -37,7 +37,7 @@ public:
 
     // The source's part, if it gets an arrival of the kind `reply`.
     void start_rendezvous_payload(MessageId id, Instant now) {
-        start_payload(id, Lane::rendezvous, now);
+        start_payload(id, SendQueue::rendezvous, now);
     }
     // Whether a rendezvous goes on only when its ranks wait or poll.
     [[nodiscard]] bool needs_progress(MessageId id) const {
@@ -101,7 +101,7 @@ private:
     };
     // What most messages do not need is kept out of the cache.
     struct Extras {
-        std::array<Instant, lane_count> self_copies_end{};
+        std::array<Instant, send_queue_count> self_copies_end{};
         Writes writes;
         std::uint64_t streamed = 0; // what this rank has sent in streams
     };
@@ -129,7 +129,7 @@ private:
     [[nodiscard]] Duration barrier_length(const post::Barrier& barrier,
                                           std::span<const Rank> members) const;
     [[nodiscard]] Bandwidth narrowest_link(std::span<const Rank> members) const;
-    void start_payload(MessageId id, Lane lane, Instant ready);
+    void start_payload(MessageId id, SendQueue queue, Instant ready);
     void end_payload(MessageId id, Instant end);
     // Only a rank's own endpoint adds to its streams, so the host cannot change this order.
     std::uint64_t next_in_stream(Rank source) { return extras_[index_of(source)].streamed++; }
