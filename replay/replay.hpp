@@ -5,7 +5,7 @@
 #include "rank_model/accounts/summary.hpp"
 #include "rank_model/algorithms/algorithms.hpp"
 #include "rank_model/host.hpp"
-#include "timewarp/traffic_observer.hpp"
+#include "timewarp/message_observer.hpp"
 #include "traces/group.hpp"
 #include "traces/trace.hpp"
 
@@ -22,7 +22,7 @@ struct ReplayPlan {
 };
 
 // Each rank's calls come in its order of time, and a cause is told before its effect.
-class ReplayObserver : public TrafficObserver {
+class ReplayObserver : public MessageObserver {
 public:
     // First. `fabric` lasts until stop().
     virtual void start(const Fabric& /*fabric*/, std::size_t /*ranks*/) {}
@@ -47,8 +47,7 @@ public:
     // The rank has taken the complete request, and paid for it; or it had freed it before.
     virtual void released(Rank /*rank*/, Instant /*at*/, RequestId /*request*/) {}
 
-    void carried(const Carriage& /*carriage*/) override {}
-    // No instant that is told later is before this, but for the starts of spans and carriages.
+    // No instant that is told later is before this, but for the starts of spans and flow intervals.
     virtual void reached(Instant /*horizon*/) {}
     // Whether a receive's match and completion may be told after the horizon has passed them,
     // which is faster.

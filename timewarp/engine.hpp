@@ -17,7 +17,7 @@ public:
     Engine(const Platform& platform, std::size_t ranks, NoticeSink& sink);
 
     // It must outlive the engine.
-    void observe(TrafficObserver& observer) { transit_.observe(observer); }
+    void observe(MessageObserver& observer) { transit_.observe(observer); }
 
     // Lets the completions that a waiting rank needs be told together, with the last of them, which
     // is faster. No time changes, but a notice may then be of an instant before horizon().

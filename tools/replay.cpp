@@ -40,7 +40,7 @@ void run_replay(const ReplayCommand& arguments) {
     }
     const ReplayPlan& plan = plans.front();
     std::optional<ProgressBar> bar{std::in_place};
-    Diagnoser diagnoser{plan.platform};
+    Diagnoser diagnoser;
     const Summary summary = replay(*trace, plan, arguments.time_only ? nullptr : &diagnoser,
                                    [&bar](double part) { bar->show(part, "replaying"); });
     std::optional<Diagnosis> diagnosis;

@@ -1,60 +1,56 @@
-// The routes that are in use between ranks, and what they have put on each link.
+// From each rank to each peer: the path up to the last bytes sent, which more may queue behind.
 #pragma once
 
-#include "analysis/critical_path/keyed_pool.hpp"
 #include "analysis/critical_path/path.hpp"
-#include "platform_models/routing/fabric.hpp"
+#include "support/pool.hpp"
+#include "support/seeded.hpp"
+
+#include <tsl/robin_map.h>
 
 namespace vtime {
 
 enum class ConnectionId : std::uint32_t {};
-
-// From one rank to another.
-struct Connection {
-    Rank from{};
-    Rank to{};
-    Bandwidth alone{}; // what a flow gets if there is no other
-    double bytes = 0;  // that are not yet booked on its links
-    Path latest{};     // up to the last bytes that it carried, which later ones may queue behind
-    std::uint32_t users = 0;
-};
-
-struct BusyLink {
-    std::string name;
-    Bandwidth bandwidth;
-    double bytes = 0;
-    double use = 0; // the share of the run that it needs for them
-};
-
-struct LinkUse {
-    std::vector<BusyLink> busiest;
-    std::vector<float> by_link; // each one's `use`, by LinkId
-};
+inline constexpr ConnectionId no_connection{std::numeric_limits<std::uint32_t>::max()};
 
 class Connections {
 public:
-    // `fabric` must outlive it.
-    Connections(const Platform& platform, const Fabric& fabric, std::size_t ranks);
+    explicit Connections(std::size_t ranks)
+        : most_kept_{std::max<std::size_t>(6 * ranks, 1U << 15U)} {}
 
     // It is kept until each who has opened it has closed it.
-    ConnectionId open(Rank from, Rank to);
-    void close(ConnectionId id);
-    Connection& operator[](ConnectionId id) { return connections_[id]; }
-
-    // Once, at the end.
-    LinkUse link_use(Instant end);
+    ConnectionId open(Rank from, Rank to) {
+        const Ends ends{from, to};
+        auto found = ids_.find(ends);
+        if (found == ids_.end()) {
+            found = ids_.emplace(ends, connections_.add({.ends = ends})).first;
+        }
+        ++connections_[found->second].users;
+        return found->second;
+    }
+    void close(ConnectionId id) {
+        if (id != no_connection && --connections_[id].users == 0 && ids_.size() > most_kept_) {
+            ids_.erase(connections_[id].ends);
+            connections_.remove(id);
+        }
+    }
+    Path& operator[](ConnectionId id) { return connections_[id].latest; }
 
 private:
-    void book(Connection& connection);
-    [[nodiscard]] std::string name_of(LinkId link) const;
+    using Ends = std::pair<Rank, Rank>;
+    struct Hash {
+        std::size_t operator()(Ends ends) const {
+            return scrambled(index_of(ends.first) << 32U | index_of(ends.second));
+        }
+    };
+    struct Connection {
+        Path latest{};
+        Ends ends;
+        std::uint32_t users = 0;
+    };
 
-    const Fabric& fabric_;
-    std::size_t ranks_;
-    std::optional<Bandwidth> flow_bandwidth_;
-    std::vector<Bandwidth> capacities_;
-    std::vector<double> link_bytes_;
-    KeyedPool<ConnectionId, Connection> connections_;
-    Route route_; // kept for its memory
+    std::size_t most_kept_; // while idle, since most are soon opened again
+    tsl::robin_map<Ends, ConnectionId, Hash> ids_;
+    Pool<ConnectionId, Connection> connections_;
 };
 
 } // namespace vtime

@@ -32,57 +32,43 @@ struct Lateness {
 // Its calls are a ReplayObserver's.
 class CriticalPath {
 public:
-    // `fabric` must outlive it.
-    CriticalPath(const Platform& platform, const Fabric& fabric, std::size_t ranks);
+    explicit CriticalPath(std::size_t ranks) : connections_{ranks}, ranks_(ranks) {}
 
     void posted(Rank rank, const Post& post);
-    void matched(Rank rank, const notice::Matched& matched);
     void completed(Rank rank, const notice::Completed& completed);
     void spent(Rank rank, const Span& span);
     void released(Rank rank, RequestId id);
-    void carried(const Carriage& carriage);
-    void departed(const Arrival& arrival, Instant departure);
-    void noticed(Rank rank, Instant at, Rank poster, std::uint64_t sequence);
     void reached(Instant horizon);
+
+    void sent(const Message& message);
+    void matched_by(const Message& message, RequestId id);
+    void progressed(const Message& message, Rank rank, Instant at);
+    void transferred(const Message& message, const FlowInterval& interval);
+    void departed(const Message& message, MessagePhase phase, Instant departure, Instant arrival);
+    void barrier_filled(const post::Barrier& barrier, std::span<const Rank> members,
+                        std::span<const RequestId> requests, Duration transfer);
 
     // The latest partner among the requests that the rank has taken since it was last asked.
     Lateness take_lateness(Rank rank) { return std::exchange(ranks_[index_of(rank)].lateness, {}); }
 
     [[nodiscard]] Path longest() const;
-    LinkUse link_use() { return connections_.link_use(longest().end()); }
 
 private:
-    enum class JourneyId : std::uint32_t {};
-
-    // One post's message, with its replies.
-    struct Journey {
-        enum class Kind : std::uint8_t {
-            eager,
-            synchronous,
-            rendezvous,
-            access, // or a flush
-            lock,
-            unlock_on_request,
-            unlock_with_answer,
-        };
-
-        Path path;     // as far as it has got, but for a payload's latency
-        Path envelope; // up to its envelope's arrival
+    struct MessagePaths {
+        Path path;    // as far as it has got, but for a payload's latency
+        Path arrival; // up to that of its last envelope, clear to send or request
         Duration payload_latency{};
         Instant sender_ready;
-        ConnectionId out{};
-        ConnectionId back{}; // the same as `out`, for an eager one
-        RequestId request{}; // the poster's
-        Kind kind{};
+        // They stay open until the message's id is used again.
+        ConnectionId out = no_connection;
+        ConnectionId back = no_connection;
     };
-    using Journeys = KeyedPool<JourneyId, Journey>;
-
     struct Request {
         enum class Kind : std::uint8_t { answered, receive, probe, drain, barrier };
 
         Path path; // up to its post, and later to its completion
         Lateness lateness{};
-        JourneyId message = Journeys::none; // of a receive
+        MessageId message = no_message; // of a receive
         Kind kind{};
     };
     struct RankPaths {
@@ -90,44 +76,33 @@ private:
         Instant polling_since = never; // it has waited from then on, for no known cause
         Lateness lateness;
         std::vector<Request> requests;
-    };
-    struct Gathering {
-        std::vector<std::pair<Rank, RequestId>> members;
-        Path last_entry;
-        Duration transfer{}; // of the bytes that the switches combine
+        // Up to each post that makes a message, until the engine has sent them all.
+        std::vector<Path> posts;
+        std::size_t posts_sent = 0;
     };
 
-    void take(Rank rank, const post::Send& send);
     void take(Rank rank, const post::Receive& receive);
     void take(Rank rank, const post::Probe& probe);
     void take(Rank rank, const post::ReceiveClaimed& receive);
-    void take(Rank rank, const post::Access& access);
     void take(Rank rank, const post::Drain& drain);
-    void take(Rank rank, const post::AwaitWrites& absorb);
-    void take(Rank rank, const post::Lock& lock);
-    void take(Rank rank, const post::Flush& flush);
+    void take(Rank rank, const post::AwaitWrites& await);
     void take(Rank rank, const post::Barrier& barrier);
-    template <class Other> void take(Rank /*rank*/, const Other& /*post*/) {}
+    template <class Other> void take(Rank rank, const Other& post);
 
     Request& request(Rank rank, RequestId id) {
         return ranks_[index_of(rank)].requests[index_of(id)];
     }
-    void open(Rank rank, RequestId id, Request::Kind kind, Partner partner);
+    Request& open(Rank rank, RequestId id, Request::Kind kind, Partner partner);
     void explain_polling(Rank rank, const Path& cause, Lateness lateness);
-    void set_out(Rank from, Rank to, std::uint64_t sequence, RequestId request, Journey::Kind kind);
-    void retire(JourneyId id);
-    Path up_to_departure(const Journey& journey, const Arrival& arrival, Instant departure);
-    void answer(JourneyId id, const Arrival& arrival, const Path& path);
+    MessagePaths& follow_cause(const Message& message);
+    void wait_to_depart(Path& path, const Message& message, MessagePhase phase, Instant departure);
 
-    MpiSpec mpi_;
-    bool has_queues_;
-    const Fabric& fabric_;
     Connections connections_;
-    Journeys journeys_;
+    std::vector<MessagePaths> messages_; // by MessageId
     std::vector<RankPaths> ranks_;
-    std::map<std::pair<ContextId, Rank>, Gathering> barriers_;
-    // One-sided arrivals, which may end a drain or free a lock, by when and where they arrive.
-    std::map<std::pair<Instant, Rank>, Path> landings_;
+    std::map<std::pair<ContextId, Rank>, Path> last_barrier_entries_;
+    // They may end a drain or free a lock. By when and where they arrive.
+    std::map<std::pair<Instant, Rank>, Path> one_sided_arrivals_;
 };
 
 } // namespace vtime

@@ -6,7 +6,8 @@
 namespace vtime {
 
 void Diagnoser::start(const Fabric& fabric, std::size_t ranks) {
-    path_.emplace(platform_, fabric, ranks);
+    path_.emplace(ranks);
+    links_.emplace(fabric, ranks);
     states_.resize(ranks);
     diagnosis_.ranks.resize(ranks);
 }
@@ -16,7 +17,8 @@ void Diagnoser::stop() {
         book_waits(id_at<Rank>(rank));
     }
     diagnosis_.critical_path = path_->longest();
-    diagnosis_.links = path_->link_use();
+    diagnosis_.links = links_->use_until(diagnosis_.critical_path.end());
+    links_.reset();
     path_.reset();
 }
 

@@ -8,9 +8,6 @@ namespace vtime {
 
 class Diagnoser : public ReplayObserver {
 public:
-    // `platform` must outlive it.
-    explicit Diagnoser(const Platform& platform) : platform_{platform} {}
-
     // Once, with what the replay returned. Throws std::logic_error if the two disagree.
     Diagnosis diagnosis(const Summary& summary);
 
@@ -20,21 +17,31 @@ public:
     void spent(Rank rank, const Span& span) override;
     void posted(Rank rank, const Post& post) override;
 
-    void matched(Rank rank, const notice::Matched& matched) override {
-        path_->matched(rank, matched);
-    }
     void completed(Rank rank, const notice::Completed& completed) override {
         path_->completed(rank, completed);
     }
     void released(Rank rank, Instant /*at*/, RequestId request) override {
         path_->released(rank, request);
     }
-    void carried(const Carriage& carriage) override { path_->carried(carriage); }
-    void departed(const Arrival& arrival, Instant departure) override {
-        path_->departed(arrival, departure);
+    void sent(const Message& message) override { path_->sent(message); }
+    void matched_by(const Message& message, RequestId request) override {
+        path_->matched_by(message, request);
     }
-    void noticed(Rank rank, Instant at, Rank poster, std::uint64_t sequence) override {
-        path_->noticed(rank, at, poster, sequence);
+    void progressed(const Message& message, Rank rank, Instant at) override {
+        path_->progressed(message, rank, at);
+    }
+    void transferred(const Message& message, MessagePhase /*phase*/,
+                     const FlowInterval& interval) override {
+        links_->add(interval);
+        path_->transferred(message, interval);
+    }
+    void departed(const Message& message, MessagePhase phase, Instant departure,
+                  Instant arrival) override {
+        path_->departed(message, phase, departure, arrival);
+    }
+    void barrier_filled(const post::Barrier& barrier, std::span<const Rank> members,
+                        std::span<const RequestId> requests, Duration transfer) override {
+        path_->barrier_filled(barrier, members, requests, transfer);
     }
     void reached(Instant horizon) override { path_->reached(horizon); }
     [[nodiscard]] bool accepts_late_receives() const override { return true; }
@@ -51,8 +58,8 @@ private:
 
     void book_waits(Rank rank, bool is_for_epoch = false);
 
-    const Platform& platform_;
     std::optional<CriticalPath> path_;
+    std::optional<LinkTotals> links_;
     std::vector<RankState> states_;
     Diagnosis diagnosis_;
 };

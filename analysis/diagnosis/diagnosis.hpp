@@ -1,7 +1,8 @@
 // Why a replay takes as long as it does.
 #pragma once
 
-#include "analysis/critical_path/connections.hpp"
+#include "analysis/critical_path/path.hpp"
+#include "analysis/diagnosis/link_totals.hpp"
 #include "rank_model/accounts/predicted_range.hpp"
 
 #include <map>

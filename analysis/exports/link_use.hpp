@@ -4,67 +4,88 @@
 #include "analysis/exports/region.hpp"
 #include "analysis/exports/spool.hpp"
 #include "platform_models/routing/fabric.hpp"
-#include "timewarp/traffic_observer.hpp"
+#include "timewarp/message_observer.hpp"
 
+#include <array>
 #include <cmath>
 #include <map>
-#include <set>
 
 namespace vtime::exports {
 
-// Some bytes start or stop crossing a route.
+// Records on disk have a fixed size, so a longer route takes several.
+class RoutePart {
+public:
+    RoutePart() = default;
+    // Takes its links off the front of `route`.
+    explicit RoutePart(std::span<const LinkId>& route) {
+        for (; size_ < links_.size() && !route.empty(); route = route.subspan(1)) {
+            links_[size_++] = route.front();
+        }
+    }
+    [[nodiscard]] std::span<const LinkId> links() const { return {links_.data(), size_}; }
+
+private:
+    std::array<LinkId, 6> links_{};
+    std::uint32_t size_ = 0;
+};
+
+// Some bytes start or stop crossing some links.
 struct RateStep {
-    Rank from;
-    Rank to;
+    RoutePart route;
     RegionId category;
     double bytes_per_second; // negative when they stop
 };
 
-// Gives each carriage the category that its poster was in at the post. Nothing says when a post's
-// last carriage has come, so the two are joined on disk.
-class CarriageLog {
+// Gives each flow interval the category that its message was posted in. Nothing says when a
+// message's last interval has come, so the two are joined on disk.
+class FlowLog {
 public:
-    explicit CarriageLog(const std::filesystem::path& folder) : entries_{folder} {}
+    explicit FlowLog(const std::filesystem::path& folder) : entries_{folder} {}
 
     void post_in(Rank rank, std::uint64_t sequence, RegionId category) {
-        entries_.add({{.poster = rank, .sequence = sequence, .start = {}, .end = {}}, category});
+        entries_.add({.poster = rank, .sequence = sequence, .category = category});
     }
-    void add(const Carriage& carriage) {
-        if (carriage.bytes > 0) {
-            entries_.add({carriage, no_region});
+    // The interval must have some bytes.
+    void add(const Envelope& envelope, const FlowInterval& interval) {
+        // A flow's last bytes may take no time. They go into the picosecond before.
+        const Instant start =
+            std::max(std::min(interval.start, interval.end - Duration{1}), Instant{});
+        const Duration length = std::max(interval.end - start, Duration{1});
+        for (std::span links = interval.links; !links.empty();) {
+            entries_.add({envelope.source, RoutePart{links}, envelope.sequence, start, length,
+                          interval.bytes});
         }
     }
 
-    // Calls take(Instant, RateStep) for each carriage's start and end.
+    // Calls take(Instant, RateStep) for each interval's start and end.
     template <class Take> void drain(Take take, const std::function<void(double)>& progress) {
         Entry last_change{};
         const auto join = [&](const Entry& entry) {
-            const Carriage& part = entry.carriage;
-            if (part.bytes == 0) {
+            if (entry.bytes == 0) {
                 last_change = entry;
                 return;
             }
             const RegionId category =
-                last_change.carriage.poster == part.poster ? last_change.category : no_region;
-            // A flow's last crumbs may take no time. They go into the picosecond before.
-            const Instant start = std::max(std::min(part.start, part.end - Duration{1}), Instant{});
-            const Duration length = std::max(part.end - start, Duration{1});
-            const double rate = part.bytes / to_seconds(length);
-            take(start, RateStep{part.from, part.to, category, rate});
-            take(start + length, RateStep{part.from, part.to, category, -rate});
+                last_change.poster == entry.poster ? last_change.category : no_region;
+            const double rate = entry.bytes / to_seconds(entry.length);
+            take(entry.start, RateStep{entry.route, category, rate});
+            take(entry.start + entry.length, RateStep{entry.route, category, -rate});
         };
         entries_.drain(join, progress);
     }
 
 private:
-    // Without bytes, a change of category. The sort is stable, so it stays before its carriages.
+    // Without bytes, a change of category. The sort is stable, so it stays before its intervals.
     struct Entry {
-        Carriage carriage;
+        Rank poster{};
+        RoutePart route{};
+        std::uint64_t sequence = 0;
+        Instant start{};
+        Duration length{};
+        double bytes = 0;
         RegionId category = no_region;
 
-        [[nodiscard]] std::pair<Rank, std::uint64_t> key() const {
-            return {carriage.poster, carriage.sequence};
-        }
+        [[nodiscard]] std::pair<Rank, std::uint64_t> key() const { return {poster, sequence}; }
     };
 
     Spool<Entry> entries_;
@@ -75,35 +96,41 @@ class LinkLoads {
 public:
     using Key = std::pair<LinkId, RegionId>;
 
-    void apply(const RateStep& step, std::span<const LinkId> route) {
-        for (const LinkId link : route) {
+    void apply(const RateStep& step) {
+        for (const LinkId link : step.route.links()) {
             Load& load = loads_[{link, step.category}];
             load.flows += step.bytes_per_second > 0 ? 1 : -1;
             load.rate = load.flows == 0 ? 0 : load.rate + step.bytes_per_second;
-            touched_.emplace(link, step.category);
+            if (!std::exchange(load.is_touched, true)) {
+                touched_.emplace_back(link, step.category);
+            }
         }
     }
 
     // Calls show(Key, bytes per second) for what has changed by more than rounding.
     template <class Show> void show_changes(Show show) {
-        for (const Key& key : std::exchange(touched_, {})) {
+        std::ranges::sort(touched_);
+        for (const Key& key : touched_) {
             Load& load = loads_[key];
+            load.is_touched = false;
             if (std::abs(load.rate - load.shown) > 1e-9 * load.shown) {
                 load.shown = load.rate;
                 show(key, load.rate);
             }
         }
+        touched_.clear();
     }
 
 private:
     struct Load {
         int flows = 0;
+        bool is_touched = false;
         double rate = 0;
         double shown = 0;
     };
 
     std::map<Key, Load> loads_;
-    std::set<Key> touched_;
+    std::vector<Key> touched_;
 };
 
 // "node3 to switch", or inside a node "rank 3 out". Parallel cables have the same name.

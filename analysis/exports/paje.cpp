@@ -5,6 +5,8 @@
 #include "analysis/exports/paje_header.hpp"
 #include "analysis/exports/text.hpp"
 
+#include <set>
+
 namespace vtime::exports {
 namespace {
 
@@ -35,9 +37,15 @@ class PajeExporter final : public CallObserver {
 public:
     explicit PajeExporter(const Destination& destination)
         : destination_{destination}, file_{destination.path},
-          carriages_{destination.path.parent_path()}, lines_{destination.path.parent_path()} {}
+          flows_{destination.path.parent_path()}, lines_{destination.path.parent_path()} {}
 
-    void carried(const Carriage& carriage) override { carriages_.add(carriage); }
+    void transferred(const Message& message, MessagePhase /*phase*/,
+                     const FlowInterval& interval) override {
+        if (interval.bytes > 0) {
+            flows_.add(message.envelope, interval);
+            used_links_.insert(interval.links.begin(), interval.links.end());
+        }
+    }
 
 private:
     struct State {
@@ -75,23 +83,20 @@ private:
         lines_.add({at, end});
     }
     void post_in(Rank rank, std::uint64_t sequence, RegionId category) override {
-        carriages_.post_in(rank, sequence, category);
+        flows_.post_in(rank, sequence, category);
     }
 
     void close() override {
         constexpr double joining = 0.2; // of the work
-        std::set<LinkId> links;
-        carriages_.drain(
+        flows_.drain(
             [&](Instant at, const RateStep& step) {
                 lines_.add({at, step});
-                fabric().find_route(step.from, step.to, route_);
-                links.insert(route_.begin(), route_.end());
             },
             [&](double part) { destination_.progress(joining * part); });
         file_.print("{}", paje_header);
         define_regions();
         create_ranks();
-        create_links(links);
+        create_links();
         lines_.drain([&](const Line& line) { write(line); },
                      [&](double part) { destination_.progress(joining + (1 - joining) * part); });
         move_to(std::max(now_, latest()));
@@ -131,10 +136,10 @@ private:
         }
     }
 
-    void create_links(const std::set<LinkId>& links) {
+    void create_links() {
         const std::vector<Bandwidth> capacities = fabric().capacities();
         std::map<std::string, int> namesakes;
-        for (const LinkId link : links) {
+        for (const LinkId link : used_links_) {
             std::string name = link_name(fabric(), ranks(), link);
             if (const int count = ++namesakes[name]; count > 1) {
                 name += fmt::format(" ({})", count);
@@ -173,10 +178,7 @@ private:
         }
     }
 
-    void write(const RateStep& step) {
-        fabric().find_route(step.from, step.to, route_);
-        loads_.apply(step, route_);
-    }
+    void write(const RateStep& step) { loads_.apply(step); }
 
     void move_to(Instant at) {
         if (at != now_) {
@@ -202,11 +204,11 @@ private:
 
     Destination destination_;
     TextOutput file_;
-    CarriageLog carriages_;
+    FlowLog flows_;
     Spool<Line> lines_;
     std::vector<std::string> aliases_; // by RegionId
+    std::set<LinkId> used_links_;
     LinkLoads loads_;
-    std::vector<LinkId> route_;
     Instant now_;
     std::string time_ = paje_time(now_);
 };

@@ -70,9 +70,8 @@ struct Pictures {
 
 class PictureTaker final : public Diagnoser {
 public:
-    // Both must outlive it.
-    PictureTaker(const Platform& platform, Pictures& pictures)
-        : Diagnoser{platform}, pictures_{pictures} {}
+    // `pictures` must outlive it.
+    explicit PictureTaker(Pictures& pictures) : pictures_{pictures} {}
 
     void posted(Rank rank, const Post& post) override;
 

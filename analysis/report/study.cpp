@@ -116,7 +116,7 @@ std::vector<Study> make_studies(const Trace& trace, std::span<const ReplayPlan> 
             return;
         }
         Study& study = studies[index];
-        PictureTaker observer{plans[index].platform, study.pictures};
+        PictureTaker observer{study.pictures};
         study.summary = replay(trace, plans[index], &observer, progress);
         study.diagnosis = observer.diagnosis(study.summary);
     });

@@ -89,7 +89,7 @@ void Sweep::run(const Trace& trace, const Workers& workers) {
     });
     workers.run(points.size(), "sweep", [&](std::size_t index, const PartDone& progress) {
         SweepPoint& point = points[index];
-        Diagnoser diagnoser{point.plan.platform};
+        Diagnoser diagnoser;
         try {
             const Summary summary = replay(trace, point.plan, &diagnoser, progress);
             const Diagnosis diagnosis = diagnoser.diagnosis(summary);

@@ -77,7 +77,7 @@ ReplayPlan example_plan(const std::string& overrides = {}) {
 Diagnosis diagnose(std::vector<Script> scripts, const std::string& overrides = {}) {
     const ScriptedTrace trace{std::move(scripts)};
     const ReplayPlan plan = example_plan(overrides);
-    Diagnoser diagnoser{plan.platform};
+    Diagnoser diagnoser;
     Diagnosis diagnosis = diagnoser.diagnosis(replay(trace, plan, &diagnoser));
     diagnosis.ideal = replay_on_ideal_network(trace, plan, {});
     return diagnosis;
@@ -285,24 +285,16 @@ TEST(Diagnosis, ALockPutsItsHoldersTimeOnThePath) {
     EXPECT_DOUBLE_EQ(diagnosis.ranks[2].seconds(Activity::lock_wait), 5.21e-3);
 }
 
-TEST(Connections, BookTheBytesOfThoseThatTheyForget) {
+TEST(Connections, ForgetOnlyThoseThatAreIdle) {
     constexpr std::uint32_t ranks = 300;
-    const Platform platform = example_plan().platform;
-    const Fabric fabric{platform, ranks};
-    Connections connections{platform, fabric, ranks};
-    for (std::uint32_t pair = 0; pair < 2 * ranks * ranks; ++pair) {
-        const Rank from{pair / ranks % ranks};
-        const Rank to{pair % ranks};
-        const ConnectionId id = connections.open(from, to);
-        connections[id].bytes += from == to ? 0 : 1000;
+    Connections connections{ranks};
+    connections[connections.open(Rank{0}, Rank{1})].add(Cost::latency, 1us);
+    for (std::uint32_t pair = 0; pair < ranks * ranks; ++pair) {
+        const ConnectionId id = connections.open(Rank{pair / ranks}, Rank{pair % ranks});
+        ASSERT_LT(index_of(id), ranks * ranks / 2);
         connections.close(id);
     }
-    for (const float use : connections.link_use(Instant{1s}).by_link) {
-        // The links within nodes come last, and are idle.
-        EXPECT_TRUE(use == static_cast<float>(2 * (ranks - 1) * 1000 / 100e6) || use == 0) << use;
-    }
-    const std::vector<float> uses = connections.link_use(Instant{1s}).by_link;
-    EXPECT_EQ(uses.size() - std::count(uses.begin(), uses.end(), 0), 2 * ranks);
+    EXPECT_EQ(connections[connections.open(Rank{0}, Rank{1})].end(), Instant{1us});
 }
 
 TEST(Search, FindsWhereAChainSlowsByEachTolerance) {

@@ -169,45 +169,50 @@ void Endpoint::make_progress(Instant now) {
     if (!is_progressing()) {
         return;
     }
-    for (const auto& [kind, id] : stalled_) {
-        transit_->notice(rank_, id, now);
-        if (kind == Arrival::Kind::reply) {
-            transit_->start_rendezvous_payload(id, now);
-        } else if (transit_->message(id).receive_request != no_request) {
-            transit_->reply(id, now);
+    for (const auto& [phase, id] : stalled_) {
+        MessageState& message = transit_->message(id);
+        message.awaits_progress = false;
+        transit_->tell(&MessageObserver::progressed, message, rank_, now);
+        if (phase == MessagePhase::clear_to_send) {
+            transit_->start_rendezvous_payload(id, StepCause::progress, now);
+        } else if (message.receive_request != no_request) {
+            transit_->reply(id, StepCause::progress, now);
         }
     }
     drove_rendezvous_ = !stalled_.empty();
     stalled_.clear();
 }
 
-void Endpoint::take_reply(MessageId id, Instant now) {
+void Endpoint::take_clear_to_send(MessageId id, Instant now) {
     if (transit_->needs_progress(id) && !is_progressing()) {
-        stalled_.emplace_back(Arrival::Kind::reply, id);
+        stalled_.emplace_back(MessagePhase::clear_to_send, id);
     } else {
-        transit_->start_rendezvous_payload(id, now);
+        transit_->start_rendezvous_payload(id, StepCause::arrival, now);
     }
 }
 
 void Endpoint::take(const Arrival& arrival) {
-    switch (arrival.kind) {
-    case Arrival::Kind::envelope:
+    switch (arrival.phase) {
+    case MessagePhase::envelope:
         return take_envelope(arrival.message, arrival.at);
-    case Arrival::Kind::payload:
+    case MessagePhase::payload:
         transit_->message(arrival.message).payload_arrived = true;
         return deliver_if_ready(arrival.message, arrival.at);
-    case Arrival::Kind::request:
+    case MessagePhase::request:
         return take_request(arrival.message, arrival.at);
-    case Arrival::Kind::unlock:
+    case MessagePhase::unlock:
         one_sided().locks.release(arrival.window);
         return send_grants(arrival.at);
-    case Arrival::Kind::landing:
+    case MessagePhase::write_visible:
         return finish_incoming_write(arrival);
-    case Arrival::Kind::reply:
-        return take_reply(arrival.message, arrival.at);
-    case Arrival::Kind::access_complete:
+    case MessagePhase::clear_to_send:
+        return take_clear_to_send(arrival.message, arrival.at);
+    case MessagePhase::access_complete:
         return finish_access(arrival);
-    case Arrival::Kind::complete:
+    case MessagePhase::acknowledgement:
+    case MessagePhase::grant:
+    case MessagePhase::buffered:
+    case MessagePhase::complete:
         return complete(arrival.request, arrival.at, arrival.outcome);
     }
 }
@@ -215,7 +220,7 @@ void Endpoint::take(const Arrival& arrival) {
 void Endpoint::take_envelope(MessageId id, Instant now) {
     if (transit_->needs_progress(id) && !is_progressing()) {
         transit_->message(id).awaits_progress = true;
-        stalled_.emplace_back(Arrival::Kind::envelope, id);
+        stalled_.emplace_back(MessagePhase::envelope, id);
     }
     transit_->message(id).envelope_arrived_at = now;
     const Envelope& envelope = transit_->message(id).envelope;
@@ -239,25 +244,26 @@ void Endpoint::open(RequestId id, const PendingOperation& operation) {
 }
 
 void Endpoint::match(RequestId id, MessageId message_id, Instant now) {
-    Message& message = transit_->message(message_id);
+    MessageState& message = transit_->message(message_id);
     message.receive_request = id;
     tell_match(id, message);
     if (message.wants_clearance) {
         sink_->notify(message.envelope.source, notice::ClearToSend{message.envelope.sequence});
     }
     if (message.protocol != Protocol::eager && !message.awaits_progress) {
-        transit_->reply(message_id, now);
+        transit_->reply(message_id, StepCause::match, now);
     }
     deliver_if_ready(message_id, now);
 }
 
-void Endpoint::tell_match(RequestId id, const Message& message) {
+void Endpoint::tell_match(RequestId id, const MessageState& message) {
     requests_[index_of(id)].envelope_arrived_at = message.envelope_arrived_at;
+    transit_->tell(&MessageObserver::matched_by, message, id);
     sink_->notify(rank_, notice::Matched{id, message.envelope});
 }
 
 void Endpoint::deliver_if_ready(MessageId id, Instant now) {
-    const Message& message = transit_->message(id);
+    const MessageState& message = transit_->message(id);
     if (message.payload_arrived && message.receive_request != no_request) {
         complete(message.receive_request, now);
         if (message.protocol == Protocol::eager) {

@@ -144,7 +144,7 @@ private:
     void take(const post::Finish& finish, Instant now);
     void take(const Arrival& arrival);
     void take_envelope(MessageId id, Instant now);
-    void take_reply(MessageId id, Instant now);
+    void take_clear_to_send(MessageId id, Instant now);
     [[nodiscard]] bool is_progressing() const;
     void make_progress(Instant now);
     void take_request(MessageId id, Instant now);
@@ -155,7 +155,7 @@ private:
 
     void open(RequestId id, const PendingOperation& operation);
     void match(RequestId id, MessageId message_id, Instant now);
-    void tell_match(RequestId id, const Message& message);
+    void tell_match(RequestId id, const MessageState& message);
     void deliver_if_ready(MessageId id, Instant now);
     void give_credit(const Envelope& received);
     bool try_probe(const post::Probe& probe, Instant now);
@@ -183,7 +183,7 @@ private:
     MatchQueues queues_;
     std::optional<post::Probe> waiting_probe_;
     // Without mpi.async_progress: steps of rendezvous that wait for the rank, in order of arrival.
-    std::vector<std::pair<Arrival::Kind, MessageId>> stalled_;
+    std::vector<std::pair<MessagePhase, MessageId>> stalled_;
     std::unique_ptr<OneSided> one_sided_;
 };
 

@@ -8,8 +8,7 @@
 
 #include "support/flat_map.hpp"
 #include "support/pool.hpp"
-#include "timewarp/network/transfer.hpp"
-#include "timewarp/posts.hpp"
+#include "timewarp/message_observer.hpp"
 
 #include <array>
 #include <optional>

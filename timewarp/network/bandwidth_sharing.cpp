@@ -97,6 +97,18 @@ std::span<const FlowId> BandwidthSharing::reshare() {
     return changed_;
 }
 
+Bandwidth BandwidthSharing::describe(FlowId flow, std::vector<LinkId>& route) const {
+    const Flow& state = flows_[index_of(flow)];
+    route.resize(state.route.size());
+    double rate = state.cap;
+    auto link = route.begin();
+    for (const Hop hop : state.route) {
+        *link++ = hop.link;
+        rate = std::min(rate, links_[index_of(hop.link)].capacity);
+    }
+    return {rate};
+}
+
 [[gnu::always_inline]] inline void BandwidthSharing::unsettle_if_affected(LinkId id) {
     Link& link = links_[index_of(id)];
     const bool may_be_shared_out =

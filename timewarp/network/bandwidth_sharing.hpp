@@ -41,6 +41,8 @@ public:
     std::span<const FlowId> reshare();
 
     [[nodiscard]] Bandwidth rate(FlowId flow) const { return {flows_[index_of(flow)].rate}; }
+    // Sets `route` to the flow's links, and returns the rate that it would have alone on them.
+    Bandwidth describe(FlowId flow, std::vector<LinkId>& route) const;
 
 private:
     // Parts of a link's capacity. Whole numbers, so that a running sum does not drift.

@@ -42,7 +42,9 @@ void Flows::update_rates(Instant now) {
         if (flow.since != now) {
             const double moved =
                 std::min(flow.bytes_left_then, flow.rate.bytes_in(now - flow.since));
-            report(flow, now, moved);
+            if (listener_) {
+                report(id, now, moved);
+            }
             flow.bytes_left_then -= moved;
             flow.since = now;
         }
@@ -76,7 +78,9 @@ Backlog& Flows::backlog_of(Flow& flow) const {
 
 void Flows::end_transfer(FlowId id, Instant now) {
     Flow& flow = flows_[id];
-    report(flow, now, flow.bytes_left_then);
+    if (listener_) {
+        report(id, now, flow.bytes_left_then);
+    }
     events_.emplace_back(now, flow.transfer, TransferEvent::Kind::ended);
     event_queue_.set(id, never);
     if (flow.backlog && flow.backlog->ends.size() > 1) {
@@ -93,9 +97,12 @@ void Flows::end_transfer(FlowId id, Instant now) {
     flows_.remove(id);
 }
 
-void Flows::report(const Flow& flow, Instant now, double bytes) const {
-    if (observer_ != nullptr && bytes > 0) {
-        observer_->carried(flow.transfer.carriage(flow.since, now, bytes));
+void Flows::report(FlowId id, Instant now, double bytes) {
+    if (bytes > 0) {
+        const Flow& flow = flows_[id];
+        const Bandwidth uncontended = sharing_.describe(id, route_);
+        listener_(flow.transfer, {flow.transfer.source, flow.transfer.destination, flow.since, now,
+                                  bytes, route_, uncontended});
     }
 }
 

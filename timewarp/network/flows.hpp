@@ -16,7 +16,7 @@ public:
     // `fabric` and `events`, which this adds to, must outlive it.
     Flows(const Platform& platform, const Fabric& fabric, std::vector<TransferEvent>& events);
 
-    void observe(TrafficObserver& observer) { observer_ = &observer; }
+    void observe(const FlowListener& listener) { listener_ = listener; }
 
     [[nodiscard]] Instant next_event() const { return event_queue_.earliest(); }
     void advance(Instant now);
@@ -41,11 +41,11 @@ private:
     Backlog& backlog_of(Flow& flow) const;
     void end_transfer(FlowId id, Instant now);
     void schedule(FlowId id, Instant now);
-    void report(const Flow& flow, Instant now, double bytes) const;
+    void report(FlowId id, Instant now, double bytes);
 
     const Fabric& fabric_;
     std::vector<TransferEvent>& events_;
-    TrafficObserver* observer_ = nullptr;
+    FlowListener listener_;
     Bandwidth flow_bandwidth_;
     double send_buffer_;
     BandwidthSharing sharing_;
@@ -53,7 +53,7 @@ private:
     Pool<FlowId, Flow> flows_;
     EventQueue<FlowId> event_queue_;
     std::vector<FlowId> continued_; // with their next transfer, at this instant
-    std::vector<LinkId> route_;
+    Route route_;                   // kept for its memory
 };
 
 } // namespace vtime

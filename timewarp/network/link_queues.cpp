@@ -98,6 +98,9 @@ void LinkQueues::deliver(const Packet& packet) {
     }
     report_marks(queue, packet.at);
     while (!queue.ends.empty() && queue.ends.front().offset <= packet.offset) {
+        if (listener_) {
+            report(queue, packet.at);
+        }
         events_.emplace_back(packet.at, queue.ends.front().transfer, TransferEvent::Kind::ended);
         queue.ends.pop_front();
     }
@@ -106,6 +109,23 @@ void LinkQueues::deliver(const Packet& packet) {
     } else {
         fill_queue(queue, packet.at);
     }
+}
+
+void LinkQueues::report(const BusyQueue& queue, Instant now) const {
+    double uncontended =
+        queue.cap ? queue.cap->rate.bytes_per_second : std::numeric_limits<double>::max();
+    for (const LinkId link : queue.route) {
+        uncontended = std::min(uncontended, links_[index_of(link)].rate.bytes_per_second);
+    }
+    const Transfer& transfer = queue.ends.front().transfer;
+    listener_(transfer, {transfer.source,
+                         transfer.destination,
+                         transfer.ready,
+                         now,
+                         transfer.bytes,
+                         queue.route,
+                         {uncontended},
+                         /*includes_queueing=*/true});
 }
 
 void LinkQueues::report_marks(BusyQueue& queue, Instant now) {

@@ -20,6 +20,8 @@ public:
     // `fabric` and `events`, which this adds to, must outlive it.
     LinkQueues(const Platform& platform, const Fabric& fabric, std::vector<TransferEvent>& events);
 
+    void observe(const FlowListener& listener) { listener_ = listener; }
+
     [[nodiscard]] Instant next_event() const {
         return packets_.empty() ? never : packets_.top().at;
     }
@@ -60,10 +62,12 @@ private:
     void fill_queue(BusyQueue& queue, Instant now);
     void cross_link(Packet packet);
     void deliver(const Packet& packet);
+    void report(const BusyQueue& queue, Instant now) const;
     void report_marks(BusyQueue& queue, Instant now);
 
     const Fabric& fabric_;
     std::vector<TransferEvent>& events_;
+    FlowListener listener_;
     NicSpec nic_;
     double send_buffer_;
     std::vector<Link> links_;

@@ -26,24 +26,12 @@ std::span<const TransferEvent> Network::step() {
         admit(transfer, now);
     }
     flows_.update_rates(now);
-    if (has_queues_ && observer_ != nullptr) {
-        report_queued(now);
-    }
     if (message_gap_ > Duration{}) {
         limit_ejection(now);
     }
     next_event_ = std::min(submitted_.empty() ? never : submitted_.top().ready,
                            std::min(flows_.next_event(), queues_.next_event()));
     return events_;
-}
-
-void Network::report_queued(Instant now) const {
-    for (const TransferEvent& event : events_) {
-        const Transfer& transfer = event.transfer;
-        if (event.kind == TransferEvent::Kind::ended && transfer.crosses_network) {
-            observer_->carried(transfer.carriage(transfer.ready, now, transfer.bytes));
-        }
-    }
 }
 
 void Network::limit_ejection(Instant now) {

@@ -14,9 +14,9 @@ public:
     Network(const Network&) = delete;
     Network& operator=(const Network&) = delete;
 
-    void observe(TrafficObserver& observer) {
-        observer_ = &observer;
-        flows_.observe(observer);
+    void observe(const FlowListener& listener) {
+        flows_.observe(listener);
+        queues_.observe(listener);
     }
 
     // The transfer's `ready` must be later than every step taken.
@@ -39,11 +39,9 @@ private:
     }
     Instant next_slot(RateLimiters& limiters, NicId nic, Instant now) const;
     void limit_ejection(Instant now);
-    void report_queued(Instant now) const;
     void admit(Transfer transfer, Instant now);
 
     const Fabric& fabric_;
-    TrafficObserver* observer_ = nullptr;
     bool has_queues_;
     Duration message_gap_;
     RateLimiters injection_;

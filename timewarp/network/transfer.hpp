@@ -1,21 +1,13 @@
 // What the network is given to carry, and what it reports.
 #pragma once
 
-#include "timewarp/traffic_observer.hpp"
+#include "timewarp/message_observer.hpp"
 
-#include <limits>
+#include <functional>
 #include <list>
 #include <tuple>
-#include <variant>
 
 namespace vtime {
-
-// Ids follow the order in which the host happened to run the ranks, so they never break a tie.
-enum class MessageId : std::uint32_t {};
-inline constexpr MessageId no_message{std::numeric_limits<std::uint32_t>::max()};
-enum class ControlId : std::uint32_t {};
-// A message's payload, or a control message that queues with payloads.
-using Cargo = std::variant<MessageId, ControlId>;
 
 // From one rank to one peer, each of these carries one transfer at a time. With
 // mpi.control_queues, `stream` carries all that crosses the network.
@@ -30,19 +22,13 @@ struct Transfer {
     Rank destination{};
     std::uint64_t sequence = 0;
     double bytes = 0; // on the links
-    Cargo cargo;
+    MessageId message{};
+    MessagePhase phase{}; // `payload`, or that of a control message in a stream
     SendQueue queue{};
     bool crosses_network = false;
     bool reports_buffered = false;
     bool passed_rate_limit = false;
     bool shares_packet = false; // with the transfer before it
-    bool is_answer = false;     // the destination posted what caused it
-    std::uint64_t post_sequence = sequence;
-
-    [[nodiscard]] Carriage carriage(Instant start, Instant end, double part) const {
-        return {
-            is_answer ? destination : source, post_sequence, source, destination, start, end, part};
-    }
 
     [[nodiscard]] SendQueueId queue_id() const {
         return id_at<SendQueueId>(index_of(source) << 34U | index_of(destination) << 3U |
@@ -56,6 +42,9 @@ struct Transfer {
                          std::tie(other.source, other.sequence, other.destination, other.queue);
     }
 };
+
+// Empty unless the engine is observed.
+using FlowListener = std::function<void(const Transfer&, const FlowInterval&)>;
 
 struct TransferEvent {
     enum class Kind : std::uint8_t {
@@ -81,7 +70,7 @@ struct Backlog {
 
     void add(Transfer transfer, double send_buffer) {
         // A control message that has to wait shares the last packet of what it waits for.
-        if (!ends.empty() && std::holds_alternative<ControlId>(transfer.cargo)) {
+        if (!ends.empty() && transfer.phase != MessagePhase::payload) {
             transfer.bytes = 0;
             transfer.shares_packet = true;
         }

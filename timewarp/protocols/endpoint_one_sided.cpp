@@ -63,10 +63,10 @@ void Endpoint::take(const post::Barrier& barrier, Instant now) {
 void Endpoint::take_request(MessageId id, Instant now) {
     const Protocol protocol = transit_->message(id).protocol;
     const ContextId window = transit_->message(id).envelope.context;
-    if (protocol == Protocol::shared_lock || protocol == Protocol::exclusive_lock) {
+    if (is_lock(protocol)) {
         one_sided().locks.request(window, id, protocol == Protocol::exclusive_lock);
     } else {
-        transit_->reply(id, now);
+        transit_->reply(id, StepCause::arrival, now);
     }
     if (protocol == Protocol::unlock_on_request) {
         one_sided().locks.release(window);
@@ -76,7 +76,7 @@ void Endpoint::take_request(MessageId id, Instant now) {
 
 void Endpoint::send_grants(Instant now) {
     for (const MessageId request : one_sided().locks.granted()) {
-        transit_->reply(request, now);
+        transit_->reply(request, StepCause::lock_free, now);
     }
     one_sided().locks.granted().clear();
 }

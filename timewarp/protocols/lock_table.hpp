@@ -1,11 +1,11 @@
 // The locks on one rank's windows. They are granted in the order of arrival, so none starves.
 #pragma once
 
-#include "timewarp/network/network.hpp"
-#include "timewarp/posts.hpp"
+#include "timewarp/message_observer.hpp"
 
 #include <list>
 #include <map>
+#include <vector>
 
 namespace vtime {
 

@@ -1,11 +1,6 @@
 #include "timewarp/protocols/transit.hpp"
 
 namespace vtime {
-namespace {
-
-using Kind = Arrival::Kind;
-
-} // namespace
 
 Transit::Transit(const Platform& platform, std::size_t ranks)
     : mpi_{platform.mpi}, noise_{platform.noise}, self_bandwidth_{platform.node.bandwidth},
@@ -14,32 +9,38 @@ Transit::Transit(const Platform& platform, std::size_t ranks)
       network_{platform, fabric_}, inboxes_(ranks), extras_(ranks),
       credits_(ranks), schedule_{ranks} {}
 
+void Transit::observe(MessageObserver& observer) {
+    observer_ = &observer;
+    network_.observe([this](const Transfer& transfer, const FlowInterval& interval) {
+        observer_->transferred(messages_[transfer.message], transfer.phase, interval);
+    });
+}
+
 [[gnu::flatten]] bool Transit::send(Rank source, const post::Send& send, Instant now) {
     using post::SendMode;
     Protocol protocol =
         send.mode == SendMode::synchronous ? Protocol::synchronous : Protocol::eager;
     protocol = mpi_.is_eager(send.bytes) ? protocol : Protocol::rendezvous;
-    const Duration latency = fabric_.latency(source, send.destination);
     const MessageId id = messages_.add_made([&] {
-        return Message{.envelope = {.context = send.context,
-                                    .source = source,
-                                    .source_in_context = send.source_in_context,
-                                    .tag = send.tag,
-                                    .bytes = send.bytes,
-                                    .sequence = send.sequence,
-                                    .payload = send.payload},
-                       .destination = send.destination,
-                       .request = send.request,
-                       .latency = latency,
-                       .protocol = protocol,
-                       .crosses_network = crosses_network(source, send.destination),
-                       .payload_arrived = send.mode == SendMode::control,
-                       .wants_clearance = send.wants_clearance};
+        MessageState message{{.envelope = {.context = send.context,
+                                           .source = source,
+                                           .source_in_context = send.source_in_context,
+                                           .tag = send.tag,
+                                           .bytes = send.bytes,
+                                           .sequence = send.sequence,
+                                           .payload = send.payload},
+                              .destination = send.destination,
+                              .request = send.request,
+                              .protocol = protocol}};
+        message.payload_arrived = send.mode == SendMode::control;
+        message.wants_clearance = send.wants_clearance;
+        return message;
     });
+    const MessageState& message = launch(id);
     const bool sends_payload = protocol != Protocol::rendezvous && send.mode != SendMode::control;
     // In a stream, an eager message is one piece.
-    if (!sends_payload || !is_streamed(messages_[id])) {
-        send_control(Kind::envelope, id, now);
+    if (!sends_payload || !is_streamed(message)) {
+        start_control(id, MessagePhase::envelope, now);
     }
     if (sends_payload) {
         start_payload(
@@ -48,22 +49,33 @@ Transit::Transit(const Platform& platform, std::size_t ranks)
     return protocol == Protocol::eager;
 }
 
+MessageState& Transit::launch(MessageId id) {
+    MessageState& message = messages_[id];
+    message.id = id;
+    message.latency = fabric_.latency(message.envelope.source, message.destination);
+    message.crosses_network = crosses_network(message.envelope.source, message.destination);
+    tell(&MessageObserver::sent, message);
+    return message;
+}
+
 template <class OneSided>
-MessageId Transit::add_one_sided(Rank source, const OneSided& post, Protocol protocol) {
-    return messages_.add(
-        {.envelope = {.context = post.window, .source = source, .sequence = post.sequence},
-         .destination = post.target,
-         .request = post.request,
-         .latency = fabric_.latency(source, post.target),
-         .protocol = protocol,
-         .crosses_network = crosses_network(source, post.target)});
+MessageId Transit::add_one_sided(Rank source, const OneSided& post, Protocol protocol,
+                                 ByteCount written) {
+    return launch(messages_.add({{.envelope = {.context = post.window,
+                                               .source = source,
+                                               .bytes = written,
+                                               .sequence = post.sequence},
+                                  .destination = post.target,
+                                  .request = post.request,
+                                  .protocol = protocol}}))
+        .id;
 }
 
 void Transit::send(Rank source, const post::Access& access, Instant now) {
     using Way = AccessKind;
     const MessageId id =
-        add_one_sided(source, access, access.kind == Way::write ? Protocol::write : Protocol::read);
-    messages_[id].envelope.bytes = access.written;
+        add_one_sided(source, access, access.kind == Way::write ? Protocol::write : Protocol::read,
+                      access.written);
     messages_[id].answer_bytes = access.read;
     if (access.ordered && access.written > 0 && access.target != source) {
         messages_[id].is_watched = true;
@@ -71,7 +83,7 @@ void Transit::send(Rank source, const post::Access& access, Instant now) {
         incoming_writes(access.target).emplace(access.window, source, access.sequence);
     }
     if (access.kind == Way::read) {
-        send_control(Kind::request, id, now);
+        start_control(id, MessagePhase::request, now);
     } else {
         start_payload(id, SendQueue::writes, now);
     }
@@ -79,7 +91,7 @@ void Transit::send(Rank source, const post::Access& access, Instant now) {
 
 void Transit::send(Rank source, const post::Lock& lock, Instant now) {
     const Protocol protocol = lock.exclusive ? Protocol::exclusive_lock : Protocol::shared_lock;
-    send_control(Kind::request, add_one_sided(source, lock, protocol), now);
+    start_control(add_one_sided(source, lock, protocol), MessagePhase::request, now);
 }
 
 void Transit::send(Rank source, const post::Flush& flush, Instant now) {
@@ -89,37 +101,27 @@ void Transit::send(Rank source, const post::Flush& flush, Instant now) {
                   SendQueue::writes, now);
 }
 
-void Transit::notice(Rank rank, MessageId id, Instant now) {
-    Message& message = messages_[id];
-    message.awaits_progress = false;
-    if (observer_ != nullptr) {
-        observer_->noticed(rank, now, message.envelope.source, message.envelope.sequence);
+void Transit::reply(MessageId id, StepCause cause, Instant now) {
+    MessageState& message = messages_[id];
+    if (message.protocol == Protocol::synchronous) {
+        // A copy, since the message may be received and discarded before this has left.
+        const MessageId acknowledgement = messages_.add(message);
+        messages_[acknowledgement].id = no_message;
+        messages_[acknowledgement].cause = cause;
+        return start_control(acknowledgement, MessagePhase::acknowledgement, now);
     }
-}
-
-void Transit::reply(MessageId id, Instant now) {
-    Message& message = messages_[id];
-    switch (message.protocol) {
-    case Protocol::eager:
-    case Protocol::write:
-        return;
-    case Protocol::synchronous:
-        return send_control(Kind::complete, id, now);
-    case Protocol::rendezvous: {
-        if (needs_progress(id) || is_streamed(message)) {
-            return send_control(Kind::reply, id, now);
-        }
-        Arrival reply = arrival_of(Kind::reply, id);
-        depart(reply, now, fabric_.latency(message.destination, message.envelope.source));
-        return start_payload(id, SendQueue::rendezvous, reply.at);
-    }
-    case Protocol::shared_lock:
-    case Protocol::exclusive_lock:
-        send_control(Kind::complete, id, now);
-        return discard(id);
-    default:
+    message.cause = cause;
+    if (is_lock(message.protocol)) {
+        start_control(id, MessagePhase::grant, now);
+    } else if (message.protocol != Protocol::rendezvous) {
         message.answering = true;
-        return start_payload(id, SendQueue::answers, now);
+        start_payload(id, SendQueue::answers, now);
+    } else if (needs_progress(id) || is_streamed(message)) {
+        start_control(id, MessagePhase::clear_to_send, now);
+    } else {
+        // Nothing can delay the payload, so the source need not be visited.
+        start_rendezvous_payload(id, StepCause::arrival,
+                                 propagate(message, MessagePhase::clear_to_send, now));
     }
 }
 
@@ -132,94 +134,112 @@ void Transit::reply(MessageId id, Instant now) {
 }
 
 void Transit::take(const TransferEvent& event) {
-    if (const auto* control = std::get_if<ControlId>(&event.transfer.cargo)) {
-        add_streamed(queued_controls_[*control], event.at);
-        queued_controls_.remove(*control);
+    const Transfer& transfer = event.transfer;
+    if (transfer.phase != MessagePhase::payload) {
+        end_control(transfer.message, transfer.phase, event.at);
     } else if (event.kind == TransferEvent::Kind::buffered) {
-        send_off(Kind::complete, std::get<MessageId>(event.transfer.cargo), event.at);
+        depart(transfer.message, MessagePhase::buffered, event.at);
     } else {
-        end_payload(std::get<MessageId>(event.transfer.cargo), event.at);
+        end_payload(transfer.message, event.at);
     }
 }
 
 void Transit::start_payload(MessageId id, SendQueue queue, Instant ready) {
-    const Message& message = messages_[id];
-    const Rank poster = message.envelope.source;
+    const MessageState& message = messages_[id];
+    const Rank source = message.envelope.source;
     const ByteCount bytes = message.answering ? message.answer_bytes : message.envelope.bytes;
-    if (poster == message.destination) {
+    if (source == message.destination) {
         // A copy to oneself has no latency. It shares no link, or there would be no lookahead.
-        Instant& end = extras_[index_of(poster)].self_copies_end.at(index_of(queue));
+        Instant& end = extras_[index_of(source)].self_copies_end.at(index_of(queue));
         end = after(std::max(end, ready), self_bandwidth_.time_for(static_cast<double>(bytes)));
         return end_payload(id, end);
     }
-    const std::uint64_t sequence = message.envelope.sequence;
     const double wire_bytes =
-        message.crosses_network ? mpi_.wire_bytes(bytes) * transfer_factor(noise_, poster, sequence)
-                                : static_cast<double>(bytes);
-    const Rank source = message.answering ? message.destination : poster;
-    network_.submit_made([&] {
-        return Transfer{.ready = ready,
-                        .source = source,
-                        .destination = message.answering ? poster : message.destination,
-                        .sequence = is_streamed(message) ? next_in_stream(source) : sequence,
-                        .bytes = wire_bytes,
-                        .cargo = id,
-                        .queue = is_streamed(message) ? SendQueue::stream : queue,
-                        .crosses_network = message.crosses_network,
-                        .reports_buffered = is_buffered(message),
-                        .is_answer = message.answering,
-                        .post_sequence = sequence};
-    });
+        message.crosses_network
+            ? mpi_.wire_bytes(bytes) * transfer_factor(noise_, source, message.envelope.sequence)
+            : static_cast<double>(bytes);
+    submit(id, MessagePhase::payload, is_streamed(message) ? SendQueue::stream : queue, wire_bytes,
+           ready);
 }
 
 void Transit::end_payload(MessageId id, Instant end) {
-    const Protocol protocol = messages_[id].protocol;
-    if (std::exchange(messages_[id].is_watched, false)) {
-        send_off(Kind::landing, id, end);
+    using enum MessagePhase;
+    MessageState& message = messages_[id];
+    const Protocol protocol = message.protocol;
+    if (std::exchange(message.is_watched, false)) {
+        depart(id, write_visible, end);
     }
     if (is_two_sided(protocol)) {
-        if (protocol != Protocol::rendezvous && is_streamed(messages_[id])) {
-            send_off(Kind::envelope, id, end);
+        if (protocol != Protocol::rendezvous && is_streamed(message)) {
+            depart(id, envelope, end);
         }
-        send_off(Kind::payload, id, end);
-        if (protocol == Protocol::rendezvous && !is_buffered(messages_[id])) {
-            send_off(Kind::complete, id, end);
+        depart(id, payload, end);
+        if (protocol == Protocol::rendezvous && !is_buffered(message)) {
+            depart(id, complete, end);
         }
-    } else if (protocol != Protocol::write && !messages_[id].answering) {
-        send_off(Kind::request, id, end);
+    } else if (protocol != Protocol::write && !message.answering) {
+        depart(id, request, end);
     } else {
-        send_off(is_access(protocol) ? Kind::access_complete : Kind::complete, id, end);
+        const bool is_access = protocol == Protocol::write || protocol == Protocol::read;
+        depart(id, is_access ? access_complete : complete, end);
         if (protocol == Protocol::unlock_with_answer) {
-            send_off(Kind::unlock, id, end);
+            depart(id, unlock, end);
         }
         discard(id);
     }
 }
 
-void Transit::send_control(Kind kind, MessageId id, Instant now) {
-    if (!is_streamed(messages_[id])) {
-        return send_off(kind, id, now);
+void Transit::start_control(MessageId id, MessagePhase phase, Instant now) {
+    if (is_streamed(messages_[id])) {
+        submit(id, phase, SendQueue::stream, mpi_.wire_bytes(0), now);
+    } else {
+        end_control(id, phase, now);
     }
-    const Arrival arrival = arrival_of(kind, id);
+}
+
+void Transit::end_control(MessageId id, MessagePhase phase, Instant end) {
+    depart(id, phase, end);
+    if (phase == MessagePhase::acknowledgement || phase == MessagePhase::grant) {
+        discard(id);
+    }
+}
+
+void Transit::submit(MessageId id, MessagePhase phase, SendQueue queue, double bytes,
+                     Instant ready) {
+    const MessageState& message = messages_[id];
+    const bool goes_back = message.answering || goes_to_source(phase);
+    const Rank from = goes_back ? message.destination : message.envelope.source;
     network_.submit_made([&] {
-        return Transfer{.ready = now,
-                        .source = arrival.other_end(),
-                        .destination = arrival.receiver(),
-                        .sequence = next_in_stream(arrival.other_end()),
-                        .bytes = mpi_.wire_bytes(0),
-                        .cargo = queued_controls_.add(arrival),
-                        .queue = SendQueue::stream,
-                        .crosses_network = true,
-                        .is_answer = arrival.is_at_source(),
-                        .post_sequence = arrival.sequence};
+        // Only a rank's own endpoint adds to its streams, so the host cannot change their order.
+        return Transfer{.ready = ready,
+                        .source = from,
+                        .destination = goes_back ? message.envelope.source : message.destination,
+                        .sequence = queue == SendQueue::stream ? extras_[index_of(from)].streamed++
+                                                               : message.envelope.sequence,
+                        .bytes = bytes,
+                        .message = id,
+                        .phase = phase,
+                        .queue = queue,
+                        .crosses_network = message.crosses_network,
+                        .reports_buffered = phase == MessagePhase::payload && is_buffered(message)};
     });
 }
 
-Arrival Transit::arrival_of(Kind kind, MessageId id) const {
-    const Message& message = messages_[id];
-    return {.at = {},
+Instant Transit::propagate(const MessageState& message, MessagePhase phase,
+                           Instant departure) const {
+    const Instant arrival =
+        after(departure, goes_to_source(phase)
+                             ? fabric_.latency(message.destination, message.envelope.source)
+                             : message.latency);
+    tell(&MessageObserver::departed, message, phase, departure, arrival);
+    return arrival;
+}
+
+Arrival Transit::arrival_of(MessageId id, MessagePhase phase, Instant at) const {
+    const MessageState& message = messages_[id];
+    return {.at = at,
             .source = message.envelope.source,
-            .kind = kind,
+            .phase = phase,
             .sequence = message.envelope.sequence,
             .message = id,
             .request = message.request,
@@ -227,39 +247,28 @@ Arrival Transit::arrival_of(Kind kind, MessageId id) const {
             .destination = message.destination};
 }
 
-void Transit::depart(Arrival& arrival, Instant departure, Duration latency) const {
-    arrival.at = after(departure, latency);
-    if (observer_ != nullptr) {
-        observer_->departed(arrival, departure);
-    }
-}
-
-void Transit::send_off(Kind kind, MessageId id, Instant departure) {
-    const Message& message = messages_[id];
+void Transit::depart(MessageId id, MessagePhase phase, Instant departure) {
+    const MessageState& message = messages_[id];
+    const Instant at = propagate(message, phase, departure);
     if (is_streamed(message)) {
-        return add_streamed(arrival_of(kind, id), departure);
+        return add_streamed(arrival_of(id, phase, at));
     }
-    const bool returns = Arrival::is_at_source(kind);
-    const Rank receiver = returns ? message.envelope.source : message.destination;
-    const Duration latency =
-        returns ? fabric_.latency(message.destination, receiver) : message.latency;
+    const Rank receiver = goes_to_source(phase) ? message.envelope.source : message.destination;
     Inbox& inbox = inboxes_[index_of(receiver)];
-    Arrival& arrival = inbox.arrivals.push_made([&] { return arrival_of(kind, id); });
-    depart(arrival, departure, latency);
-    count_in(inbox, arrival.at);
-    if (kind == Kind::payload) {
-        schedule_.note_payload(receiver, arrival.at);
-    } else if (kind == Kind::envelope && message.protocol == Protocol::eager &&
+    inbox.arrivals.push_made([&] { return arrival_of(id, phase, at); });
+    count_in(inbox, at);
+    if (phase == MessagePhase::payload) {
+        schedule_.note_payload(receiver, at);
+    } else if (phase == MessagePhase::envelope && message.protocol == Protocol::eager &&
                !message.payload_arrived) {
-        schedule_.note_eager_envelope(receiver, arrival.at);
+        schedule_.note_eager_envelope(receiver, at);
     } else {
-        schedule_.note_arrival(receiver, arrival.at);
+        schedule_.note_arrival(receiver, at);
     }
 }
 
-[[gnu::noinline]] void Transit::add_streamed(Arrival arrival, Instant departure) {
-    depart(arrival, departure, fabric_.latency(arrival.other_end(), arrival.receiver()));
-    arrival.sender = arrival.other_end();
+[[gnu::noinline]] void Transit::add_streamed(Arrival arrival) {
+    arrival.sender = goes_to_source(arrival.phase) ? arrival.destination : arrival.source;
     arrival.place = streamed_arrivals_++;
     add_arrival(arrival);
 }
@@ -274,7 +283,7 @@ void Transit::add_arrival(const Arrival& arrival) {
 void Transit::prefetch_arriving_messages(Rank rank) const {
     const std::span<const Arrival> arrivals = inboxes_[index_of(rank)].arrivals.most_items();
     for (const Arrival& arrival : arrivals.first(std::min<std::size_t>(arrivals.size(), 16))) {
-        if (arrival.kind == Kind::envelope || arrival.kind == Kind::payload) {
+        if (arrival.phase == MessagePhase::envelope || arrival.phase == MessagePhase::payload) {
             prefetch(&messages_[arrival.message]);
         }
     }

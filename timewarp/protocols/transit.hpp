@@ -20,10 +20,7 @@ public:
     Transit(const Transit&) = delete;
     Transit& operator=(const Transit&) = delete;
 
-    void observe(TrafficObserver& observer) {
-        observer_ = &observer;
-        network_.observe(observer);
-    }
+    void observe(MessageObserver& observer);
 
     // Returns whether the send is complete already.
     bool send(Rank source, const post::Send& send, Instant now);
@@ -33,18 +30,25 @@ public:
     void enter(Rank rank, const post::Barrier& barrier, Instant now);
 
     // The destination's part: a message is matched, a lock is granted, a request is answered.
-    void reply(MessageId id, Instant now);
+    void reply(MessageId id, StepCause cause, Instant now);
 
-    // The source's part, if it gets an arrival of the kind `reply`.
-    void start_rendezvous_payload(MessageId id, Instant now) {
+    // The source's part, when it is clear to send.
+    void start_rendezvous_payload(MessageId id, StepCause cause, Instant now) {
+        messages_[id].cause = cause;
         start_payload(id, SendQueue::rendezvous, now);
     }
     // Whether a rendezvous goes on only when its ranks wait or poll.
     [[nodiscard]] bool needs_progress(MessageId id) const {
         return !mpi_.async_progress && messages_[id].protocol == Protocol::rendezvous;
     }
-    // One that had to wait for that is noticed by `rank`.
-    void notice(Rank rank, MessageId id, Instant now);
+
+    // Calls a member of MessageObserver, if there is an observer.
+    template <class Call, class... Arguments>
+    void tell(Call call, const Arguments&... arguments) const {
+        if (observer_ != nullptr) {
+            (observer_->*call)(arguments...);
+        }
+    }
 
     // Ordered writes that are on their way to a rank, by source and sequence.
     using Writes = std::set<std::tuple<ContextId, Rank, std::uint64_t>>;
@@ -57,8 +61,8 @@ public:
 
     [[nodiscard]] const MpiSpec& mpi() const { return mpi_; }
 
-    // The reference lasts until the next send().
-    Message& message(MessageId id) { return messages_[id]; }
+    // The reference lasts until the next send() or reply().
+    MessageState& message(MessageId id) { return messages_[id]; }
     void discard(MessageId id) { messages_.remove(id); }
     // What its received messages weigh, as far as the sender has not been told.
     ByteCount& credit_of(Rank sender) { return credits_[index_of(sender)]; }
@@ -113,32 +117,37 @@ private:
         bool is_busy = false;
     };
 
+    // Completes a new message, and tells the observer.
+    MessageState& launch(MessageId id);
     template <class OneSided>
-    MessageId add_one_sided(Rank source, const OneSided& post, Protocol protocol);
+    MessageId add_one_sided(Rank source, const OneSided& post, Protocol protocol,
+                            ByteCount written = 0);
     [[nodiscard]] bool crosses_network(Rank from, Rank to) const {
         return fabric_.node_of(from) != fabric_.node_of(to);
     }
-    [[nodiscard]] bool is_streamed(const Message& message) const {
+    [[nodiscard]] bool is_streamed(const MessageState& message) const {
         return mpi_.control_queues && message.crosses_network;
     }
-    [[nodiscard]] bool is_buffered(const Message& message) const {
+    [[nodiscard]] bool is_buffered(const MessageState& message) const {
         return mpi_.send_buffer > 0 && message.protocol == Protocol::rendezvous &&
                message.crosses_network;
     }
 
-    [[nodiscard]] Duration barrier_length(const post::Barrier& barrier,
-                                          std::span<const Rank> members) const;
-    [[nodiscard]] Bandwidth narrowest_link(std::span<const Rank> members) const;
+    [[nodiscard]] Duration barrier_latency(const post::Barrier& barrier,
+                                           std::span<const Rank> members) const;
+    [[nodiscard]] Duration barrier_transfer(const post::Barrier& barrier,
+                                            std::span<const Rank> members) const;
     void start_payload(MessageId id, SendQueue queue, Instant ready);
     void end_payload(MessageId id, Instant end);
-    // Only a rank's own endpoint adds to its streams, so the host cannot change this order.
-    std::uint64_t next_in_stream(Rank source) { return extras_[index_of(source)].streamed++; }
-    void send_control(Arrival::Kind kind, MessageId id, Instant now);
-    [[nodiscard]] Arrival arrival_of(Arrival::Kind kind, MessageId id) const;
-    // A latency after `departure`.
-    void send_off(Arrival::Kind kind, MessageId id, Instant departure);
-    void depart(Arrival& arrival, Instant departure, Duration latency) const;
-    void add_streamed(Arrival arrival, Instant departure);
+    void start_control(MessageId id, MessagePhase phase, Instant now);
+    void end_control(MessageId id, MessagePhase phase, Instant end);
+    void submit(MessageId id, MessagePhase phase, SendQueue queue, double bytes, Instant ready);
+    void depart(MessageId id, MessagePhase phase, Instant departure);
+    // Tells the observer of the departure, and returns when the step arrives.
+    [[nodiscard]] Instant propagate(const MessageState& message, MessagePhase phase,
+                                    Instant departure) const;
+    [[nodiscard]] Arrival arrival_of(MessageId id, MessagePhase phase, Instant at) const;
+    void add_streamed(Arrival arrival);
     void add_arrival(const Arrival& arrival);
     void count_in(Inbox& inbox, Instant arrival) {
         inbox.next = std::min(inbox.next, arrival);
@@ -153,9 +162,8 @@ private:
     Fabric fabric_;
     std::vector<Bandwidth> capacities_; // only for collectives in the network
     Network network_;
-    TrafficObserver* observer_ = nullptr;
-    Pool<MessageId, Message> messages_;
-    Pool<ControlId, Arrival> queued_controls_;
+    MessageObserver* observer_ = nullptr;
+    Pool<MessageId, MessageState> messages_;
     std::uint64_t streamed_arrivals_ = 0;
     std::vector<Inbox> inboxes_;
     std::vector<Extras> extras_;

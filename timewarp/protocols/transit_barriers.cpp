@@ -41,11 +41,14 @@ void Transit::enter(Rank rank, const post::Barrier& barrier, Instant now) {
     if (++open.entered < barrier.members) {
         return;
     }
-    const Instant release = after(open.last_entry, barrier_length(barrier, open.members));
+    const Duration transfer = barrier_transfer(barrier, open.members);
+    tell(&MessageObserver::barrier_filled, barrier, open.members, open.requests, transfer);
+    const Instant release =
+        after(open.last_entry, barrier_latency(barrier, open.members) + transfer);
     for (std::size_t place = 0; place < open.members.size(); ++place) {
         add_arrival({.at = release,
                      .source = open.members[place],
-                     .kind = Arrival::Kind::complete,
+                     .phase = MessagePhase::complete,
                      .outcome = open.is_busy ? notice::Outcome::some_busy : notice::Outcome::done,
                      .sequence = std::numeric_limits<std::uint64_t>::max(),
                      .request = open.requests[place]});
@@ -53,20 +56,24 @@ void Transit::enter(Rank rank, const post::Barrier& barrier, Instant now) {
     barriers_.erase(entry);
 }
 
-Duration Transit::barrier_length(const post::Barrier& barrier,
-                                 std::span<const Rank> members) const {
+Duration Transit::barrier_latency(const post::Barrier& barrier,
+                                  std::span<const Rank> members) const {
     if (barrier.kind == post::Barrier::Kind::by_messages) {
         return dissemination_length(fabric_, members);
     }
     if (barrier.kind == post::Barrier::Kind::shortest) {
         return fabric_.lookahead();
     }
-    const double bytes = mpi_.wire_bytes(barrier.bytes);
-    return tree_length(fabric_, members) + mpi_.offload_latency +
-           (bytes > 0 ? narrowest_link(members).time_for(bytes) : Duration{});
+    return tree_length(fabric_, members) + mpi_.offload_latency;
 }
 
-Bandwidth Transit::narrowest_link(std::span<const Rank> members) const {
+// At the rate of the narrowest link to any member.
+Duration Transit::barrier_transfer(const post::Barrier& barrier,
+                                   std::span<const Rank> members) const {
+    const double bytes = mpi_.wire_bytes(barrier.bytes);
+    if (barrier.kind != post::Barrier::Kind::in_network || bytes <= 0) {
+        return {};
+    }
     double least =
         flow_bandwidth_ ? flow_bandwidth_->bytes_per_second : std::numeric_limits<double>::max();
     std::vector<LinkId> route;
@@ -78,7 +85,7 @@ Bandwidth Transit::narrowest_link(std::span<const Rank> members) const {
             }
         }
     }
-    return {least};
+    return Bandwidth{least}.time_for(bytes);
 }
 
 } // namespace vtime
