@@ -87,6 +87,7 @@ public:
     [[nodiscard]] Duration completed_at(Handle handle) const {
         return completions.at(handle).at.time_since_epoch();
     }
+    void observe(MessageObserver& observer) { engine_.observe(observer); }
     void tell_completions_late() { engine_.tell_completions_late(); }
     [[nodiscard]] const Engine& engine() const { return engine_; }
 
