@@ -102,7 +102,7 @@ public:
             load.flows += step.bytes_per_second > 0 ? 1 : -1;
             load.rate = load.flows == 0 ? 0 : load.rate + step.bytes_per_second;
             if (!std::exchange(load.is_touched, true)) {
-                touched_.emplace_back(link, step.category);
+                touched_.emplace_back(Key{link, step.category}, &load);
             }
         }
     }
@@ -110,12 +110,11 @@ public:
     // Calls show(Key, bytes per second) for what has changed by more than rounding.
     template <class Show> void show_changes(Show show) {
         std::ranges::sort(touched_);
-        for (const Key& key : touched_) {
-            Load& load = loads_[key];
-            load.is_touched = false;
-            if (std::abs(load.rate - load.shown) > 1e-9 * load.shown) {
-                load.shown = load.rate;
-                show(key, load.rate);
+        for (const auto& [key, load] : touched_) {
+            load->is_touched = false;
+            if (std::abs(load->rate - load->shown) > 1e-9 * load->shown) {
+                load->shown = load->rate;
+                show(key, load->rate);
             }
         }
         touched_.clear();
@@ -130,7 +129,7 @@ private:
     };
 
     std::map<Key, Load> loads_;
-    std::vector<Key> touched_;
+    std::vector<std::pair<Key, Load*>> touched_;
 };
 
 // "node3 to switch", or inside a node "rank 3 out". Parallel cables have the same name.

@@ -5,6 +5,8 @@
 #include "analysis/exports/paje_header.hpp"
 #include "analysis/exports/text.hpp"
 
+#include <fmt/compile.h>
+
 #include <set>
 
 namespace vtime::exports {
@@ -22,7 +24,7 @@ std::string paje_string(std::string_view text) {
 
 std::string paje_time(Instant at) {
     const std::int64_t time = at.time_since_epoch().count();
-    return fmt::format("{}.{:012}", time / std::pico::den, time % std::pico::den);
+    return fmt::format(FMT_COMPILE("{}.{:012}"), time / std::pico::den, time % std::pico::den);
 }
 
 std::string_view paje_colour(const Region& region, std::size_t turn) {
