@@ -18,16 +18,7 @@ public:
 
     // When work that starts at `start` is done.
     [[nodiscard]] Instant finish(Instant start, Duration work) const {
-        if (length_ == Duration{}) {
-            return after(start, work);
-        }
-        const Duration used = after(Instant{own_time_until(start)}, work).time_since_epoch();
-        const std::int64_t period = used / (period_ - length_);
-        const Duration rest = used % (period_ - length_);
-        if (period > longest_run / period_) {
-            throw_run_too_long();
-        }
-        return after(Instant{period * period_}, rest < offset_in(period) ? rest : rest + length_);
+        return length_ == Duration{} ? after(start, work) : finish_interrupted(start, work);
     }
 
     // How much of the time up to `instant` was the rank's own.
@@ -42,6 +33,16 @@ public:
     }
 
 private:
+    [[nodiscard, gnu::noinline]] Instant finish_interrupted(Instant start, Duration work) const {
+        const Duration used = after(Instant{own_time_until(start)}, work).time_since_epoch();
+        const std::int64_t period = used / (period_ - length_);
+        const Duration rest = used % (period_ - length_);
+        if (period > longest_run / period_) {
+            throw_run_too_long();
+        }
+        return after(Instant{period * period_}, rest < offset_in(period) ? rest : rest + length_);
+    }
+
     [[nodiscard]] Duration offset_in(std::int64_t period) const {
         const auto places = static_cast<std::uint64_t>((period_ - length_).count());
         return Duration{scrambled(key_ + static_cast<std::uint64_t>(period)) % places};

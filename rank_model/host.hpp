@@ -18,7 +18,8 @@ public:
     virtual void post(const Post::Action& action) = 0;
     // The same. A host that has real bytes to move starts them here.
     virtual void send(const post::Send& send) { post(send); }
-    // The same, for a request that the next block is about.
+    // The same, for the two commonest posts, which a host may have a quicker way for.
+    virtual void receive(const post::Receive& receive) { post(receive); }
     virtual void await(RequestId id) { post(post::Await{id}); }
 
     // Posts the block. The engine's notices, up to the release, go to RankModel::hear(). Returns

@@ -32,7 +32,7 @@ RequestId RankModel::start() {
     return id;
 }
 
-void RankModel::send(const post::Send& send, RequestState::Kind kind) {
+[[gnu::flatten]] void RankModel::send(const post::Send& send, RequestState::Kind kind) {
     requests_.start(send.request, kind);
     pay_for_send(send.bytes, reach_of(send.destination));
     post::Send numbered = send;
@@ -112,8 +112,10 @@ Task RankModel::ask_engine(post::Probe probe, RequestId& found) {
 }
 
 void RankModel::complete_at_once(RequestId id) {
-    requests_.commit(id, timeline_.now(), notice::Outcome::done);
-    apply(id);
+    requests_.complete(id, timeline_.now());
+    if (listener_ != nullptr) {
+        listener_->after_apply(id);
+    }
 }
 
 // The host and the listener may add requests, so no reference is kept across a call of theirs.
@@ -177,7 +179,7 @@ void RankModel::take_those_due(std::span<const RequestId> requests) {
     }
 }
 
-void RankModel::free(RequestId id) {
+[[gnu::flatten]] void RankModel::free(RequestId id) {
     if (requests_[id].is_applied) {
         take(id);
         remove(id);

@@ -120,6 +120,8 @@ public:
         }
         if constexpr (std::is_same_v<Action, post::Send>) {
             host_.send(action);
+        } else if constexpr (std::is_same_v<Action, post::Receive>) {
+            host_.receive(action);
         } else {
             host_.post(action);
         }

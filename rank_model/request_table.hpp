@@ -87,6 +87,13 @@ public:
         return request;
     }
 
+    // Commits and applies one that has just been started, and is no receive.
+    void complete(RequestId id, Instant now) {
+        requests_[id].completes_at = now;
+        requests_[id].is_applied = true;
+        --pending_;
+    }
+
     // The first of those that are committed and not applied, in the engine's order.
     [[nodiscard]] RequestId oldest_due() const { return oldest_due_; }
 

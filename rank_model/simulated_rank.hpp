@@ -35,7 +35,6 @@ protected:
     void post(const Post::Action& action) override {
         engine_.post(rank(), timeline_.now(), action);
     }
-    void send(const post::Send& send) override { engine_.post(rank(), timeline_.now(), send); }
     void await(RequestId id) final { engine_.post(rank(), timeline_.now(), post::Await{id}); }
     bool block(const post::Block& block, std::span<const RequestId> /*awaited*/) override {
         engine_.post(rank(), timeline_.now(), block);

@@ -67,21 +67,25 @@ void ReplayedRank::hear(const Notice& notice) {
     }
 }
 
-void ReplayedRank::post(const Post::Action& action) {
+template <class Action> void ReplayedRank::post_observed(const Action& action) {
     if (job_.observer != nullptr) {
         job_.observer->posted(rank(), {timeline_.now(), action});
     }
     ++posts_since_block_;
-    SimulatedRank::post(action);
+    engine_.post(rank(), timeline_.now(), action);
+}
+
+void ReplayedRank::post(const Post::Action& action) {
+    post_observed(action);
 }
 
 void ReplayedRank::send(const post::Send& send) {
-    if (job_.observer != nullptr) {
-        job_.observer->posted(rank(), {timeline_.now(), send});
-    }
-    ++posts_since_block_;
     send_window_.note(send, mpi());
-    SimulatedRank::send(send);
+    post_observed(send);
+}
+
+void ReplayedRank::receive(const post::Receive& receive) {
+    post_observed(receive);
 }
 
 bool ReplayedRank::block(const post::Block& block, std::span<const RequestId> awaited) {

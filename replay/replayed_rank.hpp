@@ -71,12 +71,14 @@ private:
 
     void post(const Post::Action& action) override;
     void send(const post::Send& send) override;
+    void receive(const post::Receive& receive) override;
     bool block(const post::Block& block, std::span<const RequestId> awaited) override;
     void wake_background(RequestId applied) override { background_.wake(applied); }
     void run_background() override { background_.run(); }
     void before_take(RequestId id) override;
     void before_remove(RequestId id) override;
 
+    template <class Action> void post_observed(const Action& action);
     void note_choice(RequestId id, const Choice& choice);
     void doubt_match(RequestId id, std::string_view call);
 

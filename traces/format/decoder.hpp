@@ -20,25 +20,17 @@ public:
 
     [[nodiscard]] std::size_t left() const { return rest_.size(); }
 
-    std::uint64_t number() {
-        std::uint64_t number = 0;
-        for (unsigned shift = 0; shift < 64 && !rest_.empty(); shift += 7) {
-            const auto byte = static_cast<unsigned char>(rest_.front());
-            rest_.remove_prefix(1);
-            number |= std::uint64_t{byte & 0x7fU} << shift;
-            if (byte < 0x80U) {
-                return number;
-            }
-        }
-        throw Malformed{};
-    }
+    std::uint64_t number() { return number_up_to(std::numeric_limits<std::uint64_t>::max()); }
 
-    std::uint64_t number_up_to(std::uint64_t most) {
-        const std::uint64_t found = number();
-        if (found > most) {
-            throw Malformed{};
+    // Most numbers take one byte.
+    [[gnu::always_inline]] std::uint64_t number_up_to(std::uint64_t most) {
+        const std::uint64_t first =
+            rest_.empty() ? 0x80U : static_cast<unsigned char>(rest_.front());
+        if (first > std::min<std::uint64_t>(most, 0x7fU)) {
+            return long_number_up_to(most);
         }
-        return found;
+        rest_.remove_prefix(1);
+        return first;
     }
 
     std::string_view text() {
@@ -52,6 +44,19 @@ public:
     }
 
 private:
+    [[gnu::noinline]] std::uint64_t long_number_up_to(std::uint64_t most) {
+        std::uint64_t number = 0;
+        for (unsigned shift = 0; shift < 64 && !rest_.empty(); shift += 7) {
+            const auto byte = static_cast<unsigned char>(rest_.front());
+            rest_.remove_prefix(1);
+            number |= std::uint64_t{byte & 0x7fU} << shift;
+            if (byte < 0x80U) {
+                return number <= most ? number : throw Malformed{};
+            }
+        }
+        throw Malformed{};
+    }
+
     std::string_view rest_;
 };
 
