@@ -24,4 +24,15 @@ template <Identifier Id> constexpr Id id_at(std::size_t index) {
     return static_cast<Id>(index);
 }
 
+// For hash tables that use only the low bits, which std::hash leaves as they are.
+struct IdHash {
+    constexpr std::size_t operator()(std::uint64_t bits) const {
+        bits *= 0x9e3779b97f4a7c15U;
+        return ((bits ^ (bits >> 32U)) * 0xbf58476d1ce4e5b9U) >> 32U;
+    }
+    template <Identifier Id> constexpr std::size_t operator()(Id id) const {
+        return (*this)(index_of(id));
+    }
+};
+
 } // namespace vtime

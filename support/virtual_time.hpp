@@ -2,6 +2,7 @@
 #pragma once
 
 #include <chrono>
+#include <cmath>
 #include <cstdint>
 #include <string>
 
@@ -22,10 +23,13 @@ inline constexpr Duration longest_run = std::chrono::days{50};
 
 // Rounds to a whole picosecond. Throws past longest_run.
 inline Duration from_picoseconds(double picoseconds) {
-    if (!(picoseconds <= static_cast<double>(longest_run.count()))) {
+    if (!(std::abs(picoseconds) <= static_cast<double>(longest_run.count()))) {
         throw_run_too_long();
     }
-    return Duration{__builtin_llround(picoseconds)};
+    // As llround, which would be a call into libm.
+    const auto whole = static_cast<std::int64_t>(picoseconds);
+    return Duration{whole +
+                    static_cast<std::int64_t>(2 * (picoseconds - static_cast<double>(whole)))};
 }
 
 inline Duration from_seconds(double seconds) {

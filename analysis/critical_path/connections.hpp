@@ -3,7 +3,6 @@
 
 #include "analysis/critical_path/path.hpp"
 #include "support/pool.hpp"
-#include "support/seeded.hpp"
 
 #include <tsl/robin_map.h>
 
@@ -39,7 +38,7 @@ private:
     using Ends = std::pair<Rank, Rank>;
     struct Hash {
         std::size_t operator()(Ends ends) const {
-            return scrambled(index_of(ends.first) << 32U | index_of(ends.second));
+            return IdHash{}(index_of(ends.first) << 32U | index_of(ends.second));
         }
     };
     struct Connection {

@@ -28,29 +28,28 @@ Pattern all_of_context(ContextId context) {
 
 } // namespace
 
-std::uint64_t PatternQueues::PatternBits::operator()(const Pattern& pattern) const {
-    return (index_of(pattern.source) << 32U | static_cast<std::uint32_t>(pattern.tag)) +
-           index_of(pattern.context) * 0x94d049bb133111ebU;
+std::uint64_t PatternQueues::PatternHash::operator()(const Pattern& pattern) const {
+    return IdHash{}((index_of(pattern.source) << 32U | static_cast<std::uint32_t>(pattern.tag)) +
+                    index_of(pattern.context) * 0x94d049bb133111ebU);
 }
 
 void PatternQueues::push(const Pattern& pattern, std::uint32_t number) {
     if (number >= neighbours_.size()) {
         neighbours_.resize(std::size_t{number} + 1);
     }
-    const auto [head, is_new] = heads_.find_or_add(pattern);
+    const auto [head, is_new] = heads_.try_emplace(pattern, number);
     if (is_new) {
-        *head = number;
         neighbours_[number] = {number, number};
         return;
     }
-    const std::uint32_t tail = std::exchange(neighbours_[*head].previous, number);
+    const std::uint32_t tail = std::exchange(neighbours_[head->second].previous, number);
     neighbours_[tail].next = number;
-    neighbours_[number] = {tail, *head};
+    neighbours_[number] = {tail, head->second};
 }
 
 std::optional<std::uint32_t> PatternQueues::head(const Pattern& pattern) {
-    const std::uint32_t* const found = heads_.find(pattern);
-    return found != nullptr ? std::optional{*found} : std::nullopt;
+    const auto found = heads_.find(pattern);
+    return found != heads_.end() ? std::optional{found->second} : std::nullopt;
 }
 
 void PatternQueues::remove(const Pattern& pattern, std::uint32_t number) {
@@ -61,8 +60,8 @@ void PatternQueues::remove(const Pattern& pattern, std::uint32_t number) {
     }
     neighbours_[previous].next = next;
     neighbours_[next].previous = previous;
-    if (std::uint32_t* const head = heads_.find(pattern); head != nullptr && *head == number) {
-        *head = next;
+    if (const auto head = heads_.find(pattern); head != heads_.end() && head->second == number) {
+        head.value() = next;
     }
 }
 

@@ -6,9 +6,10 @@
 // patterns, and a receive takes the head of its own.
 #pragma once
 
-#include "support/flat_map.hpp"
 #include "support/pool.hpp"
 #include "timewarp/message_observer.hpp"
+
+#include <tsl/robin_map.h>
 
 #include <array>
 #include <optional>
@@ -23,7 +24,7 @@ public:
     void remove(const Pattern& pattern, std::uint32_t number);
 
 private:
-    struct PatternBits {
+    struct PatternHash {
         std::uint64_t operator()(const Pattern& pattern) const;
     };
     // Each queue is a ring.
@@ -32,7 +33,7 @@ private:
         std::uint32_t next = 0;
     };
 
-    FlatMap<Pattern, std::uint32_t, PatternBits> heads_;
+    tsl::robin_map<Pattern, std::uint32_t, PatternHash> heads_;
     std::vector<Neighbours> neighbours_;
 };
 

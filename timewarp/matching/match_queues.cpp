@@ -48,7 +48,7 @@ inline Id MatchQueues::Side<Id, Index>::take_from_list(Predicate wanted, Id none
     for (Entry& entry : list) {
         if (wanted(entry)) {
             const Id id = entry.id;
-            list.erase(&entry);
+            list.erase(list.begin() + (&entry - list.data()));
             return id;
         }
     }
@@ -88,7 +88,8 @@ MessageId MatchQueues::find_message(const Pattern& pattern) {
     if (messages_.is_indexed()) {
         return messages_.index->find(pattern);
     }
-    const auto* const found = std::ranges::find_if(messages_.list, accepted_by(pattern));
+    const auto found =
+        std::find_if(messages_.list.begin(), messages_.list.end(), accepted_by(pattern));
     return found == messages_.list.end() ? no_message : found->id;
 }
 
@@ -97,9 +98,11 @@ void MatchQueues::drop_messages(ContextId context) {
         messages_.index->drop(context);
         return;
     }
-    messages_.list.truncate(std::remove_if(
-        messages_.list.begin(), messages_.list.end(),
-        [context](const auto& message) { return message.pattern.context == context; }));
+    messages_.list.erase(std::remove_if(messages_.list.begin(), messages_.list.end(),
+                                        [context](const auto& message) {
+                                            return message.pattern.context == context;
+                                        }),
+                         messages_.list.end());
 }
 
 } // namespace vtime

@@ -1,8 +1,9 @@
 // MPI's matching rule for one rank: the first posted receive, or the first arrived message.
 #pragma once
 
-#include "support/small_vector.hpp"
 #include "timewarp/matching/match_index.hpp"
+
+#include <boost/container/small_vector.hpp>
 
 #include <memory>
 
@@ -39,7 +40,7 @@ private:
         template <class Predicate> Id take_from_list(Predicate wanted, Id none);
 
         std::unique_ptr<Index> index;
-        SmallVector<Entry, 4> list;
+        boost::container::small_vector<Entry, 4> list;
     };
 
     Side<RequestId, ReceiveIndex> receives_;

@@ -50,12 +50,15 @@ void BandwidthSharing::add(FlowId flow, std::span<const LinkId> route, Bandwidth
         rate = std::min(rate, links_[index_of(crossed)].level);
     }
     state.rate = rate;
-    state.cap = cap.bytes_per_second;
+    state.uncontended = state.cap = cap.bytes_per_second;
     state.reported_rate = 0;
     state.route.clear();
+    state.places.clear();
     for (const LinkId crossed : route) {
         Link& link = links_[index_of(crossed)];
-        state.route.push_back({crossed, link.flows.size()});
+        state.uncontended = std::min(state.uncontended, link.capacity);
+        state.route.push_back(crossed);
+        state.places.push_back(static_cast<std::uint32_t>(link.flows.size()));
         link.flows.push_back(flow);
         link.load += link.load_of(rate);
         unsettle_if_affected(crossed);
@@ -65,15 +68,18 @@ void BandwidthSharing::add(FlowId flow, std::span<const LinkId> route, Bandwidth
 
 void BandwidthSharing::remove(FlowId flow) {
     Flow& state = flows_[index_of(flow)];
-    for (const Hop hop : state.route) {
-        Link& link = links_[index_of(hop.link)];
+    for (std::size_t hop = 0; hop < state.route.size(); ++hop) {
+        const LinkId crossed = state.route[hop];
+        Link& link = links_[index_of(crossed)];
         link.load -= link.load_of(state.rate);
-        if (const FlowId last = link.flows.take_back(); last != flow) {
-            link.flows[hop.place] = last;
-            std::ranges::find(flows_[index_of(last)].route, hop.link, &Hop::link)->place =
-                hop.place;
+        if (const FlowId last = link.flows.back(); last != flow) {
+            Flow& moved = flows_[index_of(last)];
+            const auto its_hop = std::find(moved.route.begin(), moved.route.end(), crossed);
+            moved.places[its_hop - moved.route.begin()] = state.places[hop];
+            link.flows[state.places[hop]] = last;
         }
-        unsettle_if_affected(hop.link);
+        link.flows.pop_back();
+        unsettle_if_affected(crossed);
     }
     state.reported_rate = state.rate;
 }
@@ -95,18 +101,6 @@ std::span<const FlowId> BandwidthSharing::reshare() {
     }
     touched_.clear();
     return changed_;
-}
-
-Bandwidth BandwidthSharing::describe(FlowId flow, std::vector<LinkId>& route) const {
-    const Flow& state = flows_[index_of(flow)];
-    route.resize(state.route.size());
-    double rate = state.cap;
-    auto link = route.begin();
-    for (const Hop hop : state.route) {
-        *link++ = hop.link;
-        rate = std::min(rate, links_[index_of(hop.link)].capacity);
-    }
-    return {rate};
 }
 
 [[gnu::always_inline]] inline void BandwidthSharing::unsettle_if_affected(LinkId id) {
@@ -141,9 +135,9 @@ void BandwidthSharing::settle(LinkId id) {
 // No higher than the capacity, so that it is finite.
 inline double BandwidthSharing::limit_of(const Flow& flow, LinkId seen_from) const {
     double limit = flow.cap;
-    for (const Hop hop : flow.route) {
-        const Link& link = links_[index_of(hop.link)];
-        limit = std::min(limit, *(hop.link == seen_from ? &link.capacity : &link.level));
+    for (const LinkId crossed : flow.route) {
+        const Link& link = links_[index_of(crossed)];
+        limit = std::min(limit, *(crossed == seen_from ? &link.capacity : &link.level));
     }
     return limit;
 }
@@ -157,10 +151,10 @@ inline void BandwidthSharing::set_rate(FlowId id, double rate) {
     if (before == flow.reported_rate) {
         touched_.push_back(id);
     }
-    for (const Hop hop : flow.route) {
-        Link& link = links_[index_of(hop.link)];
+    for (const LinkId crossed : flow.route) {
+        Link& link = links_[index_of(crossed)];
         link.load += link.load_of(rate) - link.load_of(before);
-        unsettle_if_affected(hop.link);
+        unsettle_if_affected(crossed);
     }
 }
 

@@ -18,7 +18,8 @@
 
 #include "support/identifiers.hpp"
 #include "support/quantity.hpp"
-#include "support/small_vector.hpp"
+
+#include <boost/container/small_vector.hpp>
 
 #include <limits>
 #include <span>
@@ -41,8 +42,14 @@ public:
     std::span<const FlowId> reshare();
 
     [[nodiscard]] Bandwidth rate(FlowId flow) const { return {flows_[index_of(flow)].rate}; }
-    // Sets `route` to the flow's links, and returns the rate that it would have alone on them.
-    Bandwidth describe(FlowId flow, std::vector<LinkId>& route) const;
+    [[nodiscard]] std::span<const LinkId> route(FlowId flow) const {
+        const auto& route = flows_[index_of(flow)].route;
+        return {route.data(), route.size()};
+    }
+    // The rate that the flow would have alone on its links.
+    [[nodiscard]] Bandwidth uncontended(FlowId flow) const {
+        return {flows_[index_of(flow)].uncontended};
+    }
 
 private:
     // Parts of a link's capacity. Whole numbers, so that a running sum does not drift.
@@ -55,21 +62,19 @@ private:
         Load load = 0; // at least that of its flows: with room to spare, they need no look
         float load_per_rate = 0;
         bool is_unsettled = false;
-        SmallVector<FlowId, 4> flows;
+        boost::container::small_vector<FlowId, 2> flows; // so that a link fills one cache line
 
         [[nodiscard]] Load load_of(double rate) const {
             return static_cast<Load>(rate * load_per_rate) + 1;
         }
     };
-    struct Hop {
-        LinkId link;
-        std::uint32_t place; // in its flows
-    };
     struct Flow {
         double rate = 0;
         double reported_rate = 0;
         double cap = 0;
-        SmallVector<Hop, 6> route;
+        double uncontended = 0;
+        boost::container::small_vector<LinkId, 6> route;
+        boost::container::small_vector<std::uint32_t, 6> places; // among each link's flows
     };
 
     void unsettle_if_affected(LinkId id);
@@ -79,10 +84,10 @@ private:
 
     std::vector<Link> links_;
     std::vector<Flow> flows_;
-    SmallVector<LinkId, 1> unsettled_;
+    std::vector<LinkId> unsettled_;
     std::vector<double> limits_; // of one link's flows
-    SmallVector<FlowId, 1> touched_;
-    SmallVector<FlowId, 1> changed_;
+    std::vector<FlowId> touched_;
+    std::vector<FlowId> changed_;
 };
 
 } // namespace vtime

@@ -25,14 +25,14 @@ void Flows::advance(Instant now) {
 }
 
 void Flows::admit(const Transfer& transfer, Instant now) {
-    const auto [id, was_idle] = busy_queues_.find_or_add(transfer.queue_id());
+    const auto [busy, was_idle] = busy_queues_.try_emplace(transfer.queue_id());
     if (was_idle) {
-        *id = start_flow(transfer, now);
+        busy.value() = start_flow(transfer, now);
         return;
     }
-    backlog_of(flows_[*id]).add(transfer, send_buffer_);
+    backlog_of(flows_[busy->second]).add(transfer, send_buffer_);
     if (transfer.reports_buffered) {
-        schedule(*id, now);
+        schedule(busy->second, now);
     }
 }
 
@@ -100,9 +100,8 @@ void Flows::end_transfer(FlowId id, Instant now) {
 void Flows::report(FlowId id, Instant now, double bytes) {
     if (bytes > 0) {
         const Flow& flow = flows_[id];
-        const Bandwidth uncontended = sharing_.describe(id, route_);
         listener_(flow.transfer, {flow.transfer.source, flow.transfer.destination, flow.since, now,
-                                  bytes, route_, uncontended});
+                                  bytes, sharing_.route(id), sharing_.uncontended(id)});
     }
 }
 

@@ -2,11 +2,12 @@
 #pragma once
 
 #include "platform_models/routing/fabric.hpp"
-#include "support/flat_map.hpp"
 #include "support/pool.hpp"
 #include "timewarp/kernel/event_queue.hpp"
 #include "timewarp/network/bandwidth_sharing.hpp"
 #include "timewarp/network/transfer.hpp"
+
+#include <tsl/robin_map.h>
 
 namespace vtime {
 
@@ -33,9 +34,6 @@ private:
         std::unique_ptr<Backlog> backlog;
         Transfer transfer;
     };
-    struct SendQueueBits {
-        std::uint64_t operator()(SendQueueId queue) const { return index_of(queue); }
-    };
 
     FlowId start_flow(const Transfer& transfer, Instant now);
     Backlog& backlog_of(Flow& flow) const;
@@ -49,7 +47,7 @@ private:
     Bandwidth flow_bandwidth_;
     double send_buffer_;
     BandwidthSharing sharing_;
-    FlatMap<SendQueueId, FlowId, SendQueueBits> busy_queues_;
+    tsl::robin_map<SendQueueId, FlowId, IdHash> busy_queues_;
     Pool<FlowId, Flow> flows_;
     EventQueue<FlowId> event_queue_;
     std::vector<FlowId> continued_; // with their next transfer, at this instant
