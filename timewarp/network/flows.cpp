@@ -37,12 +37,18 @@ void Flows::admit(const Transfer& transfer, Instant now) {
 }
 
 void Flows::update_rates(Instant now) {
-    for (const FlowId id : sharing_.reshare()) {
+    const std::span<const FlowId> changed = sharing_.reshare();
+    if (listener_ != nullptr && changed.size() > 1) {
+        for (const FlowId id : changed) {
+            listener_->expect(flows_[id].transfer.message);
+        }
+    }
+    for (const FlowId id : changed) {
         Flow& flow = flows_[id];
         if (flow.since != now) {
             const double moved =
                 std::min(flow.bytes_left_then, flow.rate.bytes_in(now - flow.since));
-            if (listener_) {
+            if (listener_ != nullptr) {
                 report(id, now, moved);
             }
             flow.bytes_left_then -= moved;
@@ -78,7 +84,7 @@ Backlog& Flows::backlog_of(Flow& flow) const {
 
 void Flows::end_transfer(FlowId id, Instant now) {
     Flow& flow = flows_[id];
-    if (listener_) {
+    if (listener_ != nullptr) {
         report(id, now, flow.bytes_left_then);
     }
     events_.emplace_back(now, flow.transfer, TransferEvent::Kind::ended);
@@ -100,8 +106,9 @@ void Flows::end_transfer(FlowId id, Instant now) {
 void Flows::report(FlowId id, Instant now, double bytes) {
     if (bytes > 0) {
         const Flow& flow = flows_[id];
-        listener_(flow.transfer, {flow.transfer.source, flow.transfer.destination, flow.since, now,
-                                  bytes, sharing_.route(id), sharing_.uncontended(id)});
+        listener_->transferred(flow.transfer,
+                               {flow.transfer.source, flow.transfer.destination, flow.since, now,
+                                bytes, sharing_.route(id), sharing_.uncontended(id)});
     }
 }
 

@@ -17,7 +17,7 @@ public:
     // `fabric` and `events`, which this adds to, must outlive it.
     Flows(const Platform& platform, const Fabric& fabric, std::vector<TransferEvent>& events);
 
-    void observe(const FlowListener& listener) { listener_ = listener; }
+    void observe(FlowListener& listener) { listener_ = &listener; }
 
     [[nodiscard]] Instant next_event() const { return event_queue_.earliest(); }
     void advance(Instant now);
@@ -43,7 +43,7 @@ private:
 
     const Fabric& fabric_;
     std::vector<TransferEvent>& events_;
-    FlowListener listener_;
+    FlowListener* listener_ = nullptr;
     Bandwidth flow_bandwidth_;
     double send_buffer_;
     BandwidthSharing sharing_;

@@ -98,7 +98,7 @@ void LinkQueues::deliver(const Packet& packet) {
     }
     report_marks(queue, packet.at);
     while (!queue.ends.empty() && queue.ends.front().offset <= packet.offset) {
-        if (listener_) {
+        if (listener_ != nullptr) {
             report(queue, packet.at);
         }
         events_.emplace_back(packet.at, queue.ends.front().transfer, TransferEvent::Kind::ended);
@@ -118,14 +118,14 @@ void LinkQueues::report(const BusyQueue& queue, Instant now) const {
         uncontended = std::min(uncontended, links_[index_of(link)].rate.bytes_per_second);
     }
     const Transfer& transfer = queue.ends.front().transfer;
-    listener_(transfer, {transfer.source,
-                         transfer.destination,
-                         transfer.ready,
-                         now,
-                         transfer.bytes,
-                         queue.route,
-                         {uncontended},
-                         /*includes_queueing=*/true});
+    listener_->transferred(transfer, {transfer.source,
+                                      transfer.destination,
+                                      transfer.ready,
+                                      now,
+                                      transfer.bytes,
+                                      queue.route,
+                                      {uncontended},
+                                      /*includes_queueing=*/true});
 }
 
 void LinkQueues::report_marks(BusyQueue& queue, Instant now) {

@@ -20,7 +20,7 @@ public:
     // `fabric` and `events`, which this adds to, must outlive it.
     LinkQueues(const Platform& platform, const Fabric& fabric, std::vector<TransferEvent>& events);
 
-    void observe(const FlowListener& listener) { listener_ = listener; }
+    void observe(FlowListener& listener) { listener_ = &listener; }
 
     [[nodiscard]] Instant next_event() const {
         return packets_.empty() ? never : packets_.top().at;
@@ -67,7 +67,7 @@ private:
 
     const Fabric& fabric_;
     std::vector<TransferEvent>& events_;
-    FlowListener listener_;
+    FlowListener* listener_ = nullptr;
     NicSpec nic_;
     double send_buffer_;
     std::vector<Link> links_;

@@ -14,7 +14,7 @@ public:
     Network(const Network&) = delete;
     Network& operator=(const Network&) = delete;
 
-    void observe(const FlowListener& listener) {
+    void observe(FlowListener& listener) {
         flows_.observe(listener);
         queues_.observe(listener);
     }

@@ -3,7 +3,6 @@
 
 #include "timewarp/message_observer.hpp"
 
-#include <functional>
 #include <list>
 #include <tuple>
 
@@ -43,8 +42,14 @@ struct Transfer {
     }
 };
 
-// Empty unless the engine is observed.
-using FlowListener = std::function<void(const Transfer&, const FlowInterval&)>;
+// Only if the engine is observed.
+class FlowListener {
+public:
+    virtual ~FlowListener() = default;
+    // A transfer of this message will soon be told, so its memory can be prefetched.
+    virtual void expect(MessageId message) const = 0;
+    virtual void transferred(const Transfer& transfer, const FlowInterval& interval) = 0;
+};
 
 struct TransferEvent {
     enum class Kind : std::uint8_t {

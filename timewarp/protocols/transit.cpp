@@ -11,9 +11,7 @@ Transit::Transit(const Platform& platform, std::size_t ranks)
 
 void Transit::observe(MessageObserver& observer) {
     observer_ = &observer;
-    network_.observe([this](const Transfer& transfer, const FlowInterval& interval) {
-        observer_->transferred(messages_[transfer.message], transfer.phase, interval);
-    });
+    network_.observe(*this);
 }
 
 [[gnu::flatten]] bool Transit::send(Rank source, const post::Send& send, Instant now) {

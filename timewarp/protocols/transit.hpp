@@ -14,7 +14,7 @@
 
 namespace vtime {
 
-class Transit {
+class Transit final : private FlowListener {
 public:
     Transit(const Platform& platform, std::size_t ranks);
     Transit(const Transit&) = delete;
@@ -98,6 +98,11 @@ public:
     [[nodiscard]] const Fabric& fabric() const { return fabric_; }
 
 private:
+    void expect(MessageId message) const override { prefetch<Message>(&messages_[message]); }
+    void transferred(const Transfer& transfer, const FlowInterval& interval) override {
+        observer_->transferred(messages_[transfer.message], transfer.phase, interval);
+    }
+
     struct Inbox {
         Instant next = never;
         std::uint64_t ordered_writes = 0;
