@@ -10,10 +10,10 @@ AM_CXXFLAGS = -Wall -Wextra -Wshadow -Wno-subobject-linkage $(WERROR) -ffp-contr
 	-fvisibility=hidden -fvisibility-inlines-hidden
 
 # A folder's sources are all its .cpp and .hpp files, so a new file needs no entry here.
-sources_in = $(sort $(shell cd $(srcdir) && find $1 -name '*.[ch]pp'))
+sources_in = $(sort $(shell cd $(srcdir) && find $1 -name '[!.]*.[ch]pp'))
 core_sources := $(filter-out platform_models/import/% rank_model/algorithms/%,$(call sources_in,support \
 	platform_models timewarp rank_model hwcounters launch coordination traces/format traces/record) \
-	$(patsubst $(srcdir)/%,%,$(wildcard $(srcdir)/traces/*.[ch]pp)))
+	$(patsubst $(srcdir)/%,%,$(sort $(wildcard $(srcdir)/traces/*.[ch]pp))))
 offline_sources := $(call sources_in,platform_models/import rank_model/algorithms traces/import replay analysis)
 calibration_sources := $(filter-out calibration/probe.cpp,$(call sources_in,calibration))
 plugin_sources := $(filter-out %/unselected_hook.cpp,$(call sources_in,mca_component))
@@ -34,7 +34,8 @@ include platform_models/presets/presets.am
 include analysis/report/page/page.am
 
 # build-aux/units groups the sources into translation units.
-objects_of = $(shell $(srcdir)/build-aux/units $(UNITY) $(srcdir) $(filter-out $(left_out),$1))
+objects_of = $(or $(shell $(srcdir)/build-aux/units $(UNITY) $(srcdir) $(filter-out $(left_out),$1)), \
+	$(error build-aux/units has failed))
 core_objects := $(call objects_of,$(core_sources))
 offline_objects := $(call objects_of,$(offline_sources))
 calibration_objects := $(call objects_of,$(calibration_sources))
@@ -162,7 +163,9 @@ stage_environment = PATH="$(stage)$(bindir):$$PATH" VTIME_PLUGIN_DIR="$(stage)$(
 install-stage: all
 	$(MAKE) $(AM_MAKEFLAGS) --silent install DESTDIR="$(stage)" >/dev/null 2>&1
 clean-local:
-	rm -rf "$(stage)" units
+	rm -rf "$(stage)" units/*.lo units/*.o units/*.d units/.libs
+distclean-local:
+	rm -rf units
 
 # bench/run says what PARTS, REPEATS and SHRINK do.
 bench: install-stage bench/workloads$(EXEEXT) bench/engine$(EXEEXT) bench/memory$(EXEEXT) \

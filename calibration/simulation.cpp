@@ -1,7 +1,6 @@
 #include "calibration/simulation.hpp"
 
 #include "rank_model/simulated_rank.hpp"
-#include "rank_model/timeline.hpp"
 
 #include <deque>
 

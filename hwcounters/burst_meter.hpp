@@ -11,7 +11,6 @@
 #include "hwcounters/thread_files.hpp"
 
 #include <limits>
-
 #include <string>
 
 namespace vtime {

@@ -78,7 +78,7 @@ bool LiveRank::spans_nodes(ompi_communicator_t* comm) {
     return false;
 }
 
-bool LiveRank::enter(Time time) {
+[[gnu::noinline]] bool LiveRank::enter(Time time) {
     const bool was_in_burst = clock_.end_burst();
     calls_with_true_time_ += time == Time::is_true ? 1 : 0;
     run_ahead_.enter_call(time == Time::is_true);
@@ -108,7 +108,7 @@ void LiveRank::leave(Time time, bool resumes_burst) {
     }
 }
 
-void LiveRank::post(const Post::Action& action) {
+[[gnu::flatten]] void LiveRank::post(const Post::Action& action) {
     state_machines_.count_activity();
     link_.post({clock_.provisional_now(), action});
 }
@@ -161,7 +161,7 @@ void LiveRank::wait_for_all(const Awaited& awaited) {
         with_true_time.emplace();
     }
     run_to_end(model_.wait_for_all(awaited));
-    run_ahead_.end_wait();
+    run_ahead_.end_wait(awaited.requests);
 }
 
 void LiveRank::on_matched(const notice::Matched& matched) {
@@ -205,6 +205,7 @@ void LiveRank::note_start(Request& request) {
 void LiveRank::free(Request& request) {
     const bool was_applied = request.applied();
     state_machines_.count_activity();
+    run_ahead_.forget(request);
     model_.free(request.id);
     if (was_applied && state_machines_.in_progress() && !clock_.in_burst()) {
         state_machines_.begin_arithmetic();
@@ -222,7 +223,7 @@ void LiveRank::wake_background(RequestId applied) {
     state_machines_.wake(parking_key_of(*handles_.find(applied)));
 }
 
-void LiveRank::after_apply(RequestId id) {
+[[gnu::flatten]] void LiveRank::after_apply(RequestId id) {
     state_machines_.count_activity();
     Request* const request = handles_.find(id);
     if (request == nullptr) {
@@ -240,13 +241,7 @@ void LiveRank::after_apply(RequestId id) {
     }
 }
 
-void LiveRank::before_take(RequestId id) {
-    if (Request* const request = handles_.find(id)) {
-        run_ahead_.forget(*request);
-    }
-}
-
-void LiveRank::before_remove(RequestId id) {
+[[gnu::flatten]] void LiveRank::before_remove(RequestId id) {
     if (Request* const request = handles_.find(id)) {
         handles_.recycle(*request);
     }

@@ -117,7 +117,6 @@ private:
     void on_failed_poll() override;
     void before_apply(RequestId id) override;
     void after_apply(RequestId id) override;
-    void before_take(RequestId id) override;
     void before_remove(RequestId id) override;
 
     bool enter(Time time);

@@ -18,7 +18,7 @@ public:
     virtual void post(const Post::Action& action) = 0;
     // The same. A host that has real bytes to move starts them here.
     virtual void send(const post::Send& send) { post(send); }
-    // The same, for the two commonest posts, which a host may have a quicker way for.
+    // The same, for two common posts, which a host may have a quicker way for.
     virtual void receive(const post::Receive& receive) { post(receive); }
     virtual void await(RequestId id) { post(post::Await{id}); }
 
@@ -61,6 +61,7 @@ public:
     // The first may come more than once.
     virtual void before_apply(RequestId /*id*/) {}
     virtual void after_apply(RequestId /*id*/) {}
+    // Only for a receive that has its message.
     virtual void before_take(RequestId /*id*/) {}
     // Its number is then used again.
     virtual void before_remove(RequestId /*id*/) {}

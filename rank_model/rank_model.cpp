@@ -154,29 +154,35 @@ void RankModel::apply_all_due() {
 }
 
 void RankModel::take(RequestId id) {
-    if (listener_ != nullptr) {
-        listener_->before_take(id);
+    if (std::exchange(requests_[id].owes_overhead, false)) {
+        if (listener_ != nullptr) {
+            listener_->before_take(id);
+        }
+        const Envelope& message = requests_[id].envelope;
+        pay_for_receive(message.bytes, reach_of(message.source));
     }
-    if (RequestState& request = requests_[id]; std::exchange(request.owes_overhead, false)) {
-        pay_for_receive(request.envelope.bytes, reach_of(request.envelope.source));
+}
+
+[[gnu::flatten]] void RankModel::take_in_turn(std::span<const RequestId> requests) {
+    for (const RequestId id : requests) {
+        apply(id);
+        take(id);
     }
 }
 
 // Timing rule 5: in the order of completion, since each receive costs an overhead and the clock
 // moves on.
 void RankModel::take_those_due(std::span<const RequestId> requests) {
-    boost::container::small_vector<RequestId, 32> in_order;
-    if (requests.size() > 1 && (!mpi().recv_overhead.is_free() || mpi().local_overhead)) {
-        in_order.assign(requests.begin(), requests.end());
-        std::sort(in_order.begin(), in_order.end(), [this](RequestId left, RequestId right) {
-            return requests_[left].order() < requests_[right].order();
-        });
-        requests = {in_order.data(), in_order.size()};
+    if (requests.size() == 1 || (mpi().recv_overhead.is_free() && !mpi().local_overhead)) {
+        return take_in_turn(requests);
     }
-    for (const RequestId id : requests) {
-        apply(id);
-        take(id);
-    }
+    boost::container::small_vector<RequestId, 32> due;
+    std::ranges::copy_if(requests, std::back_inserter(due),
+                         [this](RequestId id) { return requests_[id].is_committed(); });
+    std::sort(due.begin(), due.end(), [this](RequestId left, RequestId right) {
+        return requests_[left].order() < requests_[right].order();
+    });
+    take_in_turn({due.data(), due.size()});
 }
 
 [[gnu::flatten]] void RankModel::free(RequestId id) {

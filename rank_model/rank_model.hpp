@@ -127,7 +127,9 @@ public:
         }
     }
     // The clock stays where it is; released_at() says when the block ended.
-    Task block(post::Until until, Instant deadline = never) { return block(until, deadline, {}); }
+    Task block(post::Until until, Instant deadline = never) {
+        return block({until, completions_, deadline}, {});
+    }
     [[nodiscard]] Instant released_at() const { return released_at_; }
     // The newest request that was committed during the last block, if any.
     [[nodiscard]] RequestId last_committed() const { return last_committed_; }
@@ -160,8 +162,9 @@ private:
     };
 
     [[nodiscard]] Reach reach_of(Rank peer) const;
-    Task block(post::Until until, Instant deadline, std::span<const RequestId> awaited);
+    Task block(const post::Block& block, std::span<const RequestId> awaited);
     void take(RequestId id);
+    void take_in_turn(std::span<const RequestId> requests);
     void remove(RequestId id);
     void apply_all_due();
     [[nodiscard]] bool would_fail(const post::Probe& probe) const;

@@ -7,11 +7,11 @@ Task HostRequests::wait_a_step(RankModel& model, WaitsFor /*wanted*/) {
     return model.step();
 }
 
-Task RankModel::block(post::Until until, Instant deadline, std::span<const RequestId> awaited) {
+Task RankModel::block(const post::Block& block, std::span<const RequestId> awaited) {
     quiet_until_ = {};
     last_committed_ = no_request;
-    awaits_turn_ = until == post::Until::own_turn;
-    return host_.block({until, completions_, deadline}, awaited) ? Task{} : Task{blocked_};
+    awaits_turn_ = block.until == post::Until::own_turn;
+    return host_.block(block, awaited) ? Task{} : Task{blocked_};
 }
 
 void RankModel::hear(const notice::Released& release) {
@@ -81,16 +81,18 @@ Task RankModel::wait_and_free_all(std::vector<RequestId> requests) {
 
 // The engine releases the rank once, after the last completion.
 Task RankModel::wait_in_place(const Awaited& awaited) {
-    bool blocks = false;
+    post::Block until_complete{post::Until::all_awaited};
     for (const RequestId id : awaited.requests) {
         if (!requests_[id].is_committed()) {
-            host_.await(id);
-            blocks = true;
+            if (until_complete.awaited != no_request) {
+                host_.await(until_complete.awaited);
+            }
+            until_complete.awaited = id;
         }
     }
-    Task blocked = blocks ? block(post::Until::all_awaited, never, awaited.requests)
-                   : drives_rendezvous(awaited) ? synchronize()
-                                                : Task{};
+    Task blocked = until_complete.awaited != no_request ? block(until_complete, awaited.requests)
+                   : drives_rendezvous(awaited)         ? synchronize()
+                                                        : Task{};
     if (!blocked.await_ready()) {
         return take_after(std::move(blocked), awaited.requests);
     }

@@ -100,7 +100,7 @@ void ReplayedRank::on_spent(const Span& span) {
 }
 
 void ReplayedRank::before_take(RequestId id) {
-    if (doubts() != nullptr && requests_[id].owes_overhead) {
+    if (doubts() != nullptr) {
         doubts()->note_receipt(requests_[id].envelope.source, timeline_.now());
         doubt_match(id, "MPI_Recv");
     }

@@ -14,6 +14,9 @@ Task ReplayedWindow::perform(const event::OneSided& call, RequestId request) {
     case Call::fence:
         return window_.fence(!call.no_succeed);
     case Call::post:
+        if (window_.is_exposed()) {
+            rank_.refuse("exposes a window that is exposed already");
+        }
         window_.expose(places_of(call.group), call.no_check);
         return {};
     case Call::start:

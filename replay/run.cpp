@@ -144,8 +144,8 @@ private:
         }
         if (std::ranges::any_of(players_, &Player::reads_clock_often)) {
             caveats.emplace_back(
-                "The program reads the clock between its calls. Unless a caveat says "
-                "otherwise, the replay takes that for timing, and not for steering.");
+                "The program reads the clock between its calls. Unless a caveat says otherwise, "
+                "the replay assumes that the readings do not change what the program does.");
         }
         if (job_.splits_by_node) {
             caveats.emplace_back("The program called MPI_Comm_split_type. Its groups are those of "

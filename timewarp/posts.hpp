@@ -153,6 +153,7 @@ struct Block {
     Until until = Until::now;
     std::uint64_t completions_seen = 0;
     Instant deadline = never;
+    RequestId awaited = no_request; // in place of a last Await, since most waits are for one
 };
 
 // The rank is released when every rank has finished and every message has arrived.

@@ -113,8 +113,9 @@ std::string search_table(const Sweep& sweep, Axis axis) {
         }
     }
     return (axis == Axis::latency
-                ? "\nThe highest network.latency, with all between nodes scaled alike:\n"
-                : "\nThe lowest network.bandwidth, with all between nodes scaled alike:\n") +
+                ? "\nThe highest network.latency, with every link between nodes scaled to match:\n"
+                : "\nThe lowest network.bandwidth, with every link between nodes scaled to "
+                  "match:\n") +
            aligned(rows);
 }
 

@@ -166,6 +166,10 @@ template <auto member> int on_window(ompi_win_t* handle) {
 }
 
 template <auto member> int on_target(int target, ompi_win_t* handle) {
+    // Open MPI does not check the target of a flush.
+    if (target < 0 || target >= ompi_group_size(handle->w_group)) {
+        return target == MPI_PROC_NULL ? OMPI_SUCCESS : MPI_ERR_RANK;
+    }
     return call<member>("", handle, static_cast<Window::Place>(target));
 }
 

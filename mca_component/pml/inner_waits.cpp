@@ -18,8 +18,7 @@ int start_and_wait(Communicator made, ompi_communicator_t* parent, ompi_communic
     int error = start(made, parent, bridge, first, second, sends_first, mode, &request);
     recorded.reset();
     error = error != OMPI_SUCCESS ? error : ompi_request_wait(&request, MPI_STATUS_IGNORE);
-    // The caller may free this communicator and start another before the live rank next counts
-    // them.
+    // The caller may free this communicator and start another before we next count them.
     if (LiveRank* const live = LiveRank::timed()) {
         live->state_machines().note_activity();
     }

@@ -25,7 +25,7 @@ post::Send post_of(const Request& send) {
 
 // A request of our own sends the copy in the attached buffer, and holds that space for as long as
 // the modelled transfer takes.
-int post_buffered_send(LiveRank& live, Request& request) {
+[[gnu::noinline]] int post_buffered_send(LiveRank& live, Request& request) {
     const LiveRank::Entry with_true_time;
     const ByteCount bytes = request.buffer.bytes();
     void* space = mca_pml_base_bsend_request_alloc_buf(bytes);
@@ -45,7 +45,7 @@ int post_buffered_send(LiveRank& live, Request& request) {
     return OMPI_SUCCESS;
 }
 
-int start_request(LiveRank& live, Request& request) {
+[[gnu::flatten]] int start_request(LiveRank& live, Request& request) {
     if (request.kind == Kind::receive) {
         const Pattern pattern = request.pattern();
         live.start(request, [&] { live.model().receive({request.id, pattern}); });
@@ -139,7 +139,8 @@ int send(const void* address, std::size_t count, ompi_datatype_t* type, int dest
          Mode mode, ompi_communicator_t* comm) {
     const LiveRank::Entry live{LiveRank::Time::may_be_provisional};
     ompi_request_t* handle = nullptr;
-    const int error = isend(address, count, type, destination, tag, mode, comm, &handle);
+    const int error = start_new(
+        *live, create_send(*live, address, count, type, destination, tag, mode, comm), &handle);
     return error != OMPI_SUCCESS ? error : wait_and_free(*live, *Request::from(handle), nullptr);
 }
 
@@ -162,7 +163,9 @@ int recv(void* address, std::size_t count, ompi_datatype_t* type, int source, in
          ompi_communicator_t* comm, ompi_status_public_t* status) {
     const LiveRank::Entry live{LiveRank::Time::may_be_provisional};
     ompi_request_t* handle = nullptr;
-    const int error = irecv(address, count, type, source, tag, comm, &handle);
+    const int error = start_new(
+        *live, create_request(*live, Kind::receive, {address, count, type}, source, tag, comm),
+        &handle);
     return error != OMPI_SUCCESS ? error : wait_and_free(*live, *Request::from(handle), status);
 }
 
@@ -179,8 +182,8 @@ template <auto entry, auto timed> void replace_timed(Pml& pml) {
 
 } // namespace
 
-Request& create_request(LiveRank& live, Kind kind, const Buffer& buffer, int peer, int tag,
-                        ompi_communicator_t* comm) {
+[[gnu::flatten]] Request& create_request(LiveRank& live, Kind kind, const Buffer& buffer, int peer,
+                                         int tag, ompi_communicator_t* comm) {
     return create_request(live, live.model().requests().add(), kind, buffer, peer, tag, comm);
 }
 
@@ -194,8 +197,10 @@ Request& create_request(LiveRank& live, RequestId id, Kind kind, const Buffer& b
     return request;
 }
 
-int wait_and_free(LiveRank& live, Request& request, ompi_status_public_t* status) {
-    live.wait_for_all({.requests = {&request.id, 1}});
+[[gnu::flatten]] int wait_and_free(LiveRank& live, Request& request, ompi_status_public_t* status) {
+    if (!request.applied()) {
+        live.wait_for_all({.requests = {&request.id, 1}});
+    }
     if (status != MPI_STATUS_IGNORE) {
         OMPI_COPY_STATUS(status, request.ompi.req_status, false);
     }

@@ -12,7 +12,7 @@ constexpr std::size_t most_provisional_sends = 128;
 
 } // namespace
 
-void RunAhead::enter_call(bool needs_true_time) {
+void RunAhead::catch_up_if(bool needs_true_time) {
     RankClock& clock = live_.clock();
     if (needs_true_time || provisional_sends_.size() >= most_provisional_sends) {
         clock.catch_up();
@@ -94,7 +94,10 @@ void RunAhead::leave(BlockNumber block) {
     }
 }
 
-void RunAhead::end_wait() {
+void RunAhead::end_wait(std::span<const RequestId> awaited) {
+    for (std::size_t next = 0; next < awaited.size() && !provisional_sends_.empty(); ++next) {
+        forget(*live_.handles().find(awaited[next]));
+    }
     if (const BlockNumber block = std::exchange(left_, {}); block != BlockNumber::none) {
         live_.slot().run_ahead.leave(block, taken_, live_.clock().provisional_now(),
                                      collectives_ > 0);

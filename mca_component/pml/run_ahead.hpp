@@ -19,7 +19,11 @@ public:
     explicit RunAhead(LiveRank& live) : live_{live} {}
 
     // At the start of each MPI call. Catches up with the engine if it must.
-    void enter_call(bool needs_true_time);
+    void enter_call(bool needs_true_time) {
+        if (needs_true_time || !provisional_sends_.empty()) {
+            catch_up_if(needs_true_time);
+        }
+    }
 
     // Whether a wait for all of `awaited` is of that kind. The next three are then about it.
     bool may_leave(std::span<const RequestId> awaited);
@@ -27,11 +31,11 @@ public:
     // Commits the receives, at the rank's present.
     void leave(BlockNumber block);
     // After any wait for all, once its requests have been taken.
-    void end_wait();
+    void end_wait(std::span<const RequestId> awaited);
 
     // A send has completed while the rank was ahead, so its time lacks the deferred time.
     void note_provisional_send(Request& send);
-    // It has been taken, or is started again.
+    // It has been taken or freed, or is started again.
     void forget(Request& request) {
         if (std::exchange(request.run.is_provisional, false)) {
             std::erase(provisional_sends_, &request);
@@ -44,6 +48,8 @@ public:
     void count_collectives(int change) { collectives_ += change; }
 
 private:
+    void catch_up_if(bool needs_true_time);
+
     LiveRank& live_;
     std::vector<Request*> receives_; // in the order of their starts
     std::vector<Envelope> found_;    // for those that the engine has not matched yet

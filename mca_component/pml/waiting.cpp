@@ -85,19 +85,19 @@ public:
     AwaitedHandles& operator=(const AwaitedHandles&) = delete;
 
     void wait_for_all() { live_.wait_for_all(awaited_); }
-    void wait_for_any() {
-        const CollectiveTime account{live_, any_collective(handles_)};
-        run_to_end(live_.model().wait_until_due(awaited_, WaitsFor::any));
-    }
+    void wait_for_any() { run_to_end(live_.model().wait_until_due(awaited_, WaitsFor::any)); }
 
     bool test(WaitsFor wanted) {
         run_to_end(live_.model().poll(awaited_));
-        const bool succeeds = live_.model().test(awaited_, wanted);
+        if (live_.model().is_due(awaited_, wanted)) {
+            return true;
+        }
         // I/O needs a turn of the progress engine.
-        if (!succeeds && awaited_.host_requests != nullptr && !are_complete(WaitsFor::all)) {
+        if (awaited_.host_requests != nullptr && !are_complete(WaitsFor::all)) {
             live_.move_bytes();
         }
-        return succeeds;
+        live_.model().fail_poll();
+        return false;
     }
 
     void take_those_due() { live_.model().take_those_due(awaited_.requests); }
@@ -116,18 +116,20 @@ private:
 
     // A wait for all goes through its handles in order.
     Task wait_a_step(RankModel& model, WaitsFor wanted) override {
+        // Another thread may have completed a generalized request meanwhile.
         skip_finished();
+        if (wanted == WaitsFor::all ? unfinished_.empty() : are_complete(wanted)) {
+            return {};
+        }
         const Handles next = wanted == WaitsFor::all ? unfinished_.first(1) : handles_;
-        const bool is_for_host = any(next, [](auto* handle) {
-            return is_pending(handle) &&
-                   (handle->req_type == OMPI_REQUEST_IO || handle->req_type == OMPI_REQUEST_GEN);
-        });
-        if (!is_for_host) {
+        const auto has = [next](ompi_request_type_t type) {
+            return any(next,
+                       [=](auto* handle) { return handle->req_type == type && is_active(handle); });
+        };
+        if (!has(OMPI_REQUEST_IO) && !has(OMPI_REQUEST_GEN)) {
             return model.step();
         }
-        sleep_a_step(live_,
-                     any(next, [](auto* handle) { return handle->req_type == OMPI_REQUEST_IO; }),
-                     wanted);
+        sleep_a_step(live_, has(OMPI_REQUEST_IO), wanted);
         return {};
     }
 
@@ -172,6 +174,11 @@ int return_earliest(LiveRank& live, std::span<ompi_request_t*> handles, int* ind
     return standard.req_wait(&*earliest, status);
 }
 
+void wait_for_any(LiveRank& live, Handles handles) {
+    const CollectiveTime account{live, any_collective(handles)};
+    AwaitedHandles{live, handles}.wait_for_any();
+}
+
 // Takes those that are due, if the test succeeds.
 bool test_and_take(LiveRank& live, Handles handles, WaitsFor wanted) {
     AwaitedHandles awaited{live, handles};
@@ -208,7 +215,7 @@ int wait_any(std::size_t count, ompi_request_t** handles, int* index, Status* st
     if (!any({handles, count}, is_active)) {
         return standard.req_wait_any(count, handles, index, status);
     }
-    AwaitedHandles{*live, {handles, count}}.wait_for_any();
+    wait_for_any(*live, {handles, count});
     return return_earliest(*live, {handles, count}, index, status);
 }
 
@@ -216,9 +223,8 @@ int wait_some(std::size_t count, ompi_request_t** handles, int* completed, int* 
               Status* statuses) {
     const LiveRank::Entry live;
     if (any({handles, count}, is_active)) {
-        AwaitedHandles awaited{*live, {handles, count}};
-        awaited.wait_for_any();
-        awaited.take_those_due();
+        wait_for_any(*live, {handles, count});
+        AwaitedHandles{*live, {handles, count}}.take_those_due();
     }
     return standard.req_wait_some(count, handles, completed, indices, statuses);
 }

@@ -130,7 +130,7 @@ public:
         });
         change(index, "removed", changes.removed, [&](Cable& cable, bool removed) {
             if (removed && cable.first == cable.second) {
-                throw InputError{"no route goes round it"};
+                throw InputError{"it is inside a switch, so no route can avoid it"};
             }
             cable.bandwidth = removed ? Bandwidth{} : cable.bandwidth;
         });

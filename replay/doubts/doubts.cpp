@@ -138,8 +138,8 @@ std::vector<Doubt> Doubts::list() const {
 }
 
 std::string describe(const Doubt& doubt) {
-    return fmt::format("{}. The range hangs on {} of rank {} ({}).", doubt.explanation, doubt.call,
-                       index_of(doubt.rank), doubt.position);
+    return fmt::format("{}. The range depends on {} of rank {} ({}).", doubt.explanation,
+                       doubt.call, index_of(doubt.rank), doubt.position);
 }
 
 } // namespace vtime::replaying

@@ -205,8 +205,9 @@ Duration RankDoubts::end_loop(const PollLoop& loop, std::span<const PricedPolls>
         overrun = std::max(overrun - length_of(phase), Duration{});
     }
     at(Cause::work_between_polls, loop.call).needs_readings(possible_work_left);
+    const bool may_be_working = ends_in_work(polls, Reading::longest);
     Duration turn{};
-    if (ends_in_work(polls, Reading::longest)) {
+    if (may_be_working) {
         spin_sites_.erase(loop.site);
         turn = longest_turn_after(polls, overrun);
     } else if (polls.empty() && (loop.was_polled || !spin_sites_.contains(loop.site))) {
@@ -220,9 +221,8 @@ Duration RankDoubts::end_loop(const PollLoop& loop, std::span<const PricedPolls>
     if (overrun == Duration{}) {
         return {};
     }
-    note_overrun(ends_in_work(polls, Reading::longest) ? Cause::work_between_polls
-                                                       : Cause::test_would_fail,
-                 loop.call, overrun);
+    note_overrun(may_be_working ? Cause::work_between_polls : Cause::test_would_fail, loop.call,
+                 overrun);
     return reading_ == Reading::longest ? turn : Duration{};
 }
 

@@ -61,3 +61,7 @@ load helpers
     done
     passes exact "" 4 --mca osc pt2pt,sm "$PROGRAMS/window_semantics" every_case
 }
+
+@test "a flush of MPI_PROC_NULL does nothing, and one of no rank is an error" {
+    passes exact "" 2 "$PROGRAMS/window_semantics" flush_of_no_rank
+}

@@ -96,7 +96,7 @@ readonly IS_POINT='$low == $high and $low != null and .doubts == []' IS_BOUNDED=
     vtime platform show "$EXAMPLE" --set "${NETWORKS[slow]}" >slow.toml
     vtime platform show "$EXAMPLE" --set "${NETWORKS[fast]}" >fast.toml
     run vtime replay trace --platform fast.toml
-    [[ $output == *"range      106"*" us to 10.3"*"hangs on MPI_Test of rank 0"*"verdict    open."* ]]
+    [[ $output == *"range      106"*" us to 10.3"*"depends on MPI_Test of rank 0"*"verdict    open."* ]]
     run vtime sweep trace --platform slow.toml --platform fast.toml --search bandwidth \
         --json summary.json --csv sweep.csv --plot sweep.svg
     [[ $status == 0 && $output == *"106 us to 10.3 ms  unknown"* && $output != *1.000x* ]]

@@ -240,6 +240,16 @@ void digest() {
     }
 }
 
+// Open MPI does not check this target, so the case cannot be run natively.
+void flush_of_no_rank() {
+    Window window{MPI_WIN_FLAVOR_ALLOCATE};
+    MPI_Win_set_errhandler(window.handle, MPI_ERRORS_RETURN);
+    MPI_Win_lock_all(0, window.handle);
+    EXPECT(MPI_Win_flush(MPI_PROC_NULL, window.handle) == MPI_SUCCESS);
+    EXPECT(MPI_Win_flush(ranks, window.handle) == MPI_ERR_RANK);
+    MPI_Win_unlock_all(window.handle);
+}
+
 void every_case() {
     for (const auto run :
          {fences, no_locks_hint, noncontiguous_hint, general_active_target, exclusive_locks,
@@ -251,5 +261,5 @@ void every_case() {
 } // namespace
 
 int main(int argc, char** argv) {
-    return harness::run(argc, argv, {CASE(every_case), CASE(digest)});
+    return harness::run(argc, argv, {CASE(every_case), CASE(digest), CASE(flush_of_no_rank)});
 }

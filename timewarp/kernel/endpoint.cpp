@@ -147,6 +147,9 @@ void Endpoint::take(const post::Await& await, Instant /*now*/) {
 }
 
 void Endpoint::take(const post::Block& block, Instant now) {
+    if (block.awaited != no_request) {
+        take(post::Await{block.awaited}, now);
+    }
     state_ = State::blocked;
     block_ = block;
     wake_at_ = block.deadline;

@@ -27,7 +27,7 @@ enum Kind : std::uint8_t {
 // In the order of Kind.
 inline constexpr std::array<std::string_view, kinds> notes{
     "Collectives whose algorithm the replay will choose anew",
-    "Of those, ones whose arithmetic now follows their messages",
+    "Of those, reductions whose arithmetic was moved to after their messages",
     "Collectives that are written as their messages",
     "Wildcard receives, which now name what they matched",
     "Polls and waits for any request, which are now plain waits or computing",
