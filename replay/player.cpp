@@ -133,7 +133,7 @@ Task Player::dispose_of(Held held, event::Style style, Slot slot) {
     return {};
 }
 
-Task Player::perform(const event::Burst& burst) {
+[[gnu::flatten]] Task Player::perform(const event::Burst& burst) {
     rank_.compute(burst);
     return {};
 }

@@ -101,7 +101,7 @@ public:
     }
 
 private:
-    void notify(Rank rank, const Notice& notice) override {
+    [[gnu::flatten]] void notify(Rank rank, const Notice& notice) override {
         Player& player = players_[index_of(rank)];
         player.hear(notice);
         if (std::holds_alternative<notice::Released>(notice) && !player.has_ended()) {

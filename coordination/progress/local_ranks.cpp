@@ -24,7 +24,7 @@ void LocalRanks::note_stopped(Rank rank) {
     running_.pop_back();
 }
 
-void LocalRanks::notify(Rank rank, const Notice& notice) {
+[[gnu::flatten]] void LocalRanks::notify(Rank rank, const Notice& notice) {
     if (std::holds_alternative<notice::Credit>(notice)) {
         return pass_on(rank, notice);
     }

@@ -39,12 +39,23 @@ void UnexpectedQueue::collect() {
     claim_line(&header_at(seen));
     for (PayloadAddress address = newest.exchange({}); address.payload != PayloadId::none;) {
         const Header& header = header_at(address);
-        entries_.emplace(std::pair{address.owner, header.sequence},
-                         Entry{{header.context, address.owner, header.source_in_context, header.tag,
-                                header.bytes, header.sequence, address.payload},
-                               header.unseen_before});
+        add({{header.context, address.owner, header.source_in_context, header.tag, header.bytes,
+              header.sequence, address.payload},
+             header.unseen_before});
         address = header.next;
     }
+}
+
+void UnexpectedQueue::add(const Entry& entry) {
+    const Entries::key_type key{entry.envelope.source, entry.envelope.sequence};
+    if (spare_.empty()) {
+        entries_.emplace(key, entry);
+        return;
+    }
+    spare_.back().key() = key;
+    spare_.back().mapped() = entry;
+    entries_.insert(std::move(spare_.back()));
+    spare_.pop_back();
 }
 
 void UnexpectedQueue::remove(const Envelope& envelope) {
@@ -52,9 +63,16 @@ void UnexpectedQueue::remove(const Envelope& envelope) {
         Peer& peer = peers_[index_of(envelope.source)];
         ++peer.unseen_received;
         peer.latest_unseen = std::max(peer.latest_unseen, envelope.sequence);
-    } else if (entries_.erase({envelope.source, envelope.sequence}) == 0) {
+        return;
+    }
+    const Entries::key_type key{envelope.source, envelope.sequence};
+    Entries::node_type node = entries_.extract(key);
+    if (!node) {
         collect();
-        entries_.erase({envelope.source, envelope.sequence});
+        node = entries_.extract(key);
+    }
+    if (node) {
+        spare_.push_back(std::move(node));
     }
 }
 

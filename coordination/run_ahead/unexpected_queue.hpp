@@ -9,7 +9,6 @@
 #include "coordination/shm/segment.hpp"
 
 #include <map>
-#include <memory_resource>
 
 namespace vtime {
 
@@ -55,14 +54,17 @@ private:
         std::uint64_t latest_unseen = 0; // the highest sequence among those received
     };
 
+    using Entries = std::map<std::pair<Rank, std::uint64_t>, Entry>; // by source and sequence
+
     void collect();
+    void add(const Entry& entry);
     [[nodiscard]] Header& header_at(PayloadAddress address) const;
 
     const Segment& segment_;
     Rank rank_;
     std::vector<Peer> peers_;
-    std::pmr::unsynchronized_pool_resource pool_;
-    std::pmr::map<std::pair<Rank, std::uint64_t>, Entry> entries_{&pool_}; // by source and sequence
+    Entries entries_;
+    std::vector<Entries::node_type> spare_; // since allocating would cost more than the rest
     bool has_stale_entries_ = false;
 };
 

@@ -5,17 +5,22 @@
 namespace vtime {
 namespace {
 
+// Made once and cleaned after each use, as in the requests of Open MPI's own PMLs.
+opal_convertor_t& shared_convertor() {
+    static opal_convertor_t* const convertor = OBJ_NEW(opal_convertor_t);
+    return *convertor;
+}
+
 // Also for bytes in one piece: it is the convertor that knows a GPU's memory, and how to copy it.
 template <auto prepare, auto copy> void convert(const Buffer& buffer, std::span<std::byte> packed) {
-    opal_convertor_t convertor;
-    OBJ_CONSTRUCT(&convertor, opal_convertor_t);
+    opal_convertor_t& convertor = shared_convertor();
     prepare(ompi_mpi_local_convertor, &buffer.type->super, buffer.count, buffer.address, 0,
             &convertor);
     std::size_t length = packed.size();
     iovec piece{packed.data(), length};
     std::uint32_t pieces = 1;
     copy(&convertor, &piece, &pieces, &length);
-    OBJ_DESTRUCT(&convertor);
+    opal_convertor_cleanup(&convertor);
 }
 
 } // namespace
