@@ -199,10 +199,11 @@ lint: vtime_config.h $(BUILT_SOURCES)
 	cd $(srcdir) && clang-tidy --quiet --checks=-performance-no-int-to-ptr hwcounters/*.bpf.c -- \
 		-fno-caret-diagnostics -I. $(BPF_TARGET_FLAGS)
 
-# A .cpp file includes its own header first, so only the other headers need a run of their own.
+# A .cpp file includes its own header first, so it stands for that too. ONLY may name some files.
 separate_sources = $(filter-out $(left_out) $(patsubst %.cpp,%.hpp,$(filter %.cpp,$(library_sources))), \
 	$(library_sources) $(unit_test_sources))
 check-alone: vtime_config.h $(BUILT_SOURCES)
-	printf '$(srcdir)/%s\n' $(separate_sources) | xargs -P "$$(nproc)" -n 8 $(CXX) -w -fsyntax-only $(lint_flags)
+	echo $(addprefix $(srcdir)/,$(filter $(or $(addsuffix .%,$(basename $(ONLY))),%),$(separate_sources))) | \
+		xargs -r -P "$$(nproc)" -n 4 $(CXX) -w -fsyntax-only $(lint_flags)
 
 .PHONY: check-alone check-units check-jobs check-transports check-threads install-link install-stage bench bench-hosts accuracy lint

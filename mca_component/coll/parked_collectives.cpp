@@ -1,5 +1,7 @@
 #include "mca_component/coll/parked_collectives.hpp"
 
+#include <utility>
+
 namespace vtime {
 namespace {
 

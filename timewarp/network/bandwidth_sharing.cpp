@@ -1,6 +1,7 @@
 #include "timewarp/network/bandwidth_sharing.hpp"
 
 #include <algorithm>
+#include <utility>
 
 namespace vtime {
 namespace {
