@@ -1,6 +1,6 @@
-// What lies between an MPI call and the links: the library, the NIC and the system's
-// noise. Members mirror the keys of a platform file and hold their defaults. All is plain data,
-// since every rank gets a copy.
+// What lies between an MPI call and the links: the library, the NIC and the system's noise. Members
+// mirror the keys of a platform file and hold their defaults. All is plain data, since every rank
+// gets a copy.
 #pragma once
 
 #include "platform_models/size_curve.hpp"

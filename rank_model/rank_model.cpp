@@ -1,4 +1,5 @@
-// The calls that start requests, and the stages that those go through.
+// The calls that start requests, and the stages that those go through. The commonest are
+// flattened, since calls between so many small functions would slow every message.
 #include "rank_model/rank_model.hpp"
 
 #include <boost/container/small_vector.hpp>

@@ -1,4 +1,4 @@
-// How a rank waits and polls.
+// How a rank waits and polls. Where no wait is needed, no coroutine is started.
 #include "rank_model/rank_model.hpp"
 
 namespace vtime {

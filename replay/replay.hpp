@@ -29,8 +29,7 @@ public:
     virtual void stop() {}
 
     // Around each of a rank's own events, but for bursts, which are only spans. A collective's
-    // messages are events too, also if the replay supplies them. A background operation's steps are
-    // not.
+    // messages are events too, also if the replay supplies them. Background steps are not.
     virtual void begin(Rank /*rank*/, Instant /*at*/, const Event& /*event*/) {}
     virtual void end(Rank /*rank*/, Instant /*at*/, const Event& /*event*/) {}
     virtual void spent(Rank /*rank*/, const Span& /*span*/) {}

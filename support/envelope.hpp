@@ -10,8 +10,7 @@ namespace vtime {
 
 enum class ContextId : std::uint32_t {}; // a communicator or a window
 enum class Tag : std::int32_t {};
-// Where the data plane has put a message's bytes (coordination/shm/payload_id.hpp). The engine only
-// carries it.
+// Where the data plane has put a message's bytes. The engine only passes it on.
 enum class PayloadId : std::uint32_t { none };
 
 inline constexpr Rank any_source{std::numeric_limits<std::uint32_t>::max()};

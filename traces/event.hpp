@@ -292,9 +292,8 @@ using Event =
                  event::Progress, event::Communicator, event::OneSided, event::Category,
                  event::Accounting, event::SplitByNode, event::Finish, event::Cancel>;
 
-// A background operation's steps are Send, Receive, Burst, Spawn, Communicator and Free, which
-// waits for its request. Where several background operations can go on, the step with the lowest
-// `order` is first.
+// A step of a background operation is a Send, Receive, Burst, Spawn, Communicator or Free, which
+// waits for its request. Where several can go on, the step with the lowest `order` is first.
 struct BackgroundStep {
     std::uint64_t order = 0;
     Event event;

@@ -33,8 +33,7 @@ public:
     // Lasts until the next call. Null if the rank's events stop short of its Finish.
     virtual const Event* next() = 0;
 
-    // Once, for a background operation whose Spawn has been read. Null if the trace stops before
-    // its end.
+    // Once for each Spawn that has been read. Null if the trace stops before the operation's end.
     virtual std::shared_ptr<const std::vector<BackgroundStep>> background_op(BackgroundId /*id*/) {
         return {};
     }

@@ -74,8 +74,7 @@ private:
         std::optional<SentMessage> message{};
     };
 
-    // What the event in progress is about to post, as opposed to the background operations that go
-    // on meanwhile.
+    // What the event in progress is about to post, unlike the background operations beside it.
     struct OwnPost {
         enum class Kind : std::uint8_t { none, send, receive, signals };
 

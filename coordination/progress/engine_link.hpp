@@ -44,8 +44,7 @@ public:
     notice::Released block(const Post& post);
 
     // The same, but the rank leaves the block, with no release, as soon as `may_leave`. That is
-    // asked again whenever it has a new envelope. Nothing more is then heard of that block's
-    // requests.
+    // asked again at each new envelope. Nothing more is then heard of that block's requests.
     std::optional<notice::Released> block(const Post& post, const std::function<bool()>& may_leave);
     [[nodiscard]] BlockNumber last_block() const { return last_block_; }
 

@@ -1,6 +1,5 @@
 // Runs a host's progress engine, in the process of its lowest rank, the owner. That rank does it
-// while it waits anyway. Otherwise a helper thread does, for as long as some rank is waiting for
-// it.
+// while it waits anyway. Otherwise a helper thread does, while some rank needs it.
 #pragma once
 
 #include "coordination/progress/progress_engine.hpp"

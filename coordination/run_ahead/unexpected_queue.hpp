@@ -1,9 +1,8 @@
 // The envelopes of a rank's eager messages, straight from their senders on this host. With them the
 // rank can tell, without the engine, which message a receive from a named source will get.
 //
-// An envelope is written on its payload, and the payloads are chained, so a queue is never full. A
-// message that is not in an eager buffer is *unseen*: its receiver learns only how many there have
-// been.
+// Each envelope is a header in the sender's eager buffer, and these are chained, so the queue is
+// never full. Any other message is *unseen*: its receiver learns only how many there have been.
 #pragma once
 
 #include "coordination/shm/segment.hpp"
@@ -31,7 +30,7 @@ public:
     void open_context(ContextId context);
 
 private:
-    // On a payload.
+    // Before each payload in an eager buffer.
     struct Header {
         PayloadAddress next;
         ContextId context;

@@ -9,13 +9,12 @@
 namespace vtime {
 namespace {
 
-// A payload is a power of two of these units: a flag, a header, then the content. Its number is its
-// first unit's, counted from one.
+// A block is a power of two of these units: a flag, a header, then the payload. Its PayloadId is
+// the number of its first unit, counted from one.
 constexpr std::size_t unit = 64;
 static_assert(EagerBuffer::size / unit < real_tag_count);
 constexpr std::size_t content_offset = 8 + EagerBuffer::header_size;
-// Small payloads take turns, so that the next one can be back in this core's cache when it is
-// needed.
+// Small blocks take turns, so that the next one is back in this core's cache when it is needed.
 constexpr std::size_t small_classes = 4;
 constexpr std::size_t least_small_blocks = 4;
 

@@ -8,7 +8,7 @@ namespace vtime {
 
 enum class RealTag : std::uint32_t {};
 
-// A post has 24 bits for a payload. The highest tells the two kinds apart.
+// A post has 24 bits for a PayloadId. The highest tells the two kinds apart.
 inline constexpr std::uint32_t real_tag_count = 1U << 23U;
 
 constexpr PayloadId payload_under(RealTag tag) {

@@ -94,8 +94,7 @@ struct JobState {
     alignas(cache_line) std::atomic<int> sleepers{0};
     // If cores are short: ranks that are released but have not had a core since.
     std::atomic<int> queued{0};
-    // For the Yielder: the time in the progress engine, and on a CPU in ranks' bursts up to their
-    // last waits.
+    // For the Yielder: CPU time in the progress engine, and in bursts up to the ranks' last waits.
     alignas(cache_line) std::atomic<HostDuration::rep> computed{0};
     std::atomic<int> lost_yields{0};
     std::atomic<HostTime> yields_resume_at{};

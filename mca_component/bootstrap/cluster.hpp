@@ -1,5 +1,4 @@
-// Brings the job's hosts together: a segment and a progress engine on each, and the engine on the
-// first.
+// Sets up the job's hosts: shared memory and a progress engine on each, the engine on the first.
 #pragma once
 
 #include "coordination/progress/progress_thread.hpp"

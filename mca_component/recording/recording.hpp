@@ -55,8 +55,7 @@ public:
         recorder_.add_failed_poll(host_wait,
                                   std::exchange(effects_at_poll_, effects()) != effects());
     }
-    // In a real run, the arithmetic is known to have been that only if the background operation
-    // then posts.
+    // In a real run, a burst is known to have been its arithmetic only if it then posts.
     void keep_arithmetic_of(const BackgroundRecorder::BackgroundOp& background_op);
 
     // The first call after the start of a nonblocking collective lets it go on.

@@ -50,8 +50,7 @@ public:
         background_op.steps.add(++steps_, event);
         last_ = &background_op;
     }
-    // As a step of the background operation that it follows from, if there is one, or else as the
-    // rank's event.
+    // As a step of the operation that it follows from, if any, or else as the rank's event.
     void add_consequence(const auto& event) {
         if (BackgroundOp* const cause = likely_cause()) {
             add(*cause, event);
