@@ -21,6 +21,7 @@ struct PendingOperation {
     ByteCount bytes = 0;
 };
 
+// NOLINTNEXTLINE(bugprone-exception-escape): moving a small_vector never allocates
 class Endpoint {
 public:
     // `transit` and `sink` must outlive the endpoint.

@@ -11,6 +11,7 @@ namespace vtime {
 
 // A few receives, or messages, are searched in order. More move to an index, until it is empty.
 // A search that fails gives no_request or no_message.
+// NOLINTNEXTLINE(bugprone-exception-escape): moving a small_vector never allocates
 class MatchQueues {
 public:
     static constexpr std::size_t most_in_list = 32;
@@ -28,6 +29,7 @@ public:
 
 private:
     // One of the two is empty.
+    // NOLINTNEXTLINE(bugprone-exception-escape): moving a small_vector never allocates
     template <class Id, class Index> struct Side {
         struct Entry {
             Id id;

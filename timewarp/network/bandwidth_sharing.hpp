@@ -68,6 +68,7 @@ private:
             return static_cast<Load>(rate * load_per_rate) + 1;
         }
     };
+    // NOLINTNEXTLINE(bugprone-exception-escape): moving a small_vector never allocates
     struct Flow {
         double rate = 0;
         double reported_rate = 0;
