@@ -69,7 +69,7 @@ void LiveRank::serve_real_call() {
     link_.let_peer_run(real_call_peer_);
 }
 
-bool LiveRank::spans_nodes(ompi_communicator_t* comm) {
+bool LiveRank::spans_nodes(ompi_communicator_t* comm) const {
     for (int member = 0; member < ompi_comm_size(comm); ++member) {
         if (reach_of(world_rank_of(comm, member)) == Reach::across_network) {
             return true;

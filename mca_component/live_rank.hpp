@@ -75,7 +75,7 @@ public:
     [[nodiscard]] Reach reach_of(Rank peer) const override {
         return segment_.reach(slot_.rank, peer);
     }
-    bool spans_nodes(ompi_communicator_t* comm);
+    [[nodiscard]] bool spans_nodes(ompi_communicator_t* comm) const;
     RankClock& clock() { return clock_; }
     Timeline& timeline() { return clock_.timeline(); }
     DataPlane& data_plane() { return data_plane_; }
