@@ -51,9 +51,12 @@ void end_job(std::string_view cause) {
 }
 
 void end_job(const std::exception& error) {
-    end_job(dynamic_cast<const std::bad_alloc*>(&error) != nullptr
-                ? "a rank is out of memory for vtime's record of its pending requests and messages"
-                : error.what());
+    end_job(
+        dynamic_cast<const std::bad_alloc*>(&error) != nullptr
+            ? "a rank is out of memory for its pending requests, and its messages that are sent "
+              "and not yet received. An eager send never waits for the network or for its "
+              "receiver; a lower mpi.eager_limit makes it wait."
+            : error.what());
 }
 
 void end_job_at_start(bool is_rank_zero, std::string_view cause) {
