@@ -2,7 +2,7 @@
 
 #include "launch/launcher.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include <chrono>
@@ -45,7 +45,10 @@ void end_job(std::string_view cause) {
     if (flag != nullptr && flag->exchange(true)) {
         wait_to_be_ended();
     } else {
-        print_diagnostic(fmt::format("vtime: error: {}\n", cause));
+        // On the stack, since the cause may be that there is no memory left.
+        fmt::basic_memory_buffer<char, 1024> line;
+        fmt::format_to(std::back_inserter(line), "vtime: error: {}\n", cause);
+        print_diagnostic({line.data(), line.size()});
     }
     _exit(EXIT_FAILURE);
 }
