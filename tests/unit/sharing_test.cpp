@@ -9,7 +9,7 @@
 namespace vtime::test {
 namespace {
 
-using Routes = std::map<FlowId, std::vector<LinkId>>;
+using Routes = std::map<FlowId, std::vector<LinkShare>>;
 
 // The definition, with no cleverness: raise all rates together, and stop those on a full link.
 std::map<FlowId, double> reference_rates(const std::vector<Bandwidth>& capacities, Routes rising) {
@@ -18,10 +18,10 @@ std::map<FlowId, double> reference_rates(const std::vector<Bandwidth>& capacitie
     std::transform(capacities.begin(), capacities.end(), std::back_inserter(spare),
                    [](Bandwidth capacity) { return capacity.bytes_per_second; });
     while (!rising.empty()) {
-        std::map<std::size_t, int> users;
+        std::map<std::size_t, double> users;
         for (const auto& [flow, route] : rising) {
-            for (const LinkId link : route) {
-                ++users[index_of(link)];
+            for (const auto [link, share] : route) {
+                users[index_of(link)] += share;
             }
         }
         double rise = std::numeric_limits<double>::max();
@@ -33,7 +33,8 @@ std::map<FlowId, double> reference_rates(const std::vector<Bandwidth>& capacitie
         }
         std::erase_if(rising, [&](const auto& entry) {
             rates[entry.first] += rise;
-            return std::any_of(entry.second.begin(), entry.second.end(), [&](LinkId link) {
+            return std::any_of(entry.second.begin(), entry.second.end(), [&](LinkShare crossed) {
+                const LinkId link = crossed.link;
                 return spare[index_of(link)] < 1e-12 * capacities[index_of(link)].bytes_per_second;
             });
         });
@@ -45,9 +46,9 @@ std::map<FlowId, double> reference_rates(const std::vector<Bandwidth>& capacitie
 TEST(BandwidthSharing, WhatABottleneckedFlowCannotUseGoesToTheOthers) {
     const std::vector<Bandwidth> capacities{{2}, {10}};
     BandwidthSharing sharing{capacities};
-    sharing.add(FlowId{0}, std::array{LinkId{0}, LinkId{1}});
-    sharing.add(FlowId{1}, std::array{LinkId{0}});
-    sharing.add(FlowId{2}, std::array{LinkId{1}});
+    sharing.add(FlowId{0}, std::array{LinkShare{LinkId{0}}, LinkShare{LinkId{1}}});
+    sharing.add(FlowId{1}, std::array{LinkShare{LinkId{0}}});
+    sharing.add(FlowId{2}, std::array{LinkShare{LinkId{1}}});
     EXPECT_EQ(sharing.reshare().size(), 3);
     EXPECT_EQ(sharing.rate(FlowId{0}).bytes_per_second, 1);
     EXPECT_EQ(sharing.rate(FlowId{2}).bytes_per_second, 9);
@@ -65,7 +66,8 @@ void toggle_random_flow(std::mt19937& dice, std::size_t links, Routes& routes,
     const std::size_t first = dice() % links;
     const std::size_t stride = 1 + dice() % 3;
     for (std::size_t hop = dice() % 4 + 1; hop > 0; --hop) {
-        routes[flow].push_back(id_at<LinkId>((first + hop * stride) % links));
+        routes[flow].push_back({id_at<LinkId>((first + hop * stride) % links),
+                                dice() % 2 == 0 ? 1 : static_cast<float>(1 + dice() % 20) / 10});
     }
     sharing.add(flow, routes[flow]);
 }
@@ -100,11 +102,11 @@ TEST(BandwidthSharing, AChangeGoesOnlyAsFarAsRatesChange) {
     constexpr std::size_t links = 50;
     BandwidthSharing sharing{std::vector(links, Bandwidth{12})};
     for (std::size_t link = 0; link < links; ++link) {
-        sharing.add(id_at<FlowId>(link),
-                    std::array{id_at<LinkId>(link), id_at<LinkId>((link + 1) % links)});
+        sharing.add(id_at<FlowId>(link), std::array{LinkShare{id_at<LinkId>(link)},
+                                                    LinkShare{id_at<LinkId>((link + 1) % links)}});
     }
     EXPECT_EQ(sharing.reshare().size(), links);
-    sharing.add(FlowId{links}, std::array{LinkId{0}}, Bandwidth{1});
+    sharing.add(FlowId{links}, std::array{LinkShare{LinkId{0}}}, Bandwidth{1});
     EXPECT_EQ(sharing.reshare().size(), 3);
     EXPECT_EQ(sharing.rate(FlowId{links}).bytes_per_second, 1);
     EXPECT_EQ(sharing.rate(FlowId{0}).bytes_per_second, 5.5);
@@ -132,7 +134,7 @@ TEST(BandwidthSharing, AgreesWithTheReferenceAmongTiesAndExtremes) {
 struct FluidFlow {
     double start;
     double bytes;
-    std::vector<LinkId> route;
+    std::vector<LinkShare> route;
     double end = -1;
 };
 
@@ -184,7 +186,7 @@ TEST(Network, RandomFlowsEndWhenAFluidModelSays) {
                     job.send(id_at<Rank>(from), start, id_at<Rank>(to), bytes);
                     flows.push_back({to_seconds(start),
                                      static_cast<double>(bytes),
-                                     {id_at<LinkId>(from), id_at<LinkId>(ranks + to)}});
+                                     {{id_at<LinkId>(from)}, {id_at<LinkId>(ranks + to)}}});
                 }
             }
         }

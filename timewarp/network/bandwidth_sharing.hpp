@@ -3,7 +3,7 @@
 // Rates are max-min fair when none can rise without lowering one that is no higher. Give each link
 // a level, which no flow on it may exceed, and let each flow run at the lowest level on its route.
 // Seen from one link, a flow has a limit: the lowest level elsewhere. The link is settled if its
-// level is the least at which its flows, each held to its limit, fill it; or its capacity, if they
+// level is the least at which its flows, each held to its limit, fill it; or infinite, if they
 // cannot. When all are settled, every flow is among the fastest on some full link, and that is
 // max-min fairness.
 //
@@ -16,7 +16,7 @@
 // that one keeps it. Its flows' rates are then fixed, and the same holds for what they leave.
 #pragma once
 
-#include "support/identifiers.hpp"
+#include "support/link_share.hpp"
 #include "support/quantity.hpp"
 
 #include <boost/container/small_vector.hpp>
@@ -35,14 +35,14 @@ public:
     explicit BandwidthSharing(std::span<const Bandwidth> capacities);
 
     // The caller numbers the flows, densely. A route has at least one link, and none twice.
-    void add(FlowId flow, std::span<const LinkId> route, Bandwidth cap = no_cap);
+    void add(FlowId flow, std::span<const LinkShare> route, Bandwidth cap = no_cap);
     void remove(FlowId flow);
 
     // Brings the rates up to date. Returns the flows whose rate changed, until the next call.
     std::span<const FlowId> reshare();
 
     [[nodiscard]] Bandwidth rate(FlowId flow) const { return {flows_[index_of(flow)].rate}; }
-    [[nodiscard]] std::span<const LinkId> route(FlowId flow) const {
+    [[nodiscard]] std::span<const LinkShare> route(FlowId flow) const {
         const auto& route = flows_[index_of(flow)].route;
         return {route.data(), route.size()};
     }
@@ -72,21 +72,26 @@ private:
     struct Flow {
         double rate = 0;
         double reported_rate = 0;
-        double cap = 0;
         double uncontended = 0;
-        boost::container::small_vector<LinkId, 6> route;
+        boost::container::small_vector<LinkShare, 6> route;
         boost::container::small_vector<std::uint32_t, 6> places; // among each link's flows
     };
 
+    struct Demand {
+        double limit;
+        double share;
+    };
+
+    static double level_for(double capacity, std::span<const Demand> demands);
     void unsettle_if_affected(LinkId id);
     void settle(LinkId id);
-    [[nodiscard]] double limit_of(const Flow& flow, LinkId seen_from) const;
+    [[nodiscard]] Demand demand_of(const Flow& flow, LinkId seen_from) const;
     void set_rate(FlowId id, double rate);
 
     std::vector<Link> links_;
     std::vector<Flow> flows_;
     std::vector<LinkId> unsettled_;
-    std::vector<double> limits_; // of one link's flows
+    std::vector<Demand> demands_; // of one link's flows
     std::vector<FlowId> touched_;
     std::vector<FlowId> changed_;
 };

@@ -70,7 +70,12 @@ FlowId Flows::start_flow(const Transfer& transfer, Instant now) {
         backlog_of(flows_[id]);
     }
     fabric_.find_route(transfer.source, transfer.destination, route_);
-    sharing_.add(id, route_, transfer.crosses_network ? flow_bandwidth_ : BandwidthSharing::no_cap);
+    shares_.clear();
+    for (const LinkId link : route_) {
+        shares_.push_back({link});
+    }
+    sharing_.add(id, shares_,
+                 transfer.crosses_network ? flow_bandwidth_ : BandwidthSharing::no_cap);
     return id;
 }
 
@@ -106,9 +111,13 @@ void Flows::end_transfer(FlowId id, Instant now) {
 void Flows::report(FlowId id, Instant now, double bytes) {
     if (bytes > 0) {
         const Flow& flow = flows_[id];
+        route_.clear();
+        for (const LinkShare crossed : sharing_.route(id)) {
+            route_.push_back(crossed.link);
+        }
         listener_->transferred(flow.transfer,
                                {flow.transfer.source, flow.transfer.destination, flow.since, now,
-                                bytes, sharing_.route(id), sharing_.uncontended(id)});
+                                bytes, route_, sharing_.uncontended(id)});
     }
 }
 

@@ -51,7 +51,8 @@ private:
     Pool<FlowId, Flow> flows_;
     EventQueue<FlowId> event_queue_;
     std::vector<FlowId> continued_; // with their next transfer, at this instant
-    Route route_;                   // kept for its memory
+    std::vector<LinkShare> shares_;
+    Route route_; // kept for its memory
 };
 
 } // namespace vtime
