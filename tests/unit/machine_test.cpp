@@ -226,7 +226,7 @@ TEST(Presets, GiveThePublishedPingPongAndBandwidth) {
         {"omni-path", {1'310ns, 12'381e6}},
         {"slingshot-11", {1'800ns, 24'044e6}},
         {"tofu-d", {1'050ns, 6'275e6}},
-        {"efa", {10'370ns, 6'900e6}},
+        {"efa", {15'710ns, 12'045e6}},
         {"ultra-ethernet-800g", {2us, 95'000e6}},
         {"ultra-ethernet-1600g", {2us, 190'000e6}}};
     for (const Preset& preset : presets()) {
