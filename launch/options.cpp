@@ -70,6 +70,7 @@ RankSettings settings_for(const Platform& platform, const Options& options) {
     // Interruptions and the recorder need the true time at every call.
     settings.runs_ahead = is_on("run_ahead", options.run_ahead, true) && options.record.empty() &&
                           !platform.noise.length;
+    settings.names_nodes = is_on("node_names", options.node_names, false);
     if (settings.compute == ComputeModel::counters) {
         if (!options.host_speed.empty()) {
             throw InputError{"host_speed would have no effect with compute=counters"};
@@ -96,6 +97,7 @@ void refuse_what_needs_model(const Options& options) {
     };
     refuse_if(!options.summary.empty(), "summary");
     refuse_if(!options.run_ahead.empty(), "run_ahead");
+    refuse_if(is_on("node_names", options.node_names, false), "node_names");
     refuse_if(!options.progress.empty(), "progress");
     refuse_if(!options.host_speed.empty(), "host_speed");
     refuse_if(options.meter == "ebpf", "meter = ebpf");

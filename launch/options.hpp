@@ -18,6 +18,7 @@ struct Options {
     std::string set;
     std::string compute;
     std::string clocks;
+    std::string node_names;
     std::string meter;
     std::string summary;
     std::string record;
@@ -51,6 +52,9 @@ inline constexpr auto option_table = std::to_array<OptionInfo>({
     {"clocks", "WHICH",
      "The clocks that are virtual: \"all\" wall clocks (the default), or only \"mpi\" (MPI_Wtime)",
      &Options::clocks},
+    {"node_names", nullptr,
+     "Let MPI_Get_processor_name give the modelled node, such as \"node3\", and not the real host",
+     &Options::node_names},
     {"meter", "NAME",
      "How bursts are measured: \"ebpf\", \"perf\", \"proc\", or the \"best\" that is permitted "
      "(the default)",

@@ -20,7 +20,8 @@ struct RankSettings {
     AccountsId accounts{}; // if the eBPF meter is in use on this host
     std::optional<HostDuration> progress_interval{};
     int host_timeout_ticks = 30;
-    bool runs_ahead = false; // only if the job has one host
+    bool runs_ahead = false;  // only if the job has one host
+    bool names_nodes = false; // in MPI_Get_processor_name
 
     [[nodiscard]] bool uses_perf() const { return meter != Meter::proc; }
 };

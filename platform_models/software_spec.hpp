@@ -31,6 +31,12 @@ struct Overhead {
     [[nodiscard]] bool is_free() const { return empty == Duration{} && by_size.empty(); }
 };
 
+enum class Collectives : std::uint8_t { flat, hierarchical };
+
+constexpr std::string_view name_of(Collectives collectives) {
+    return collectives == Collectives::flat ? "flat" : "hierarchical";
+}
+
 struct MpiSpec {
     ByteCount eager_limit = ByteCount{64} * 1024;
     Overhead send_overhead;
@@ -47,6 +53,9 @@ struct MpiSpec {
 
     std::optional<ByteCount> offload_limit;
     Duration offload_latency{};
+
+    Collectives collectives{};
+    std::optional<Bandwidth> reduce_bandwidth; // in bytes of one operand
 
     [[nodiscard]] bool is_eager(ByteCount bytes) const { return bytes <= eager_limit; }
 

@@ -1,4 +1,5 @@
 // A player's collectives: with their recorded messages, with an algorithm's, or in the network.
+#include "rank_model/algorithms/run_steps.hpp"
 #include "replay/player.hpp"
 
 namespace vtime::replaying {
@@ -12,6 +13,60 @@ bool is_message(const Event& event) {
            std::holds_alternative<event::Polls>(event) ||
            std::holds_alternative<event::Free>(event);
 }
+
+// Shows an observer each step as the event that a recording would have.
+class ObservedSteps final : public StepListener {
+public:
+    // The steps' requests take the slots from `first_slot` on.
+    ObservedSteps(ReplayedRank& rank, ContextId context, std::size_t first_slot)
+        : rank_{rank}, context_{context}, first_slot_{first_slot} {}
+
+    void before(const CollectiveStep& step, RequestId /*request*/) override {
+        if (step.kind != Kind::combine) {
+            event_ = event_of(step);
+            rank_.job().observer->begin(rank_.rank(), rank_.timeline().now(), event_);
+        }
+    }
+
+    void after(const CollectiveStep& step) override {
+        if (step.kind != Kind::combine) {
+            rank_.job().observer->end(rank_.rank(), rank_.timeline().now(), event_);
+        }
+        if (step.starts()) {
+            started_.push_back(slot_);
+        } else if (step.kind == Kind::wait) {
+            started_.erase(std::find(started_.rbegin(), started_.rend(), slot_).base() - 1);
+        } else if (step.kind == Kind::wait_all) {
+            started_.clear();
+        }
+    }
+
+private:
+    using Kind = CollectiveStep::Kind;
+
+    Event event_of(const CollectiveStep& step) {
+        using Mode = event::Send::Mode;
+        slot_ = id_at<Slot>(first_slot_ + step.request);
+        const Rank peer = rank_.context(context_).membership.members->at(step.peer);
+        const auto style = step.starts() ? event::Style::nonblocking : event::Style::blocking;
+        if (step.sends()) {
+            const Mode mode = step.synchronous ? Mode::synchronous : Mode::standard;
+            return event::Send{style, slot_, peer, context_, step_tag, step.bytes, mode};
+        }
+        if (step.receives()) {
+            return event::Receive{style, slot_, {context_, peer, step_tag}, step.bytes};
+        }
+        return event::Wait{.slots = step.kind == Kind::wait ? std::span<const Slot>{&slot_, 1}
+                                                            : started_};
+    }
+
+    ReplayedRank& rank_;
+    ContextId context_;
+    std::size_t first_slot_;
+    Slot slot_{};
+    std::vector<Slot> started_;
+    Event event_;
+};
 
 } // namespace
 
@@ -53,40 +108,49 @@ std::optional<ByteCount> Player::bytes_for_switches(const event::Collective& col
 
 bool Player::supplies_messages(const event::Collective& collective) {
     const Operation operation = collective.call.operation;
-    const Membership& members = rank_.context(collective.context).membership;
+    const Contexts::Context& context = rank_.context(collective.context);
     const bool has_algorithms =
-        operation < Operation::neighbor_allgather && !members.remote_members;
+        operation < Operation::neighbor_allgather && !context.membership.remote_members;
     if (!collective.has_messages && !has_algorithms) {
         rank_.refuse("lacks the messages of a collective");
     }
     return !collective.has_messages || bytes_for_switches(collective) ||
            (collective.blocks && has_algorithms &&
-            rank_.job().plan.algorithms.is_chosen(operation));
+            (rank_.job().plan.algorithms.is_chosen(operation) ||
+             is_hierarchical(collective.call, context.group->layout)));
 }
 
 Task Player::supply_messages(event::Collective collective) {
-    const std::optional<ByteCount> for_switches = bytes_for_switches(collective);
-    const Membership& members = rank_.context(collective.context).membership;
-    std::vector<CollectiveStep> steps;
-    if (!for_switches) {
-        // Now, since the next event takes the call's lists away.
-        rank_.job().plan.algorithms.expand(collective.call, members.place,
-                                           static_cast<std::uint32_t>(members.members->size()),
-                                           steps);
-    }
-    if (for_switches) {
+    const Contexts::Context context = rank_.context(collective.context);
+    const std::vector<Rank>& members = *context.membership.members;
+    bool prices_arithmetic = false;
+    if (const std::optional<ByteCount> for_switches = bytes_for_switches(collective)) {
         rank_.background().enter();
-        co_await reduce_in_network(model(), barrier_group_of(members), *for_switches);
+        co_await reduce_in_network(model(), barrier_group_of(context.membership), *for_switches);
     } else {
-        Task running = run_steps(collective.context, std::move(steps));
-        co_await running;
+        std::vector<CollectiveStep> steps;
+        rank_.job().plan.algorithms.expand(collective.call, context.membership.place,
+                                           static_cast<std::uint32_t>(members.size()), steps,
+                                           context.group->layout);
+        prices_arithmetic = rank_.mpi().reduce_bandwidth && collective.flops == 0 &&
+                            is_reduction(collective.call.operation);
+        if (!prices_arithmetic) {
+            std::erase_if(steps, [](const CollectiveStep& step) {
+                return step.kind == CollectiveStep::Kind::combine;
+            });
+        }
+        if (!steps.empty()) {
+            rank_.background().enter();
+        }
+        ObservedSteps observed{rank_, collective.context, slots_.size()};
+        co_await run_steps(model(), collective.context, members, steps,
+                           rank_.job().observer != nullptr ? &observed : nullptr);
     }
     rank_.compute({.flops = collective.flops});
-    co_await skip_recorded_messages();
+    co_await skip_recorded_messages(!prices_arithmetic);
 }
 
-// Their arithmetic stays.
-Task Player::skip_recorded_messages() {
+Task Player::skip_recorded_messages(bool keeps_arithmetic) {
     for (std::size_t depth = 1; depth > 0;) {
         const Event* const event = read();
         if (event == nullptr) {
@@ -98,48 +162,13 @@ Task Player::skip_recorded_messages() {
         const bool begins = std::holds_alternative<event::Collective>(*event);
         const bool ends = std::holds_alternative<event::EndCollective>(*event);
         depth = depth + (begins ? 1 : 0) - (ends ? 1 : 0);
-        if (depth == 0 || !(begins || ends || is_message(*event))) {
+        const bool is_replaced =
+            is_message(*event) ||
+            (!keeps_arithmetic && std::holds_alternative<event::Burst>(*event));
+        if (depth == 0 || !(begins || ends || is_replaced)) {
             co_await play(*event);
         }
     }
-}
-
-Task Player::run_steps(ContextId context, std::vector<CollectiveStep> steps) {
-    using Kind = CollectiveStep::Kind;
-    const std::vector<Rank>& members = *rank_.context(context).membership.members;
-    const std::size_t own_slots = slots_.size();
-    std::vector<Slot> started;
-    Event event;
-    for (const CollectiveStep& step : steps) {
-        const Slot slot = id_at<Slot>(own_slots + step.request);
-        const bool starts = step.kind == Kind::isend || step.kind == Kind::ireceive;
-        const auto style = starts ? event::Style::nonblocking : event::Style::blocking;
-        if (step.kind == Kind::send || step.kind == Kind::isend) {
-            event = event::Send{style,
-                                slot,
-                                members.at(step.peer),
-                                context,
-                                supplied_tag,
-                                step.bytes,
-                                step.synchronous ? event::Send::Mode::synchronous
-                                                 : event::Send::Mode::standard};
-        } else if (step.kind == Kind::receive || step.kind == Kind::ireceive) {
-            event = event::Receive{
-                style, slot, {context, members.at(step.peer), supplied_tag}, step.bytes};
-        } else {
-            event = event::Wait{.slots = step.kind == Kind::wait ? std::span<const Slot>{&slot, 1}
-                                                                 : started};
-        }
-        co_await play(event);
-        if (starts) {
-            started.push_back(slot);
-        } else if (step.kind == Kind::wait) {
-            started.erase(std::find(started.rbegin(), started.rend(), slot).base() - 1);
-        } else if (step.kind == Kind::wait_all) {
-            started.clear();
-        }
-    }
-    slots_.resize(own_slots);
 }
 
 } // namespace vtime::replaying

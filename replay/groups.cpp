@@ -36,10 +36,13 @@ const Group* Groups::find(std::span<const MemberRun> runs) {
     if (index_of(sorted.back()) >= ranks_ || std::ranges::adjacent_find(sorted) != sorted.end()) {
         return nullptr;
     }
-    const bool spans_nodes = std::ranges::any_of(*members, [&](Rank member) {
-        return fabric_.node_of(member) != fabric_.node_of(members->front());
-    });
-    return &groups_.emplace(key, Group{groups_.size(), key, members, spans_nodes}).first->second;
+    std::vector<NodeId> nodes(members->size());
+    std::ranges::transform(*members, nodes.begin(),
+                           [this](Rank rank) { return fabric_.node_of(rank); });
+    Group group{groups_.size(), key, members,
+                std::ranges::adjacent_find(nodes, std::not_equal_to{}) != nodes.end(),
+                collectives_ == Collectives::hierarchical ? NodeLayout{nodes} : NodeLayout{}};
+    return &groups_.emplace(key, std::move(group)).first->second;
 }
 
 std::uint64_t Groups::serial_of(const Name& name, std::uint64_t occurrence, std::size_t members) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "platform_models/routing/fabric.hpp"
+#include "rank_model/algorithms/node_layout.hpp"
 #include "traces/group.hpp"
 
 #include <map>
@@ -13,6 +14,7 @@ struct Group {
     std::vector<MemberRun> runs;
     std::shared_ptr<const std::vector<Rank>> members;
     bool spans_nodes = false;
+    NodeLayout layout;
 
     [[nodiscard]] std::optional<std::uint32_t> place_of(Rank rank) const;
 };
@@ -20,7 +22,8 @@ struct Group {
 class Groups {
 public:
     // `fabric` must outlive this.
-    Groups(const Fabric& fabric, std::size_t ranks) : fabric_{fabric}, ranks_{ranks} {}
+    Groups(const Fabric& fabric, std::size_t ranks, Collectives collectives)
+        : fabric_{fabric}, ranks_{ranks}, collectives_{collectives} {}
 
     // Null unless `runs` are different ranks of the job.
     const Group* find(std::span<const MemberRun> runs);
@@ -38,6 +41,7 @@ private:
 
     const Fabric& fabric_;
     std::size_t ranks_;
+    Collectives collectives_;
     std::map<std::vector<MemberRun>, Group> groups_;
     std::map<std::pair<Name, std::uint64_t>, Serial> serials_;
     std::uint64_t next_serial_ = 2;

@@ -81,8 +81,7 @@ private:
     [[nodiscard]] std::optional<ByteCount> bytes_for_switches(const event::Collective& collective);
     [[nodiscard]] bool supplies_messages(const event::Collective& collective);
     Task supply_messages(event::Collective collective);
-    Task skip_recorded_messages();
-    Task run_steps(ContextId context, std::vector<CollectiveStep> steps);
+    Task skip_recorded_messages(bool keeps_arithmetic);
 
     std::unique_ptr<RankReader> reader_;
     ReplayedRank rank_;

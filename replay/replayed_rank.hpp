@@ -10,9 +10,8 @@
 
 namespace vtime::replaying {
 
-// Open MPI uses neither.
-inline constexpr Tag supplied_tag{-4};  // for the messages of an algorithm
-inline constexpr Tag unmatched_tag{-5}; // for a receive that was cancelled
+// For a receive that was cancelled. Open MPI does not use it.
+inline constexpr Tag unmatched_tag{-5};
 
 class ReplayedRank final : public SimulatedRank, private RankListener {
 public:

@@ -18,15 +18,16 @@ class Replay final : private NoticeSink {
 public:
     Replay(const Trace& trace, const ReplayPlan& plan, const RunOptions& options)
         : trace_{trace.info()}, prices_{trace_, plan}, engine_{plan.platform, trace_.ranks, *this},
-          groups_{engine_.fabric(), trace_.ranks}, job_{trace_,
-                                                        plan,
-                                                        prices_,
-                                                        engine_,
-                                                        groups_,
-                                                        options.observer,
-                                                        options.reading,
-                                                        options.word_index,
-                                                        options.awaits_words} {
+          groups_{engine_.fabric(), trace_.ranks, plan.platform.mpi.collectives},
+          job_{trace_,
+               plan,
+               prices_,
+               engine_,
+               groups_,
+               options.observer,
+               options.reading,
+               options.word_index,
+               options.awaits_words} {
         ReplayObserver* const observer = options.observer;
         std::vector<std::unique_ptr<RankReader>> readers = trace.read();
         if (observer != nullptr) {

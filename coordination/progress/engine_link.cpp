@@ -146,6 +146,18 @@ std::optional<notice::Released> EngineLink::block(const Post& post,
     return std::exchange(release_, std::nullopt);
 }
 
+notice::Released EngineLink::block(const Post& post, const std::function<bool()>& is_needed,
+                                   const std::function<void()>& serve) {
+    this->post(post);
+    last_block_ = following(last_block_);
+    wait({.block = last_block_, .is_needed = &is_needed});
+    if (!release_) {
+        serve();
+        wait({last_block_});
+    }
+    return *std::exchange(release_, std::nullopt);
+}
+
 void EngineLink::await_deferred(BlockNumber left) {
     if (!slot_.run_ahead.is_settled(left)) {
         wait({.block = left, .is_for_deferred = true});
@@ -189,7 +201,8 @@ bool EngineLink::is_over() {
         return slot_.run_ahead.is_settled(wait_.block);
     }
     receive();
-    return release_ || (wait_.may_leave != nullptr && (*wait_.may_leave)());
+    return release_ || (wait_.may_leave != nullptr && (*wait_.may_leave)()) ||
+           (wait_.is_needed != nullptr && (*wait_.is_needed)());
 }
 
 void EngineLink::wait_as_driver() {

@@ -46,6 +46,10 @@ public:
     // The same, but the rank leaves the block, with no release, as soon as `may_leave`. That is
     // asked again at each new envelope. Nothing more is then heard of that block's requests.
     std::optional<notice::Released> block(const Post& post, const std::function<bool()>& may_leave);
+    // The same as the first, but the wait is broken off as soon as `is_needed`, for one call of
+    // `serve`. That may wait for other ranks, but not for the engine.
+    notice::Released block(const Post& post, const std::function<bool()>& is_needed,
+                           const std::function<void()>& serve);
     [[nodiscard]] BlockNumber last_block() const { return last_block_; }
 
     // Both wait until the last block, which the rank has left, is settled, and call no listener.
@@ -64,6 +68,7 @@ private:
         BlockNumber block{};
         bool is_for_deferred = false;
         const std::function<bool()>* may_leave = nullptr;
+        const std::function<bool()>* is_needed = nullptr;
     };
 
     void wait_for_credit();

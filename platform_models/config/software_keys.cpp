@@ -4,7 +4,21 @@
 #include <utility>
 
 namespace vtime {
+
+static std::string written(Collectives collectives) {
+    return std::string{name_of(collectives)};
+}
+
 namespace {
+
+Collectives kind_of_collectives(std::string_view text) {
+    for (const Collectives kind : {Collectives::flat, Collectives::hierarchical}) {
+        if (text == name_of(kind)) {
+            return kind;
+        }
+    }
+    throw InputError{"must be flat or hierarchical"};
+}
 
 double efficiency(std::string_view text) {
     const double share = parse_factor(text);
@@ -79,6 +93,8 @@ constexpr auto keys = std::to_array<Key>({
     value_key<any_size, mpi, &MpiSpec::send_buffer>("mpi.send_buffer"),
     value_key<any_size, mpi, &MpiSpec::offload_limit>("mpi.offload_limit"),
     value_key<any_time, mpi, &MpiSpec::offload_latency>("mpi.offload_latency"),
+    value_key<kind_of_collectives, mpi, &MpiSpec::collectives>("mpi.collectives"),
+    value_key<parse_bandwidth, mpi, &MpiSpec::reduce_bandwidth>("mpi.reduce_bandwidth"),
     entries_key<size_in_key, any_time, mpi, sending, &Overhead::by_size>(
         "mpi.send_overhead_at.SIZE"),
     entries_key<size_in_key, any_time, mpi, receiving, &Overhead::by_size>(

@@ -115,8 +115,11 @@ Duration Fabric::lookahead() const {
 
 RankLocation Fabric::location(Rank rank) const {
     const auto slowdown = node_.slowdowns.find(machine_node_of(rank));
-    return {node_of(rank), interior_.parts_at(placement_.place_of(rank)),
-            node_.cpu_speedup / (slowdown == node_.slowdowns.end() ? 1 : slowdown->second)};
+    return {.node = node_of(rank),
+            .parts = interior_.parts_at(placement_.place_of(rank)),
+            .cpu_speedup =
+                node_.cpu_speedup / (slowdown == node_.slowdowns.end() ? 1 : slowdown->second),
+            .machine_node = machine_node_of(rank)};
 }
 
 std::vector<Vertex> Fabric::ports_in_use() const {

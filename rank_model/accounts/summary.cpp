@@ -123,6 +123,11 @@ std::string summary_text(const Summary& summary) {
         text += fmt::format("vtime: {:<10} {}\n", label, content);
     };
     line("platform", platform_line(summary));
+    const Collectives collectives = summary.platform.mpi.collectives;
+    if (collectives != Collectives::flat ||
+        (1 < summary.nodes && summary.nodes < summary.ranks.size())) {
+        line("algorithms", fmt::format("{} collectives", name_of(collectives)));
+    }
     line("predicted", format_seconds(to_seconds(summary.predicted())));
     if (!summary.range().is_point()) {
         line("range", range_text(summary.range()));
@@ -159,6 +164,7 @@ std::string summary_json(const Summary& summary) {
         {"overrides", summary.overrides},
         {"ranks", summary.ranks.size()},
         {"nodes", summary.nodes},
+        {"collectives", name_of(summary.platform.mpi.collectives)},
         {"compute", summary.compute},
         {"meter", summary.meter},
         {"predicted_seconds", to_seconds(summary.predicted())},

@@ -1,6 +1,8 @@
-// Open MPI's algorithms for the blocking collectives, as one member's list of steps.
+// The algorithms of the blocking collectives, as one member's list of steps: Open MPI's flat ones,
+// and hierarchical ones that are built from those.
 #pragma once
 
+#include "rank_model/algorithms/node_layout.hpp"
 #include "support/collective.hpp"
 
 #include <vector>
@@ -16,6 +18,7 @@ struct CollectiveStep {
         ireceive, // starts `request`
         wait,     // for `request`
         wait_all, // for all that are started and not yet waited for
+        combine,  // a reduction's arithmetic on two vectors of `bytes`; one of them is from `peer`
     };
 
     Kind kind{};
@@ -23,6 +26,10 @@ struct CollectiveStep {
     std::uint32_t request = 0; // dense, and may be reused once it has been waited for
     ByteCount bytes = 0;
     bool synchronous = false; // a send in MPI_Ssend's mode, as two barriers have
+
+    [[nodiscard]] bool sends() const { return kind == Kind::send || kind == Kind::isend; }
+    [[nodiscard]] bool receives() const { return kind == Kind::receive || kind == Kind::ireceive; }
+    [[nodiscard]] bool starts() const { return kind == Kind::isend || kind == Kind::ireceive; }
 };
 
 namespace algorithms {
@@ -30,6 +37,21 @@ struct Named;
 // By operation: what the user has named, or null.
 using Choices = std::array<const Named*, operation_names.size()>;
 } // namespace algorithms
+
+constexpr bool is_reduction(Operation operation) {
+    using enum Operation;
+    return operation == allreduce || operation == reduce || operation == reduce_scatter ||
+           operation == reduce_scatter_block || operation == scan || operation == exscan;
+}
+
+constexpr bool has_hierarchical_form(Operation operation) {
+    using enum Operation;
+    return operation == allgather || operation == allreduce || operation == barrier ||
+           operation == bcast || operation == gather || operation == reduce || operation == scatter;
+}
+
+// Whether the call goes by the nodes, unless the user has named an algorithm. All members agree.
+bool is_hierarchical(const CollectiveCall& call, const NodeLayout& layout);
 
 class AlgorithmChoice {
 public:
@@ -43,7 +65,7 @@ public:
 
     // Replaces `steps`. Not for the neighbourhood collectives. Throws InputError.
     void expand(const CollectiveCall& call, std::uint32_t place, std::uint32_t members,
-                std::vector<CollectiveStep>& steps) const;
+                std::vector<CollectiveStep>& steps, const NodeLayout& layout = {}) const;
 
 private:
     algorithms::Choices choices_{};

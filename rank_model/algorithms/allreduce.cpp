@@ -15,7 +15,9 @@ void linear(Member& self, const CollectiveCall& call) {
     }
     for (Place peer = self.members - 1; peer > 0; --peer) {
         self.receive(peer, bytes_of(call));
+        self.combine(peer, peer + 1 < self.members ? bytes_of(call) : 0);
     }
+    self.combine(0, bytes_of(call));
     for (Place peer = 1; peer < self.members; ++peer) {
         self.isend(peer, bytes_of(call));
     }
@@ -41,10 +43,10 @@ void doubling(Member& self, const CollectiveCall& call) {
         return;
     }
     if (cube.is_paired) {
-        self.receive(cube.partner, bytes);
+        self.receive_and_combine(cube.partner, bytes);
     }
     for (Place bit = 1; bit < cube.corners; bit *= 2) {
-        self.exchange(cube.last_at(cube.own ^ bit), bytes, bytes);
+        self.exchange_and_combine(cube.last_at(cube.own ^ bit), bytes, bytes);
     }
     if (cube.is_paired) {
         self.send(cube.partner, bytes);

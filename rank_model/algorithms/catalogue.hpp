@@ -64,6 +64,9 @@ inline void run_by_rules(std::span<const Rule> rules, ByteCount bytes, Member& s
     rules.front().for_size(bytes)(self, call);
 }
 
+// Only if is_hierarchical().
+void run_by_nodes(Member& self, const NodeLayout& layout, const CollectiveCall& call);
+
 // Throws InputError. Open MPI fails there too.
 void require_two_members(const Member& self, const CollectiveCall& call);
 

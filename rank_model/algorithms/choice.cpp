@@ -119,7 +119,13 @@ void Member::run(const CollectiveCall& call) {
     const auto index = static_cast<std::size_t>(call.operation);
     const Named* const chosen = choices_.at(index);
     const bool is_forced = chosen != nullptr && chosen != &open_mpis_pick;
-    (is_forced ? chosen->run : all_repertoires.at(index)->automatic)(*this, call);
+    if (is_forced) {
+        chosen->run(*this, call);
+    } else if (is_hierarchical(call, layout_)) {
+        run_by_nodes(*this, layout_, call);
+    } else {
+        all_repertoires.at(index)->automatic(*this, call);
+    }
 }
 
 void require_two_members(const Member& self, const CollectiveCall& call) {
@@ -160,11 +166,11 @@ bool AlgorithmChoice::is_chosen(Operation operation) const {
 }
 
 void AlgorithmChoice::expand(const CollectiveCall& call, std::uint32_t place, std::uint32_t members,
-                             std::vector<CollectiveStep>& steps) const {
+                             std::vector<CollectiveStep>& steps, const NodeLayout& layout) const {
     steps.clear();
     algorithms::check_call(call, place, members);
     if (members > 1 && !algorithms::is_empty(call)) {
-        algorithms::Member{place, members, choices_, steps}.run(call);
+        algorithms::Member{place, members, choices_, layout, steps}.run(call);
     }
 }
 

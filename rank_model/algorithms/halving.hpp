@@ -30,7 +30,7 @@ inline bool can_halve(const Hypercube& cube, const CollectiveCall& call) {
 inline bool reduce_by_halving(Member& self, const Hypercube& cube, const CollectiveCall& call) {
     if (cube.is_paired) {
         const Halves halves{call, self.place, 1};
-        self.exchange(cube.partner, halves.given, halves.kept);
+        self.exchange_and_combine(cube.partner, halves.given, halves.kept);
         if (cube.is_odd) {
             self.send(cube.partner, halves.kept);
             return false;
@@ -39,7 +39,7 @@ inline bool reduce_by_halving(Member& self, const Hypercube& cube, const Collect
     }
     for (Place bit = 1; bit < cube.corners; bit *= 2) {
         const Halves halves{call, cube.own, bit};
-        self.exchange(cube.first_at(cube.own ^ bit), halves.given, halves.kept);
+        self.exchange_and_combine(cube.first_at(cube.own ^ bit), halves.given, halves.kept);
     }
     return true;
 }

@@ -15,9 +15,10 @@ enum class StepRequest : std::uint32_t {};
 
 class Member {
 public:
-    Member(Place own_place, Place all_members, const Choices& choices,
+    Member(Place own_place, Place all_members, const Choices& choices, const NodeLayout& layout,
            std::vector<CollectiveStep>& steps)
-        : place{own_place}, members{all_members}, choices_{choices}, steps_{steps} {}
+        : place{own_place}, members{all_members}, choices_{choices}, layout_{layout}, steps_{
+                                                                                          steps} {}
 
     const Place place;
     const Place members; // at least two
@@ -31,6 +32,27 @@ public:
 
     // A whole collective, with the algorithm that is chosen for it. Some algorithms use others.
     void run(const CollectiveCall& call);
+
+    // A flat collective among `count` of the members, of which this is number `own`.
+    template <class PlaceOf>
+    void run_among(Place own, Place count, PlaceOf place_of, const CollectiveCall& call) {
+        if (count == 1) {
+            return;
+        }
+        const std::size_t first = steps_.size();
+        const NodeLayout flat;
+        Member{own, count, choices_, flat, steps_}.run(call);
+        for (CollectiveStep& step : std::span{steps_}.subspan(first)) {
+            step.peer = place_of(step.peer);
+        }
+    }
+
+    // Adds the vector of `peer`, which may be this member, to the one that holds the result so far.
+    void combine(Place peer, ByteCount bytes) {
+        if (bytes > 0) {
+            steps_.push_back({Kind::combine, peer, 0, bytes});
+        }
+    }
 
     void send(Place to, ByteCount bytes) { steps_.push_back({Kind::send, to, 0, bytes}); }
     void ssend(Place to, ByteCount bytes) { steps_.push_back({Kind::send, to, 0, bytes, true}); }
@@ -69,6 +91,16 @@ public:
         send_and_receive(peer, sent, peer, received);
     }
 
+    void receive_and_combine(Place from, ByteCount bytes) {
+        receive(from, bytes);
+        combine(from, bytes);
+    }
+
+    void exchange_and_combine(Place peer, ByteCount sent, ByteCount received) {
+        exchange(peer, sent, received);
+        combine(peer, received);
+    }
+
 private:
     using Kind = CollectiveStep::Kind;
 
@@ -81,6 +113,7 @@ private:
     }
 
     const Choices& choices_;
+    const NodeLayout& layout_;
     std::vector<CollectiveStep>& steps_;
     std::optional<StepRequest> spare_;
     std::uint32_t numbered_ = 0;

@@ -79,17 +79,21 @@ void reduce_round_ring(Member& self, Place first, BytesOfBlock bytes) {
         const Place next = self.wrapped(block + self.members - 1);
         const StepRequest request = self.ireceive(self.behind(1), bytes(next));
         self.wait(previous);
+        self.combine(self.behind(1), round > 1 ? bytes(block) : 0);
         self.send(self.ahead(1), bytes(block));
         previous = request;
         block = next;
     }
     self.wait(previous);
+    self.combine(self.behind(1), bytes(block));
 }
 
 // Aligned groups of positions double in width, and each member exchanges with its counterpart in
 // the other half. If the communicator ends within that half, those with a counterpart pass on what
 // they got to those without. A group's members all send `bytes(first position, width)`.
-template <class BytesOfGroup> void double_groups(Member& self, Place root, BytesOfGroup bytes) {
+// A reduction combines them with its own at the end of each round.
+template <class BytesOfGroup>
+void double_groups(Member& self, Place root, BytesOfGroup bytes, bool reduces = false) {
     const Place own = self.behind(root);
     const auto place_at = [&](Place position) { return self.wrapped(root + position); };
     for (Place width = 1; width < self.members; width *= 2) {
@@ -114,6 +118,7 @@ template <class BytesOfGroup> void double_groups(Member& self, Place root, Bytes
                 self.receive(place_at(own - bit), received);
             }
         }
+        self.combine(place_at(other), reduces ? bytes(group, width) : 0);
     }
 }
 

@@ -16,18 +16,30 @@ void linear(Member& self, const CollectiveCall& call) {
         if (peer != self.place) {
             self.receive(peer, bytes_of(call));
         }
+        self.combine(peer, peer + 1 < self.members ? bytes_of(call) : 0);
     }
 }
 
-// The vector travels whole, and two children's receives are posted at a time.
+// The vector travels whole, and two children's receives are posted at a time. Where it can, Open
+// MPI receives the first as the result so far, and adds the member's own vector to it.
 void pass_up(Member& self, const Tree& tree, const CollectiveCall& call) {
     std::optional<StepRequest> previous;
+    const bool keeps_own =
+        !call.commutative || (call.in_place && tree.is_root() && self.place == call.root);
+    Place operand = 0;
+    const auto combine_previous = [&] {
+        if (previous) {
+            self.wait(previous);
+            self.combine(operand, bytes_of(call));
+        }
+    };
     for (const Place child : tree.children()) {
         const StepRequest request = self.ireceive(child, bytes_of(call));
-        self.wait(previous);
+        combine_previous();
         previous = request;
+        operand = keeps_own || child != tree.children().front() ? child : self.place;
     }
-    self.wait(previous);
+    combine_previous();
     if (!tree.is_root()) {
         self.send(tree.parent(), bytes_of(call));
     }
@@ -134,19 +146,29 @@ void automatic(Member& self, const CollectiveCall& call) {
 namespace scan {
 namespace {
 
+// An exscan's result leaves out the member's own vector, so it combines only what it passes on.
 void linear(Member& self, const CollectiveCall& call) {
+    const bool is_last = self.place + 1 == self.members;
     if (self.place > 0) {
         self.receive(self.place - 1, bytes_of(call));
+        self.combine(self.place - 1,
+                     is_last && call.operation == Operation::exscan ? 0 : bytes_of(call));
     }
-    if (self.place + 1 < self.members) {
+    if (!is_last) {
         self.send(self.place + 1, bytes_of(call));
     }
 }
 
+// What comes from below goes into the result too, besides the vector that is passed on.
 void doubling(Member& self, const CollectiveCall& call) {
+    bool has_result = call.operation == Operation::scan;
     for (Place bit = 1; bit < self.members; bit *= 2) {
-        if ((self.place ^ bit) < self.members) {
-            self.exchange(self.place ^ bit, bytes_of(call), bytes_of(call));
+        const Place peer = self.place ^ bit;
+        if (peer < self.members) {
+            self.exchange_and_combine(peer, bytes_of(call), bytes_of(call));
+        }
+        if (peer < self.place && std::exchange(has_result, true)) {
+            self.combine(peer, bytes_of(call));
         }
     }
 }

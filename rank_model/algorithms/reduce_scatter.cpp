@@ -46,7 +46,7 @@ void linear(Member& self, const CollectiveCall& call) {
 // Returns whether this member stands for its corner, as the odd one of a pair does.
 bool join_pair(Member& self, const Hypercube& cube, const Blocks& blocks) {
     if (cube.is_paired && cube.is_odd) {
-        self.receive(cube.partner, blocks.between(0, self.members));
+        self.receive_and_combine(cube.partner, blocks.between(0, self.members));
     } else if (cube.is_paired) {
         self.send(cube.partner, blocks.between(0, self.members));
     }
@@ -72,7 +72,8 @@ void halving(Member& self, const CollectiveCall& call) {
         const Place peer = cube.last_at(cube.own ^ bit);
         const Place first_kept = cube.own & ~(bit - 1);
         std::optional<StepRequest> request;
-        if (const ByteCount kept = bytes_of_corners(cube, blocks, first_kept, bit); kept > 0) {
+        const ByteCount kept = bytes_of_corners(cube, blocks, first_kept, bit);
+        if (kept > 0) {
             request = self.ireceive(peer, kept);
         }
         if (const ByteCount given = bytes_of_corners(cube, blocks, first_kept ^ bit, bit);
@@ -80,6 +81,7 @@ void halving(Member& self, const CollectiveCall& call) {
             self.send(peer, given);
         }
         self.wait(request);
+        self.combine(peer, kept);
     }
     if (cube.is_paired && blocks(cube.partner) > 0) {
         self.send(cube.partner, blocks(cube.partner));
@@ -111,9 +113,9 @@ void butterfly(Member& self, const CollectiveCall& call) {
     }
     for (Place bit = 1, width = cube.corners / 2; width > 0; bit *= 2, width /= 2) {
         const Place first_kept = mirror & ~(width - 1);
-        self.exchange(cube.last_at(cube.own ^ bit),
-                      bytes_of_corners(cube, blocks, first_kept ^ width, width),
-                      bytes_of_corners(cube, blocks, first_kept, width));
+        self.exchange_and_combine(cube.last_at(cube.own ^ bit),
+                                  bytes_of_corners(cube, blocks, first_kept ^ width, width),
+                                  bytes_of_corners(cube, blocks, first_kept, width));
     }
     if (mirror < cube.pairs) {
         self.send(mirror_place - 1, blocks(mirror_place - 1));
@@ -134,9 +136,12 @@ void doubling(Member& self, const CollectiveCall& call) {
         linear(self, call);
         return;
     }
-    double_groups(self, 0, [&](Place first, Place width) {
-        return (self.members - std::min(width, self.members - first)) * bytes_of(call);
-    });
+    double_groups(
+        self, 0,
+        [&](Place first, Place width) {
+            return (self.members - std::min(width, self.members - first)) * bytes_of(call);
+        },
+        true);
 }
 
 constexpr auto named = std::to_array<Named>({

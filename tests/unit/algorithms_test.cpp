@@ -107,11 +107,11 @@ AlgorithmChoice choice_of(Operation operation, std::string_view name) {
 }
 
 void expect_sound(Operation operation, std::string_view name, std::uint32_t members,
-                  std::uint64_t seed) {
+                  std::uint64_t seed, const NodeLayout& layout = {}) {
     SCOPED_TRACE(testing::Message()
                  << name_of(operation) << "=" << name << " on " << members << ", seed " << seed);
     const RandomCall call{operation, members, seed};
-    const CollectiveRun run{choice_of(operation, name), members, call};
+    const CollectiveRun run{choice_of(operation, name), members, call, layout};
     for (std::uint32_t to = 0; to < members; ++to) {
         for (std::uint32_t from = 0; from < members; ++from) {
             ASSERT_TRUE(run.heard_by(to)[from] || !call.must_reach(from, to))
@@ -133,6 +133,100 @@ TEST(Algorithms, MessagesMatchWithoutDeadlockAndReachAllWhoNeedThem) {
     for (const Operation operation : {allgather, allgatherv, alltoall, barrier}) {
         expect_sound(operation, "two_proc", 2, ++seed);
     }
+}
+
+TEST(Algorithms, SoDoHierarchicalOnesOnAnyPlacement) {
+    std::uint64_t seed = 0;
+    for (const Operation operation :
+         {allgather, allreduce, barrier, bcast, gather, reduce, reduce_scatter_block, scatter}) {
+        for (std::uint32_t members = 3; members < 40; ++members) {
+            std::vector<NodeId> nodes(members);
+            const std::uint64_t count = 2 + scrambled(++seed) % 6;
+            for (std::uint32_t place = 0; place < members; ++place) {
+                nodes[place] =
+                    id_at<NodeId>((members % 3 == 0 ? place : scrambled(++seed)) % count);
+            }
+            expect_sound(operation, "auto", members, ++seed, NodeLayout{nodes});
+        }
+    }
+}
+
+// Member m is on the node that the m-th letter names.
+NodeLayout layout_of(std::string_view letters) {
+    std::vector<NodeId> nodes;
+    for (const char letter : letters) {
+        nodes.push_back(id_at<NodeId>(letter));
+    }
+    return NodeLayout{nodes};
+}
+
+ByteCount bytes_between_nodes(std::string_view letters, const CollectiveCall& call,
+                              std::string_view choice = "") {
+    const auto members = static_cast<std::uint32_t>(letters.size());
+    ByteCount bytes = 0;
+    std::vector<CollectiveStep> steps;
+    for (std::uint32_t place = 0; place < members; ++place) {
+        AlgorithmChoice{choice}.expand(call, place, members, steps, layout_of(letters));
+        for (const CollectiveStep& step : steps) {
+            bytes += step.sends() && letters[step.peer] != letters[place] ? step.bytes : 0;
+        }
+    }
+    return bytes;
+}
+
+TEST(Algorithms, HierarchicalOnesSendEachByteToANodeOnce) {
+    constexpr std::string_view nodes = "abcabcaaba"; // 5, 3 and 2 members
+    EXPECT_EQ(bytes_between_nodes(nodes, {bcast, 4, 8, 100}), 2 * 800);
+    EXPECT_EQ(bytes_between_nodes(nodes, {reduce, 4, 8, 100}), 2 * 800);
+    EXPECT_EQ(bytes_between_nodes(nodes, {gather, 4, 8, 100}), (5 + 2) * 800);
+    EXPECT_EQ(bytes_between_nodes(nodes, {scatter, 5, 8, 100}), (5 + 3) * 800);
+    EXPECT_EQ(bytes_between_nodes(nodes, {allgather, 0, 8, 100}), 2 * 10 * 800);
+    EXPECT_EQ(bytes_between_nodes("abababab", {allreduce, 0, 8, 100}), 2 * 800);
+}
+
+TEST(Algorithms, StayFlatWithoutTwoLevelsOrIfTheOrderMattersOrOneIsNamed) {
+    const CollectiveCall sum{allreduce, 0, 8, 100};
+    EXPECT_TRUE(is_hierarchical(sum, layout_of("aab")));
+    EXPECT_FALSE(is_hierarchical(sum, layout_of("aaa")));
+    EXPECT_FALSE(is_hierarchical(sum, layout_of("abc")));
+    EXPECT_FALSE(
+        is_hierarchical({.operation = reduce, .count = 1, .commutative = false}, layout_of("aab")));
+    // In the first round of three, all 8 send to the other node.
+    EXPECT_EQ(bytes_between_nodes("abababab", sum, "allreduce=recursive_doubling"), 8 * 800);
+}
+
+ByteCount combined(std::string_view name, std::uint32_t members, const CollectiveCall& call) {
+    const std::vector<ByteCount> blocks(members, call.count * call.element);
+    CollectiveCall listed = call;
+    listed.received = blocks;
+    return CollectiveRun{choice_of(call.operation, name), members, [&](auto) { return listed; }}
+        .combined;
+}
+
+TEST(Algorithms, CombineWhatTheyMust) {
+    // To make one vector of p takes p - 1 additions. Only recursive doubling repeats any.
+    for (const Operation operation : {allreduce, reduce, reduce_scatter, reduce_scatter_block}) {
+        for (const std::string_view name : pieces_of(names.at(operation), " ")) {
+            for (const std::uint32_t members : {2, 3, 8, 13}) {
+                const ByteCount whole = operation == allreduce || operation == reduce ? 1 : members;
+                if (name != "auto" && name != "recursive_doubling") {
+                    EXPECT_EQ(combined(name, members, {operation, 1, 8, 100}),
+                              (members - 1) * whole * 800)
+                        << name_of(operation) << "=" << name << " on " << members;
+                }
+            }
+        }
+    }
+    // A cube of 8 in 3 rounds, and 3 more that report.
+    EXPECT_EQ(combined("recursive_doubling", 11, {allreduce, 0, 8, 1}), (8 * 3 + 3) * 8);
+    // The blocks outside a member's group: 3, and then 2.
+    EXPECT_EQ(combined("recursive_doubling", 4, {reduce_scatter_block, 0, 8, 1}), 4 * (3 + 2) * 8);
+    EXPECT_EQ(combined("linear", 5, {scan, 0, 8, 1}), 4 * 8);
+    EXPECT_EQ(combined("linear", 5, {exscan, 0, 8, 1}), 3 * 8);
+    // 8 exchanges, of which 4 come from below. An exscan only copies the first that each gets.
+    EXPECT_EQ(combined("recursive_doubling", 4, {scan, 0, 8, 1}), (8 + 4) * 8);
+    EXPECT_EQ(combined("recursive_doubling", 4, {exscan, 0, 8, 1}), (8 + 1) * 8);
+    EXPECT_EQ(combined("scatter_allgather", 8, {bcast, 0, 8, 100}), 0);
 }
 
 using Traffic = std::pair<std::uint64_t, ByteCount>;
@@ -188,8 +282,8 @@ TEST(Algorithms, ACompositeUsesWhatIsChosenForItsParts) {
     std::vector<CollectiveStep> steps;
     AlgorithmChoice{"allreduce=nonoverlapping,reduce=linear,bcast=pipeline"}.expand(
         {allreduce, 0, 8, 1}, 0, 10, steps);
-    // Nine receives, one send, and its wait.
-    EXPECT_EQ(steps.size(), 9 + 2);
+    // Nine receives, each with its arithmetic; one send, and its wait.
+    EXPECT_EQ(steps.size(), 2 * 9 + 2);
 }
 
 TEST(Algorithms, SmallCallsOnManyMembersTakeFewSteps) {
@@ -198,8 +292,8 @@ TEST(Algorithms, SmallCallsOnManyMembersTakeFewSteps) {
                                       reduce, reduce_scatter_block, scatter}) {
         for (const std::uint32_t place : {0, 1, 65'536, 99'999}) {
             AlgorithmChoice{}.expand({operation, 0, 4, 4}, place, 100'000, steps);
-            // At most an exchange of 3 steps in each of 17 rounds, and a last one.
-            EXPECT_LE(steps.size(), 3 * 18) << name_of(operation);
+            // At most an exchange and its arithmetic, 4 steps, in each of 17 rounds and a last one.
+            EXPECT_LE(steps.size(), 4 * 18) << name_of(operation);
             EXPECT_FALSE(steps.empty());
         }
     }

@@ -17,10 +17,11 @@ public:
     using Heard = std::bitset<128>;
 
     template <class CallOf>
-    CollectiveRun(const AlgorithmChoice& choice, std::uint32_t members, CallOf call_of)
+    CollectiveRun(const AlgorithmChoice& choice, std::uint32_t members, CallOf call_of,
+                  const NodeLayout& layout = {})
         : members_(members) {
         for (std::uint32_t place = 0; place < members; ++place) {
-            choice.expand(call_of(place), place, members, members_[place].steps);
+            choice.expand(call_of(place), place, members, members_[place].steps, layout);
             members_[place].heard.set(place % Heard{}.size());
             runnable_.push_back(place);
         }
@@ -35,6 +36,7 @@ public:
 
     std::uint64_t messages = 0;
     ByteCount bytes = 0;
+    ByteCount combined = 0;
 
     // Those from whom a chain of messages leads to `place`.
     [[nodiscard]] Heard heard_by(std::uint32_t place) const { return members_[place].heard; }
@@ -112,6 +114,9 @@ private:
             return true;
         case Kind::wait:
             return take(member, step.request);
+        case Kind::combine:
+            combined += step.bytes;
+            return true;
         default:
             require(step.kind == Kind::wait_all, "an unexpected kind of step");
             while (!member.requests.empty() && take(member, member.requests.begin()->first)) {

@@ -322,4 +322,19 @@ TEST(ReleasedTrace, Version2Replays) {
     EXPECT_TRUE(summary.is_whole);
 }
 
+// Each of two ranks has recorded 7 ms of arithmetic in an allreduce. 1,000 bytes take 110 us.
+TEST_F(OwnTrace, PricedArithmeticReplacesTheRecordedOneInAnyComputeModel) {
+    record(2, [](Rank /*rank*/, Recorder& recorder, format::RankWriter& /*writer*/) {
+        recorder.add(
+            event::Collective{.call = {Operation::allreduce, 0, 8, 125}, .has_messages = false});
+        recorder.add_bursts({.cpu = 7ms});
+        recorder.add(event::EndCollective{});
+    });
+    EXPECT_EQ(replayed(folder).predicted(), Instant{7ms + 110us});
+    for (const ComputeModel compute : {ComputeModel::time, ComputeModel::off}) {
+        EXPECT_EQ(replayed(folder, "mpi.reduce_bandwidth=1MB/s", compute).predicted(),
+                  Instant{1ms + 110us});
+    }
+}
+
 } // namespace vtime::trace_test
