@@ -3,6 +3,7 @@
 
 #include "support/quantity.hpp"
 
+#include <array>
 #include <map>
 #include <optional>
 #include <string>
@@ -36,6 +37,12 @@ struct GraphSpec {
     std::vector<Link> links;
 };
 
+// docs/routing.md explains each. The dragonfly's static routes are called minimal.
+enum class Routing : std::uint8_t { fixed, ecmp, spray, adaptive, minimal, valiant };
+
+inline constexpr auto routing_names =
+    std::to_array<std::string_view>({"static", "ecmp", "spray", "adaptive", "minimal", "valiant"});
+
 struct NetworkSpec {
     std::string topology = "star";
     Bandwidth bandwidth;
@@ -57,11 +64,12 @@ struct NetworkSpec {
     std::optional<std::uint32_t> nics_per_switch;
     std::optional<Counts> group;
     std::optional<std::uint32_t> groups;
+    std::optional<std::uint32_t> min_groups;
     std::optional<std::uint32_t> global_links;
     std::optional<std::uint32_t> links_between_groups;
     std::optional<Bandwidth> global_bandwidth;
     std::optional<Duration> global_latency;
-    std::optional<std::string> routing;
+    std::optional<Routing> routing;
     std::optional<std::uint32_t> seed;
     std::optional<GraphSpec> links;
 };

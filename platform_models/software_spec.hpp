@@ -50,6 +50,7 @@ struct MpiSpec {
     bool async_progress = true;
     bool control_queues = false;
     ByteCount send_buffer = 0;
+    std::optional<std::uint32_t> rails;
 
     std::optional<ByteCount> offload_limit;
     Duration offload_latency{};

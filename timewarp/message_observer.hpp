@@ -13,6 +13,7 @@
 //   flush        request (post), complete (arrival)
 #pragma once
 
+#include "support/link_share.hpp"
 #include "timewarp/posts.hpp"
 
 #include <span>
@@ -83,14 +84,15 @@ struct Message {
     StepCause cause{}; // of the step that is being told
 };
 
-// Some bytes crossed all of `links` at an even rate.
+// Some bytes moved at an even rate, and each of `links` carried its share of them. So did the links
+// that it stands for: see Fabric::links_like().
 struct FlowInterval {
     Rank from{};
     Rank to{};
     Instant start;
     Instant end;
     double bytes = 0; // on the wire
-    std::span<const LinkId> links;
+    std::span<const LinkShare> links;
     Bandwidth uncontended; // the rate that they would have had alone
     // With nic.queue, a transfer is one interval, from when it was ready until it has all left.
     bool includes_queueing = false;

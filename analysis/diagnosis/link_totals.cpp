@@ -19,7 +19,9 @@ LinkUse LinkTotals::use_until(Instant end) const {
     std::vector<std::size_t> used;
     for (std::size_t link = 0; link < link_bytes_.size() && end > Instant{}; ++link) {
         if (link_bytes_[link] > 0) {
-            links.by_link[link] = static_cast<float>(use_of(link));
+            for (std::size_t like = fabric_.links_like(id_at<LinkId>(link)); like-- > 0;) {
+                links.by_link[link + 2 * like] = static_cast<float>(use_of(link));
+            }
             used.push_back(link);
         }
     }
@@ -47,8 +49,7 @@ std::string LinkTotals::name_of(LinkId link) const {
     if (cable.first == cable.second) {
         return "through " + topology.name_of(cable.first);
     }
-    return fmt::format("{} to {}", topology.name_of(is_along ? cable.first : cable.second),
-                       topology.name_of(is_along ? cable.second : cable.first));
+    return fabric_.name_between_ends(link);
 }
 
 } // namespace vtime

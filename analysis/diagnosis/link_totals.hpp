@@ -26,8 +26,8 @@ public:
           link_bytes_(capacities_.size()) {}
 
     void add(const FlowInterval& interval) {
-        for (const LinkId link : interval.links) {
-            link_bytes_[index_of(link)] += interval.bytes;
+        for (const auto [link, share] : interval.links) {
+            link_bytes_[index_of(link)] += share * interval.bytes;
         }
     }
     [[nodiscard]] LinkUse use_until(Instant end) const;

@@ -12,14 +12,17 @@
 
 namespace vtime::exports {
 
-// Records on disk have a fixed size, so a longer route takes several.
+// Records on disk have a fixed size, so a longer route takes several. So does one whose links
+// have different shares.
 class RoutePart {
 public:
     RoutePart() = default;
-    // Takes its links off the front of `route`.
-    explicit RoutePart(std::span<const LinkId>& route) {
-        for (; size_ < links_.size() && !route.empty(); route = route.subspan(1)) {
-            links_[size_++] = route.front();
+    // Takes links with the first one's share off the front of `route`.
+    explicit RoutePart(std::span<const LinkShare>& route) {
+        for (const float share = route.front().share;
+             size_ < links_.size() && !route.empty() && route.front().share == share;
+             route = route.subspan(1)) {
+            links_[size_++] = route.front().link;
         }
     }
     [[nodiscard]] std::span<const LinkId> links() const { return {links_.data(), size_}; }
@@ -52,8 +55,9 @@ public:
             std::max(std::min(interval.start, interval.end - Duration{1}), Instant{});
         const Duration length = std::max(interval.end - start, Duration{1});
         for (std::span links = interval.links; !links.empty();) {
-            entries_.add({envelope.source, RoutePart{links}, envelope.sequence, start, length,
-                          interval.bytes});
+            const double bytes = links.front().share * interval.bytes;
+            entries_.add(
+                {envelope.source, RoutePart{links}, envelope.sequence, start, length, bytes});
         }
     }
 
@@ -137,9 +141,7 @@ inline std::string link_name(const Fabric& fabric, std::size_t ranks, LinkId lin
     const Topology& topology = fabric.topology();
     const bool is_along = link == link_along(cable_of(link));
     if (cable_of(link) < topology.outline().cables) {
-        const Cable cable = topology.cable(cable_of(link));
-        return topology.name_of(is_along ? cable.first : cable.second) + " to " +
-               topology.name_of(is_along ? cable.second : cable.first);
+        return fabric.name_between_ends(link);
     }
     const std::size_t inner = cable_of(link) - topology.outline().cables;
     return "rank " + std::to_string(inner % ranks) + (is_along ? " out" : " in") +

@@ -45,7 +45,9 @@ public:
                      const FlowInterval& interval) override {
         if (interval.bytes > 0) {
             flows_.add(message.envelope, interval);
-            used_links_.insert(interval.links.begin(), interval.links.end());
+            for (const LinkShare crossed : interval.links) {
+                used_links_.insert(crossed.link);
+            }
         }
     }
 

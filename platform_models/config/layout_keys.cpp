@@ -18,7 +18,6 @@ using Text = std::string_view;
 
 constexpr auto topologies =
     std::to_array<Text>({"star", "fat_tree", "dragonfly", "torus", "mesh", "hyperx", "graph"});
-constexpr auto routings = std::to_array<Text>({"minimal", "valiant"});
 constexpr auto policies = std::to_array<Text>({"block", "cyclic", "random", "map"});
 
 // "Fat-Tree" is "fat_tree".
@@ -43,8 +42,10 @@ std::string topology_name(Text text) {
     return one_of(topologies, "a topology", text);
 }
 
-std::string routing_name(Text text) {
-    return one_of(routings, "a routing", text);
+Routing routing_named(Text text) {
+    const auto* const name =
+        std::ranges::find(routing_names, one_of(routing_names, "a routing", text));
+    return id_at<Routing>(static_cast<std::size_t>(name - routing_names.begin()));
 }
 
 std::string policy_name(Text text) {
@@ -108,6 +109,10 @@ bool is_among(const Platform& platform, std::initializer_list<Text> names) {
     return std::ranges::count(names, platform.network.topology) > 0;
 }
 
+bool is_among(const Platform& platform, std::initializer_list<Routing> routings) {
+    return std::ranges::count(routings, platform.network.routing.value_or(Routing::fixed)) > 0;
+}
+
 constexpr Condition on_star{"a star", [](const Platform& p) { return is_among(p, {"star"}); }};
 constexpr Condition on_backbone{"a star with network.backbone_bandwidth", [](const Platform& p) {
                                     return on_star.holds(p) && p.network.backbone_bandwidth;
@@ -137,9 +142,17 @@ constexpr Condition on_dragonfly{"a dragonfly",
 constexpr Condition on_open_pairs{
     "a dragonfly without network.links_between_groups",
     [](const Platform& p) { return on_dragonfly.holds(p) && !p.network.links_between_groups; }};
-constexpr Condition on_valiant{"a dragonfly with network.routing = valiant", [](const Platform& p) {
-                                   return on_dragonfly.holds(p) && p.network.routing == "valiant";
-                               }};
+constexpr Condition on_open_groups{"a dragonfly without network.groups", [](const Platform& p) {
+                                       return on_dragonfly.holds(p) && !p.network.groups;
+                                   }};
+constexpr Condition on_own_topology{
+    "a dragonfly, if it is minimal or valiant", [](const Platform& p) {
+        return on_dragonfly.holds(p) || !is_among(p, {Routing::minimal, Routing::valiant});
+    }};
+constexpr Condition on_chance{
+    "network.routing = ecmp, adaptive or valiant", [](const Platform& p) {
+        return is_among(p, {Routing::ecmp, Routing::adaptive, Routing::valiant});
+    }};
 constexpr Condition on_graph{"a graph", [](const Platform& p) { return is_among(p, {"graph"}); }};
 constexpr Condition on_random{"placement.policy = random", [](const Platform& p) {
                                   return p.placement.chosen_policy() == "random";
@@ -190,13 +203,14 @@ constexpr auto conditional_keys = std::to_array<ConditionalKey>({
     network_list<counts<false>, &Net::group>("network.group", on_dragonfly),
     network_list<counts<false>, &Net::widths>("network.widths", on_switch_grid),
     network_key<parse_count, &Net::groups>("network.groups", on_dragonfly),
+    network_key<parse_count, &Net::min_groups>("network.min_groups", on_open_groups),
     network_key<parse_count, &Net::global_links>("network.global_links", on_open_pairs),
     network_key<parse_count, &Net::links_between_groups>("network.links_between_groups",
                                                          on_dragonfly),
     network_key<parse_bandwidth, &Net::global_bandwidth>("network.global_bandwidth", on_dragonfly),
     network_key<positive_time, &Net::global_latency>("network.global_latency", on_dragonfly),
-    network_key<routing_name, &Net::routing>("network.routing", on_dragonfly),
-    network_key<parse_index, &Net::seed>("network.seed", on_valiant),
+    network_key<routing_named, &Net::routing>("network.routing", on_own_topology),
+    network_key<parse_index, &Net::seed>("network.seed", on_chance),
     network_list<parse_graph, &Net::links>("network.links", on_graph),
     key_if<parse_index, &Platform::placement, &PlacementSpec::seed>("placement.seed", on_random),
     key_if<some_text, &Platform::placement, &PlacementSpec::map_file>("placement.map_file", on_map),
@@ -213,6 +227,7 @@ constexpr auto plain_keys = std::to_array<Key>({
         "link.removed.LINK"),
     value_key<policy_name, &Platform::placement, &PlacementSpec::policy>("placement.policy"),
     value_key<parse_count, &Platform::node, &NodeSpec::nics>("node.nics"),
+    value_key<parse_count, &Platform::mpi, &MpiSpec::rails>("mpi.rails"),
     value_key<any_time, &Platform::node, &NodeSpec::nic_latency>("node.nic_latency"),
     value_key<some_text, &Platform::node, &NodeSpec::hwloc_file>("node.hwloc_file"),
     entries_key<part_named, positive_time, &Platform::node, &NodeSpec::latency_within>(
@@ -262,6 +277,10 @@ std::string written(const Counts& counts) {
 
 std::string written(const GraphSpec& graph) {
     return graph.text;
+}
+
+std::string written(Routing routing) {
+    return std::string{routing_names.at(index_of(routing))};
 }
 
 std::string written(NodePart part) {

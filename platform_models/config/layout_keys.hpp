@@ -14,6 +14,7 @@ void settle_idle_keys(Platform& platform, std::span<const std::string> asked);
 // For the keys' values.
 std::string written(const Counts& counts);
 std::string written(const GraphSpec& graph);
+std::string written(Routing routing);
 std::string written(NodePart part);
 
 } // namespace vtime

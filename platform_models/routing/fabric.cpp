@@ -2,6 +2,7 @@
 
 #include "platform_models/topologies/sizing.hpp"
 #include "support/input_error.hpp"
+#include "support/seeded.hpp"
 #include "support/spelling.hpp"
 
 #include <fmt/core.h>
@@ -48,13 +49,44 @@ TopologyPointer topology_for(const Platform& platform, const Placement& placemen
     return topology;
 }
 
+Routing routing_for(const Platform& platform, const Outline& outline) {
+    const Routing asked = platform.network.routing.value_or(Routing::fixed);
+    // A star has one path, and a dragonfly's own routes are static ones.
+    if (platform.network.topology == "star" || asked == Routing::minimal ||
+        asked == Routing::valiant) {
+        return Routing::fixed;
+    }
+    if (platform.nic.queue && (asked == Routing::spray || asked == Routing::adaptive)) {
+        throw InputError{fmt::format("nic.queue needs one route for each connection, so set "
+                                     "network.routing to static or ecmp, and not {}",
+                                     routing_names.at(index_of(asked)))};
+    }
+    // No choice by load betters an even spread over bundles.
+    return asked == Routing::adaptive && outline.has_bundles ? Routing::spray : asked;
+}
+
+std::size_t rails_for(const Platform& platform, const Outline& outline) {
+    // A direct network that does not count its NICs has one for each direction.
+    const std::size_t uncounted = outline.is_direct ? 2 * outline.periods.size() : 1;
+    const std::size_t nics = platform.node.nics.value_or(std::max<std::size_t>(uncounted, 1));
+    const std::size_t rails = std::min<std::size_t>(platform.mpi.rails.value_or(1), nics);
+    if (rails > 1 && (platform.nic.queue || platform.mpi.control_queues)) {
+        throw InputError{"nic.queue and mpi.control_queues model one stream between two ranks, "
+                         "which cannot be striped; set mpi.rails to 1"};
+    }
+    return rails;
+}
+
 } // namespace
 
 Fabric::Fabric(const Platform& platform, std::size_t ranks)
     : node_{platform.node}, nics_{node_.nics.value_or(1)}, interior_{node_},
-      placement_{platform, ranks}, topology_{topology_for(platform, placement_)} {
+      placement_{platform, ranks}, topology_{topology_for(platform, placement_)},
+      routing_{routing_for(platform, topology_->outline())}, rails_{rails_for(
+                                                                 platform, topology_->outline())},
+      seed_{scrambled(platform.network.seed.value_or(1))}, has_changes_{!platform.link.empty()} {
     bounded(nics_in_use());
-    if (!platform.link.empty()) {
+    if (has_changes_) {
         const std::vector<Vertex> ports = ports_in_use();
         topology_ = with_changes(std::move(topology_), platform.link, ports);
     }
@@ -76,10 +108,52 @@ std::vector<Bandwidth> Fabric::capacities() const {
 void Fabric::find_route(Rank from, Rank to, std::vector<LinkId>& route) const {
     route.clear();
     if (node_of(from) != node_of(to)) {
-        topology_->append_route(port(from, to), port(to, from), route);
+        const Connection ends = connection(from, to);
+        topology_->append_route(ends.from, ends.to, draw_for(ends), route);
     } else {
         append_route_in_node(from, to, route);
     }
+}
+
+std::string Fabric::name_between_ends(LinkId link) const {
+    Cable cable = topology_->cable(cable_of(link));
+    if (link == link_against(cable_of(link))) {
+        std::swap(cable.first, cable.second);
+    }
+    const std::size_t others = links_like(link) - 1;
+    return fmt::format("{} to {}{}", topology_->name_of(cable.first),
+                       topology_->name_of(cable.second),
+                       others > 0 ? fmt::format(" and {} like it", others) : "");
+}
+
+Connection Fabric::connection(Rank from, Rank to, std::size_t rail) const {
+    return {port(from, to, rail), port(to, from, rail),
+            scrambled((seed_ ^ (index_of(from) << 32U | index_of(to))) * (2 * rail + 1))};
+}
+
+// Weighted ECMP: a path is accepted with a chance that is its health, or else the hash goes on.
+Draw Fabric::hashed_path(const Connection& connection) const {
+    constexpr int most_tries = 16;
+    if (!has_changes_) {
+        return connection.hash;
+    }
+    Draw healthiest;
+    double best = 0;
+    Route route;
+    std::uint64_t draw = connection.hash;
+    for (int tries = 0; tries < most_tries; ++tries, draw = scrambled(draw)) {
+        route.clear();
+        topology_->append_route(connection.from, connection.to, draw, route);
+        const double health = topology_->health(route);
+        if (static_cast<double>(draw >> 11U) * 0x1p-53 < health) {
+            return draw;
+        }
+        if (health > best) {
+            best = health;
+            healthiest = draw;
+        }
+    }
+    return healthiest;
 }
 
 [[gnu::noinline]] void Fabric::append_route_in_node(Rank from, Rank to,
@@ -99,9 +173,11 @@ Duration Fabric::latency(Rank from, Rank to) const {
     if (from == to) {
         return {};
     }
-    return node_of(from) == node_of(to)
-               ? interior_.latency(placement_.place_of(from), placement_.place_of(to))
-               : topology_->latency(port(from, to), port(to, from)) + 2 * node_.nic_latency;
+    if (node_of(from) == node_of(to)) {
+        return interior_.latency(placement_.place_of(from), placement_.place_of(to));
+    }
+    const Connection ends = connection(from, to);
+    return topology_->latency(ends.from, ends.to, draw_for(ends)) + 2 * node_.nic_latency;
 }
 
 Duration Fabric::lookahead() const {
@@ -147,11 +223,13 @@ std::vector<Vertex> Fabric::ports_in_use() const {
     return first + (ahead <= behind ? (ahead - 1) % count : count - 1 - (behind - 1) % count);
 }
 
-inline Vertex Fabric::port(Rank rank, Rank peer) const {
+// Rails lie evenly round the node's NICs, so ranks that start on different ones mostly stay apart.
+inline Vertex Fabric::port(Rank rank, Rank peer, std::size_t rail) const {
     const std::size_t node = machine_node_of(rank);
     return id_at<Vertex>(nics_ == 1 || topology_->outline().is_direct
                              ? node
-                             : node * nics_ + nic_among_several(rank, peer));
+                             : node * nics_ +
+                                   (nic_among_several(rank, peer) + rail * nics_ / rails_) % nics_);
 }
 
 std::optional<std::size_t> ranks_that_fill(const Platform& platform) {

@@ -7,6 +7,13 @@
 
 namespace vtime {
 
+// What a flow between two nodes, or one rail of it, is routed by.
+struct Connection {
+    Vertex from{};
+    Vertex to{};
+    std::uint64_t hash = 0; // of the ranks, the rail and network.seed
+};
+
 // Inside a node, each rank has a link each way for each of the interior's tiers. Every flow there
 // crosses those of the highest tier, and those of its own. Like a Topology, a Fabric is for one
 // thread at a time.
@@ -18,8 +25,33 @@ public:
     // Indexed by LinkId. The topology's links come first. A removed link has zero, and no route.
     [[nodiscard]] std::vector<Bandwidth> capacities() const;
 
-    // For two different ranks.
+    // For two different ranks: the route whose latency they have. A Router gives a flow's links.
     void find_route(Rank from, Rank to, std::vector<LinkId>& route) const;
+
+    // A flow that is sprayed over a bundle names only its first link. This gives the count of the
+    // links that `link` thus stands for: itself, and the same direction of the next cables.
+    [[nodiscard]] std::size_t links_like(LinkId link) const {
+        const Outline& outline = topology_->outline();
+        return sprays_bundles() && cable_of(link) < outline.cables
+                   ? topology_->bundle_of(cable_of(link)).cables
+                   : 1;
+    }
+    // For a link of the topology: "switch1_0 to switch2_0", and perhaps "and 15 like it".
+    [[nodiscard]] std::string name_between_ends(LinkId link) const;
+    [[nodiscard]] bool sprays_bundles() const {
+        return routing_ == Routing::spray && topology_->outline().has_bundles;
+    }
+
+    // What network.routing comes to on this topology: fixed, ecmp, spray or adaptive.
+    [[nodiscard]] Routing routing() const { return routing_; }
+    // The NICs that a rendezvous payload is striped over.
+    [[nodiscard]] std::size_t rails() const { return rails_; }
+    // For ranks on different nodes.
+    [[nodiscard]] Connection connection(Rank from, Rank to, std::size_t rail = 0) const;
+    // The hashed path with ecmp, and otherwise the static route.
+    [[nodiscard]] Draw draw_for(const Connection& connection) const {
+        return routing_ == Routing::ecmp ? hashed_path(connection) : Draw{};
+    }
 
     // Zero from a rank to itself.
     [[nodiscard]] Duration latency(Rank from, Rank to) const;
@@ -51,7 +83,8 @@ private:
         return nics_ == 1 ? 0 : nic_among_several(rank, peer);
     }
     [[nodiscard]] std::size_t nic_among_several(Rank rank, Rank peer) const;
-    [[nodiscard]] Vertex port(Rank rank, Rank peer) const;
+    [[nodiscard]] Vertex port(Rank rank, Rank peer, std::size_t rail) const;
+    [[nodiscard]] Draw hashed_path(const Connection& connection) const;
     void append_route_in_node(Rank from, Rank to, std::vector<LinkId>& route) const;
 
     NodeSpec node_;
@@ -59,6 +92,10 @@ private:
     NodeInterior interior_;
     Placement placement_;
     TopologyPointer topology_;
+    Routing routing_;
+    std::size_t rails_;
+    std::uint64_t seed_;
+    bool has_changes_;
 };
 
 // The ranks that fill the machine, if the platform says how large that is. Throws InputError.

@@ -172,12 +172,12 @@ Extent extent_of(const Fabric& fabric) {
         for (const Vertex from : ports) {
             if (index_of(from) / per_node != index_of(to) / per_node) {
                 route.clear();
-                topology.append_route(from, to, route);
+                topology.append_route(from, to, {}, route);
                 if (route.size() > extent.diameter) {
                     extent.diameter = std::max(extent.diameter, hops_on(route, topology));
                 }
                 extent.longest_latency =
-                    std::max(extent.longest_latency, topology.latency(from, to));
+                    std::max(extent.longest_latency, topology.latency(from, to, {}));
             }
         }
     }

@@ -3,6 +3,7 @@
 // Distances to a switch are found by one breadth-first search, when a route first ends there. A
 // route then steps to a neighbour that is one closer. Where there are n such links it takes number
 // d modulo n, for destination d, and goes on with d / n: so destinations spread over equal paths.
+// The search also counts the paths from each switch, so that they can be numbered for a draw.
 #pragma once
 
 #include "platform_models/topologies/topology.hpp"
@@ -17,7 +18,9 @@ public:
     explicit ShortestPaths(const Topology& topology);
 
     // For two different ports that reach each other.
-    void append_route(Vertex from, Vertex to, Route& route) const;
+    void append_route(Vertex from, Vertex to, Draw draw, Route& route) const;
+    // The same, and neither may pass traffic on. Stops counting at about a thousand million.
+    [[nodiscard]] std::size_t count(Vertex from, Vertex to) const;
 
     // Two of `ports` with no route between them.
     [[nodiscard]] std::optional<std::pair<Vertex, Vertex>>
@@ -33,7 +36,12 @@ private:
         Step out;
         Step in;
     };
-    using Distances = std::vector<std::uint32_t>;
+    class Choice;
+    struct Distance {
+        std::uint32_t hops;
+        std::uint32_t paths;
+    };
+    using Distances = std::vector<Distance>;
 
     // A relay is a vertex that passes traffic on.
     [[nodiscard]] bool is_relay(Vertex vertex) const { return index_of(vertex) >= first_relay_; }
@@ -43,7 +51,11 @@ private:
     [[nodiscard]] bool reaches_relay(Vertex port, Vertex relay) const;
     // Those of the shortest routes, until the next call. One link between the ports is both ends.
     [[nodiscard]] std::span<const Ends> best_ends(Vertex from, Vertex to) const;
-    void append_between_relays(Vertex from, Vertex to, std::size_t choice, Route& route) const;
+    [[nodiscard]] Distance distance(Vertex from_relay, Vertex to_relay) const {
+        return distances_to(to_relay)[index_of(from_relay) - first_relay_];
+    }
+    [[nodiscard]] std::size_t paths_between(const Ends& ends) const;
+    void append_between_relays(Vertex from, Vertex to, Choice choice, Route& route) const;
 
     std::size_t first_relay_;
     std::vector<std::size_t> first_step_; // by vertex

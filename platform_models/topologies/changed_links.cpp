@@ -1,5 +1,5 @@
-// Any topology, with some cables slowed or removed. A route that would cross a removed cable takes
-// a shortest path instead. All other routes stay as they were.
+// Any topology, with some cables slowed or removed. A static route that would cross a removed cable
+// takes a shortest path instead. All other routes stay as they were.
 #include "platform_models/routing/shortest_paths.hpp"
 #include "support/input_error.hpp"
 #include "support/spelling.hpp"
@@ -138,6 +138,10 @@ public:
             detours_.emplace(*this);
             outline_.most_hops.reset();
         }
+        for (const auto& entry : changed_) {
+            outline_.has_bundles &=
+                bundle_of(entry.first).cables == 1 || part_left(entry.first) == 1;
+        }
     }
 
     void require_connected(std::span<const Vertex> ports) const {
@@ -152,10 +156,18 @@ public:
         return is_changed_[index] ? changed_.at(index) : whole_->cable(index);
     }
 
-    void append_route(Vertex from, Vertex to, Route& route) const override {
+    [[nodiscard]] Bundle bundle_of(std::size_t cable) const override {
+        return whole_->bundle_of(cable);
+    }
+
+    [[nodiscard]] std::size_t paths(Vertex from, Vertex to) const override {
+        return whole_->paths(from, to);
+    }
+
+    void append_route(Vertex from, Vertex to, Draw draw, Route& route) const override {
         const std::size_t start = route.size();
-        whole_->append_route(from, to, route);
-        if (std::ranges::none_of(std::span{route}.subspan(start), [&](LinkId link) {
+        whole_->append_route(from, to, draw, route);
+        if (draw || std::ranges::none_of(std::span{route}.subspan(start), [&](LinkId link) {
                 return is_changed_[cable_of(link)] && cable(cable_of(link)).is_removed();
             })) {
             return;
@@ -164,10 +176,22 @@ public:
         const LinkId last = route.back();
         const bool has_nics = cable(cable_of(last)).first == cable(cable_of(last)).second;
         route.resize(start + (has_nics ? 1 : 0));
-        detours_->append_route(from, to, route);
+        detours_->append_route(from, to, {}, route);
         if (has_nics) {
             route.push_back(last);
         }
+    }
+
+    void append_detour(Vertex from, Vertex to, std::uint64_t chance, Route& route) const override {
+        whole_->append_detour(from, to, chance, route);
+    }
+
+    [[nodiscard]] double health(const Route& route) const override {
+        double health = 1;
+        for (const LinkId link : route) {
+            health *= is_changed_[cable_of(link)] ? std::min(part_left(cable_of(link)), 1.0) : 1;
+        }
+        return health;
     }
 
     [[nodiscard]] std::string switch_name(std::size_t index) const override {
@@ -175,6 +199,11 @@ public:
     }
 
 private:
+    [[nodiscard]] double part_left(std::size_t index) const {
+        return cable(index).bandwidth.bytes_per_second /
+               whole_->cable(index).bandwidth.bytes_per_second;
+    }
+
     template <class Value, class Apply>
     void change(const CableIndex& index, std::string_view what,
                 const std::map<std::string, Value>& values, Apply apply) {

@@ -3,7 +3,7 @@
 //
 // A minimal route crosses one global cable, chosen by the destination. A Valiant route crosses two,
 // by way of a third group that is drawn once for each pair of nodes. A route within a group stays
-// there.
+// there. A detour goes by way of any third group or, within a group, any third switch.
 #include "platform_models/topologies/switch_grid.hpp"
 #include "support/input_error.hpp"
 #include "support/seeded.hpp"
@@ -33,7 +33,8 @@ Shape shape_with(const NetworkSpec& spec, std::size_t ports, std::size_t guess) 
         shape.group = {2 * shape.ports_per_switch};
     }
     const std::size_t switches = product_of(shape.group);
-    shape.groups = spec.groups.value_or(divided_up(ports, switches * shape.ports_per_switch));
+    shape.groups = spec.groups.value_or(std::max<std::size_t>(
+        divided_up(ports, switches * shape.ports_per_switch), spec.min_groups.value_or(1)));
     const std::size_t global_cables = switches * spec.global_links.value_or(shape.ports_per_switch);
     shape.cables_per_pair = spec.links_between_groups
                                 ? *spec.links_between_groups
@@ -67,7 +68,9 @@ public:
           latency_{spec.latency}, global_bandwidth_{spec.global_bandwidth.value_or(
                                       spec.switch_bandwidth.value_or(spec.bandwidth))},
           global_latency_{spec.global_latency.value_or(spec.switch_latency.value_or(spec.latency))},
-          is_valiant_{spec.routing == "valiant" && shape.groups > 2}, seed_{spec.seed.value_or(1)} {
+          is_valiant_{spec.routing == Routing::valiant && shape.groups > 2}, seed_{
+                                                                                 spec.seed.value_or(
+                                                                                     1)} {
         const std::size_t switches = bounded(shape.groups * group_.switches());
         const std::size_t ports = bounded(switches * shape.ports_per_switch);
         first_global_ = ports + bounded(shape.groups * group_.cables());
@@ -78,8 +81,10 @@ public:
         outline_ = {.description = fmt::format(
                         "dragonfly with {} routes; groups: {}, switches in each: {}, NICs on a "
                         "switch: {}, links between two groups: {}",
-                        is_valiant_ ? "Valiant" : "minimal", shape.groups,
-                        written_sizes(shape.group), shape.ports_per_switch,
+                        is_valiant_                         ? "Valiant"
+                        : spec.routing == Routing::adaptive ? "adaptive"
+                                                            : "minimal",
+                        shape.groups, written_sizes(shape.group), shape.ports_per_switch,
                         global_hops > 0 ? shape.cables_per_pair : 0),
                     .ports = ports,
                     .ports_per_node = demand.ports_per_node(),
@@ -105,22 +110,41 @@ public:
                 global_bandwidth_, global_latency_};
     }
 
-    void append_route(Vertex from, Vertex to, Route& route) const override {
-        route.push_back(link_along(index_of(from)));
-        walk(
-            from, to,
-            [&](Switch start, Switch end) {
-                group_.append_route(start.place, end.place,
-                                    outline_.ports + start.group * group_.cables(), route);
-            },
-            [&](LinkId global) { route.push_back(global); });
-        route.push_back(link_against(index_of(to)));
+    [[nodiscard]] std::size_t paths(Vertex from, Vertex to) const override {
+        const Switch start = switch_of(from);
+        const Switch end = switch_of(to);
+        return start.group == end.group
+                   ? std::max<std::size_t>(group_.hops(start.place, end.place), 1)
+                   : shape_.cables_per_pair * std::max<std::size_t>(group_.most_hops(), 1);
     }
 
-    [[nodiscard]] Duration latency(Vertex from, Vertex to) const override {
+    void append_route(Vertex from, Vertex to, Draw draw, Route& route) const override {
+        append_along(from, to, course_of(from, to, draw), route);
+    }
+
+    void append_detour(Vertex from, Vertex to, std::uint64_t chance, Route& route) const override {
+        const Switch start = switch_of(from);
+        const Switch end = switch_of(to);
+        if (start.group != end.group && shape_.groups > 2) {
+            const std::uint64_t more = scrambled(chance);
+            append_along(from, to,
+                         {.via = third_among(shape_.groups, start.group, end.group, chance),
+                          .copy_to_via = chance / shape_.groups % shape_.cables_per_pair,
+                          .copy = more % shape_.cables_per_pair,
+                          .turn = more / shape_.cables_per_pair},
+                         route);
+        } else if (start.group == end.group && group_.has_detour(start.place, end.place)) {
+            route.push_back(link_along(index_of(from)));
+            group_.append_detour(start.place, end.place, chance, first_cable_of(start.group),
+                                 route);
+            route.push_back(link_against(index_of(to)));
+        }
+    }
+
+    [[nodiscard]] Duration latency(Vertex from, Vertex to, Draw draw) const override {
         Duration sum = 2 * latency_;
         walk(
-            from, to,
+            from, to, course_of(from, to, draw),
             [&](Switch start, Switch end) { sum += group_.latency(start.place, end.place); },
             [&](LinkId) { sum += global_latency_; });
         return sum;
@@ -135,6 +159,17 @@ private:
         std::size_t group;
         std::size_t place;
     };
+    // What a route has chosen. A copy is one of the global cables between two groups.
+    struct Course {
+        std::optional<std::size_t> via{}; // a third group
+        std::size_t copy_to_via = 0;
+        std::size_t copy = 0;
+        std::uint64_t turn = 0; // within each group
+    };
+
+    [[nodiscard]] std::size_t first_cable_of(std::size_t group) const {
+        return outline_.ports + group * group_.cables();
+    }
 
     [[nodiscard]] Vertex vertex_at(Switch at) const {
         return switch_at(at.group * group_.switches() + at.place);
@@ -155,32 +190,51 @@ private:
         return {group, (turn * shape_.cables_per_pair + copy) % group_.switches()};
     }
 
-    [[nodiscard]] std::size_t third_group(Vertex from, Vertex to) const {
+    [[nodiscard]] Course course_of(Vertex from, Vertex to, Draw draw) const {
+        const std::size_t start = switch_of(from).group;
+        const std::size_t end = switch_of(to).group;
+        if (start == end) {
+            return {.turn = draw.value_or(0)};
+        }
+        const std::size_t copy = draw.value_or(index_of(to)) % shape_.cables_per_pair;
+        if (!is_valiant_) {
+            return {.copy = copy, .turn = draw.value_or(0) / shape_.cables_per_pair};
+        }
         const std::size_t nodes = pair_index(index_of(from) / outline_.ports_per_node,
                                              index_of(to) / outline_.ports_per_node);
-        std::size_t group = scrambled(scrambled(seed_) + nodes) % (shape_.groups - 2);
-        group += group >= switch_of(std::min(from, to)).group ? 1 : 0;
-        group += group >= switch_of(std::max(from, to)).group ? 1 : 0;
-        return group;
+        return {third_among(shape_.groups, start, end, scrambled(scrambled(seed_) + nodes)), copy,
+                copy};
+    }
+
+    void append_along(Vertex from, Vertex to, const Course& course, Route& route) const {
+        route.push_back(link_along(index_of(from)));
+        walk(
+            from, to, course,
+            [&](Switch start, Switch end) {
+                group_.append_route(start.place, end.place, course.turn,
+                                    first_cable_of(start.group), route);
+            },
+            [&](LinkId global) { route.push_back(global); });
+        route.push_back(link_against(index_of(to)));
     }
 
     template <class Local, class Global>
-    void walk(Vertex from, Vertex to, Local within_group, Global between_groups) const {
+    void walk(Vertex from, Vertex to, const Course& course, Local within_group,
+              Global between_groups) const {
         Switch here = switch_of(from);
         const Switch end = switch_of(to);
-        const std::size_t copy = index_of(to) % shape_.cables_per_pair;
-        const auto cross_to = [&](std::size_t group) {
+        const auto cross_to = [&](std::size_t group, std::size_t copy) {
             within_group(here, gateway(here.group, group, copy));
             between_groups(link_along(
                 first_global_ + pair_index(here.group, group) * shape_.cables_per_pair + copy,
                 here.group > group));
             here = gateway(group, here.group, copy);
         };
+        if (course.via) {
+            cross_to(*course.via, course.copy_to_via);
+        }
         if (here.group != end.group) {
-            if (is_valiant_) {
-                cross_to(third_group(from, to));
-            }
-            cross_to(end.group);
+            cross_to(end.group, course.copy);
         }
         within_group(here, end);
     }

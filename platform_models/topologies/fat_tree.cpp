@@ -4,7 +4,8 @@
 // The vertices of one level that reach the same ports are the roots of one subtree. A subtree has
 // roots * parents * parallel cables upwards, and a route to port d takes number d modulo that, both
 // out of the source's subtree and into the destination's. Consecutive destinations thus take
-// different cables, and a shift meets no contention where a subtree has a cable for each port.
+// different cables, and a shift meets no contention where a subtree has a cable for each port. A
+// drawn path has its draw in place of d, and a subtree's cables upwards are a bundle.
 #include "platform_models/topologies/sizing.hpp"
 #include "platform_models/topologies/topology.hpp"
 #include "support/input_error.hpp"
@@ -12,6 +13,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <numeric>
 
 namespace vtime {
 namespace {
@@ -72,10 +74,13 @@ struct Stage {
     Bandwidth bandwidth;
     Duration latency;
 
+    // The cables out of one subtree.
+    [[nodiscard]] std::size_t width() const { return roots * uplinks; }
+
     // Out of the subtree that holds `port`.
-    [[nodiscard]] std::size_t cable_for(Vertex port, Vertex destination) const {
-        const std::size_t lower = index_of(port) / ports * roots + index_of(destination) % roots;
-        return first_cable + lower * uplinks + index_of(destination) / roots % uplinks;
+    [[nodiscard]] std::size_t cable_for(Vertex port, std::uint64_t path) const {
+        const std::size_t lower = index_of(port) / ports * roots + path % roots;
+        return first_cable + lower * uplinks + path / roots % uplinks;
     }
 };
 
@@ -87,6 +92,7 @@ public:
                                     written_sizes(shape.children), written_sizes(shape.parents)),
                     .ports = product_of(shape.children),
                     .ports_per_node = demand.ports_per_node(),
+                    .has_bundles = true,
                     .least_latency = 2 * spec.latency,
                     .most_hops = 2 * shape.children.size()};
         std::size_t ports = 1;
@@ -115,8 +121,7 @@ public:
     }
 
     [[nodiscard]] Cable cable(std::size_t index) const override {
-        const Stage& stage =
-            *(std::ranges::upper_bound(stages_, index, {}, &Stage::first_cable) - 1);
+        const Stage& stage = stage_of(index);
         const std::size_t lower = (index - stage.first_cable) / stage.uplinks;
         const std::size_t parent = (index - stage.first_cable) % stage.parents;
         const std::size_t subtree = lower / stage.roots / stage.children;
@@ -126,17 +131,31 @@ public:
                 stage.bandwidth, stage.latency};
     }
 
-    void append_route(Vertex from, Vertex to, Route& route) const override {
+    [[nodiscard]] Bundle bundle_of(std::size_t cable) const override {
+        const Stage& stage = stage_of(cable);
+        return {cable - (cable - stage.first_cable) % stage.width(), stage.width()};
+    }
+
+    [[nodiscard]] std::size_t paths(Vertex from, Vertex to) const override {
+        std::size_t paths = 1;
+        for (const Stage& stage : std::span{stages_}.first(height_between(from, to))) {
+            paths = std::lcm(paths, stage.width());
+        }
+        return paths;
+    }
+
+    void append_route(Vertex from, Vertex to, Draw draw, Route& route) const override {
         const std::size_t height = height_between(from, to);
+        const std::uint64_t path = draw.value_or(index_of(to));
         for (std::size_t level = 0; level < height; ++level) {
-            route.push_back(link_along(stages_[level].cable_for(from, to)));
+            route.push_back(link_along(stages_[level].cable_for(from, path)));
         }
         for (std::size_t level = height; level-- > 0;) {
-            route.push_back(link_against(stages_[level].cable_for(to, to)));
+            route.push_back(link_against(stages_[level].cable_for(to, path)));
         }
     }
 
-    [[nodiscard]] Duration latency(Vertex from, Vertex to) const override {
+    [[nodiscard]] Duration latency(Vertex from, Vertex to, Draw /*draw*/) const override {
         const auto upper_stages = static_cast<Duration::rep>(height_between(from, to) - 1);
         return 2 * (stages_.front().latency + upper_stages * stages_.back().latency);
     }
@@ -149,6 +168,10 @@ public:
     }
 
 private:
+    [[nodiscard]] const Stage& stage_of(std::size_t cable) const {
+        return *(std::ranges::upper_bound(stages_, cable, {}, &Stage::first_cable) - 1);
+    }
+
     [[nodiscard]] std::size_t height_between(Vertex from, Vertex to) const {
         std::size_t height = 1;
         while (height < stages_.size() &&

@@ -149,8 +149,12 @@ public:
 
     [[nodiscard]] Cable cable(std::size_t index) const override { return cables_[index]; }
 
-    void append_route(Vertex from, Vertex to, Route& route) const override {
-        paths_->append_route(from, to, route);
+    [[nodiscard]] std::size_t paths(Vertex from, Vertex to) const override {
+        return paths_->count(from, to);
+    }
+
+    void append_route(Vertex from, Vertex to, Draw draw, Route& route) const override {
+        paths_->append_route(from, to, draw, route);
     }
 
     [[nodiscard]] std::string switch_name(std::size_t index) const override {

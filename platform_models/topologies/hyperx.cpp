@@ -31,13 +31,25 @@ public:
         return {id_at<Vertex>(index), switch_at(index / ports_per_switch_), bandwidth_, latency_};
     }
 
-    void append_route(Vertex from, Vertex to, Route& route) const override {
+    [[nodiscard]] std::size_t paths(Vertex from, Vertex to) const override {
+        return std::max<std::size_t>(grid_.hops(switch_of(from), switch_of(to)), 1);
+    }
+
+    void append_route(Vertex from, Vertex to, Draw draw, Route& route) const override {
         route.push_back(link_along(index_of(from)));
-        grid_.append_route(switch_of(from), switch_of(to), outline_.ports, route);
+        grid_.append_route(switch_of(from), switch_of(to), draw.value_or(0), outline_.ports, route);
         route.push_back(link_against(index_of(to)));
     }
 
-    [[nodiscard]] Duration latency(Vertex from, Vertex to) const override {
+    void append_detour(Vertex from, Vertex to, std::uint64_t chance, Route& route) const override {
+        if (grid_.has_detour(switch_of(from), switch_of(to))) {
+            route.push_back(link_along(index_of(from)));
+            grid_.append_detour(switch_of(from), switch_of(to), chance, outline_.ports, route);
+            route.push_back(link_against(index_of(to)));
+        }
+    }
+
+    [[nodiscard]] Duration latency(Vertex from, Vertex to, Draw /*draw*/) const override {
         return 2 * latency_ + grid_.latency(switch_of(from), switch_of(to));
     }
 

@@ -30,7 +30,9 @@ public:
                    : *backbone_;
     }
 
-    void append_route(Vertex from, Vertex to, Route& route) const override {
+    [[nodiscard]] std::size_t paths(Vertex /*from*/, Vertex /*to*/) const override { return 1; }
+
+    void append_route(Vertex from, Vertex to, Draw /*draw*/, Route& route) const override {
         route.push_back(link_along(index_of(from)));
         if (backbone_) {
             route.push_back(link_along(outline_.ports));
@@ -38,7 +40,7 @@ public:
         route.push_back(link_against(index_of(to)));
     }
 
-    [[nodiscard]] Duration latency(Vertex /*from*/, Vertex /*to*/) const override {
+    [[nodiscard]] Duration latency(Vertex /*from*/, Vertex /*to*/, Draw /*draw*/) const override {
         return outline_.least_latency;
     }
 

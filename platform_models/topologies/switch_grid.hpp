@@ -1,7 +1,8 @@
 // Switches on a grid, each joined to every other that differs in one coordinate: all of a HyperX,
-// or one group of a dragonfly. The first coordinate runs fastest, and a route corrects it first.
+// or one group of a dragonfly. The first coordinate runs fastest.
 #pragma once
 
+#include "platform_models/topologies/grid_axis.hpp"
 #include "platform_models/topologies/sizing.hpp"
 #include "platform_models/topologies/topology.hpp"
 
@@ -24,6 +25,14 @@ inline std::pair<std::size_t, std::size_t> pair_at(std::size_t index) {
     return {index - pairs_among(higher), higher};
 }
 
+// One of `count` things that is neither of two different ones.
+constexpr std::size_t third_among(std::size_t count, std::size_t one, std::size_t other,
+                                  std::uint64_t chance) {
+    std::size_t third = chance % (count - 2);
+    third += third >= std::min(one, other) ? 1 : 0;
+    return third + (third >= std::max(one, other) ? 1 : 0);
+}
+
 // Switches and cables are numbered from zero, and the caller says where its own numbers start.
 class SwitchGrid {
 public:
@@ -36,7 +45,7 @@ public:
         for (std::size_t i = 0; i < sizes.size(); stride *= sizes[i++]) {
             if (sizes[i] > 1) {
                 axes_.push_back(
-                    {sizes[i], stride, cables_, {single * static_cast<double>(widths[i])}});
+                    {{sizes[i], stride}, cables_, {single * static_cast<double>(widths[i])}});
                 cables_ += bounded(switches_ / sizes[i] * pairs_among(sizes[i]));
             }
         }
@@ -64,37 +73,45 @@ public:
                 id_at<Vertex>(start + higher * axis.stride), axis.bandwidth, latency_};
     }
 
-    void append_route(std::size_t from, std::size_t to, std::size_t first_cable,
+    [[nodiscard]] std::size_t hops(std::size_t from, std::size_t to) const {
+        return static_cast<std::size_t>(std::ranges::count_if(
+            axes_, [&](const Axis& axis) { return axis.separates(from, to); }));
+    }
+
+    void append_route(std::size_t from, std::size_t to, std::uint64_t turn, std::size_t first_cable,
                       Route& route) const {
-        for (const Axis& axis : axes_) {
+        in_rotated_order(axes_, from, to, turn, [&](const Axis& axis) {
             const std::size_t here = axis.coordinate(from);
             const std::size_t there = axis.coordinate(to);
-            if (here != there) {
-                const std::size_t row =
-                    from / (axis.stride * axis.size) * axis.stride + from % axis.stride;
-                route.push_back(link_along(first_cable + axis.first_cable +
-                                               row * pairs_among(axis.size) +
-                                               pair_index(here, there),
-                                           here > there));
-                from = from - here * axis.stride + there * axis.stride;
-            }
-        }
+            const std::size_t row =
+                from / (axis.stride * axis.size) * axis.stride + from % axis.stride;
+            route.push_back(link_along(first_cable + axis.first_cable +
+                                           row * pairs_among(axis.size) + pair_index(here, there),
+                                       here > there));
+            from = from - here * axis.stride + there * axis.stride;
+        });
+    }
+
+    [[nodiscard]] bool has_detour(std::size_t from, std::size_t to) const {
+        return from != to && switches_ > 2;
+    }
+
+    // By way of any third switch.
+    void append_detour(std::size_t from, std::size_t to, std::uint64_t chance,
+                       std::size_t first_cable, Route& route) const {
+        const std::size_t third = third_among(switches_, from, to, chance);
+        append_route(from, third, chance / switches_, first_cable, route);
+        append_route(third, to, chance / switches_, first_cable, route);
     }
 
     [[nodiscard]] Duration latency(std::size_t from, std::size_t to) const {
-        return latency_ * std::ranges::count_if(axes_, [&](const Axis& axis) {
-                   return axis.coordinate(from) != axis.coordinate(to);
-               });
+        return latency_ * static_cast<Duration::rep>(hops(from, to));
     }
 
 private:
-    struct Axis {
-        std::size_t size;
-        std::size_t stride;
+    struct Axis : GridAxis {
         std::size_t first_cable;
         Bandwidth bandwidth;
-
-        [[nodiscard]] std::size_t coordinate(std::size_t at) const { return at / stride % size; }
     };
 
     Duration latency_;

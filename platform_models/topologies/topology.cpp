@@ -109,9 +109,9 @@ std::string Topology::switch_name(std::size_t index) const {
     return fmt::format("switch{}", index);
 }
 
-Duration Topology::latency(Vertex from, Vertex to) const {
+Duration Topology::latency(Vertex from, Vertex to, Draw draw) const {
     route_.clear();
-    append_route(from, to, route_);
+    append_route(from, to, draw, route_);
     Instant end{};
     for (const LinkId link : route_) {
         end = after(end, cable(cable_of(link)).latency);

@@ -7,7 +7,7 @@
 #pragma once
 
 #include "platform_models/platform.hpp"
-#include "support/identifiers.hpp"
+#include "support/link_share.hpp"
 
 #include <memory>
 #include <span>
@@ -17,6 +17,15 @@ namespace vtime {
 
 enum class Vertex : std::uint32_t {};
 using Route = std::vector<LinkId>;
+// Picks one of the paths between two ports: any number does, modulo the count of paths. Without
+// one, the route is the static one.
+using Draw = std::optional<std::uint64_t>;
+
+inline void append_shares(const Route& route, double share, std::vector<LinkShare>& shares) {
+    for (const LinkId link : route) {
+        shares.push_back({link, static_cast<float>(share)});
+    }
+}
 
 struct Cable {
     Vertex first{};
@@ -40,6 +49,12 @@ constexpr LinkId reverse_of(LinkId link) {
     return id_at<LinkId>(index_of(link) ^ 1U);
 }
 
+// Consecutive cables, which carry the same load if every flow is spread evenly over its paths.
+struct Bundle {
+    std::size_t first_cable = 0;
+    std::size_t cables = 1;
+};
+
 struct Outline {
     std::string description;
     std::size_t ports = 0;
@@ -47,6 +62,8 @@ struct Outline {
     std::size_t switches = 0;
     std::size_t cables = 0;
     bool is_direct = false;
+    // Whether path 0 crosses the first cable of each bundle that the paths between its ends use.
+    bool has_bundles = false;
     // No two different ports are closer than this. Positive.
     Duration least_latency{};
     // No route has more hops, where theory says so.
@@ -66,10 +83,20 @@ public:
     [[nodiscard]] const Outline& outline() const { return outline_; }
     [[nodiscard]] virtual Cable cable(std::size_t index) const = 0;
 
-    // For two different ports.
-    virtual void append_route(Vertex from, Vertex to, Route& route) const = 0;
+    [[nodiscard]] virtual Bundle bundle_of(std::size_t cable) const { return {cable, 1}; }
+
+    // These are all for two different ports. Paths are the shortest routes; some may be the same.
+    [[nodiscard]] virtual std::size_t paths(Vertex from, Vertex to) const = 0;
+    // Only a drawn path can cross a removed cable.
+    virtual void append_route(Vertex from, Vertex to, Draw draw, Route& route) const = 0;
+    // A longer route than any path, chosen by a random number. Appends nothing if there is none.
+    virtual void append_detour(Vertex /*from*/, Vertex /*to*/, std::uint64_t /*chance*/,
+                               Route& /*route*/) const {}
     // The sum along the route. Regular topologies override it with a formula.
-    [[nodiscard]] virtual Duration latency(Vertex from, Vertex to) const;
+    [[nodiscard]] virtual Duration latency(Vertex from, Vertex to, Draw draw) const;
+
+    // The product of what [link] has left of each cable's bandwidth, from 0 to 1.
+    [[nodiscard]] virtual double health(const Route& /*route*/) const { return 1; }
 
     // As users name it: "node3", "node3_nic1", "switch2_0".
     [[nodiscard]] std::string name_of(Vertex vertex) const;

@@ -1,9 +1,11 @@
 // A torus or a mesh: nodes on a grid, each joined to its neighbours. The first coordinate runs
 // fastest, and a route corrects it first, the shorter way round. Where both ways are as long, even
-// coordinates go up and odd ones down, which loads both alike.
+// coordinates go up and odd ones down, which loads both alike. A drawn path may start with
+// another coordinate, and settles such ties by its draw.
 //
 // If the NICs are counted, each node has a cable to itself, as wide as all of them: a route starts
 // along the source's and ends against the destination's.
+#include "platform_models/topologies/grid_axis.hpp"
 #include "platform_models/topologies/sizing.hpp"
 #include "platform_models/topologies/topology.hpp"
 
@@ -14,9 +16,7 @@
 namespace vtime {
 namespace {
 
-struct Axis {
-    std::size_t size;
-    std::size_t stride;
+struct Axis : GridAxis {
     bool wraps; // a ring of two has one cable, like a line
     std::size_t first_cable;
 
@@ -26,7 +26,7 @@ struct Axis {
     };
 
     [[nodiscard]] std::size_t cables_in_row() const { return wraps ? size : size - 1; }
-    [[nodiscard]] std::size_t coordinate(std::size_t node) const { return node / stride % size; }
+    [[nodiscard]] bool is_tie(Leg leg) const { return wraps && 2 * leg.hops == size; }
 
     [[nodiscard]] Leg leg(std::size_t from, std::size_t to) const {
         const std::size_t here = coordinate(from);
@@ -67,8 +67,8 @@ public:
         std::size_t stride = 1;
         for (const std::size_t size : sizes) {
             if (size > 1) {
-                const Axis axis{size, stride, spec.topology == "torus" && size > 2,
-                                outline_.cables};
+                const Axis axis{
+                    {size, stride}, spec.topology == "torus" && size > 2, outline_.cables};
                 axes_.push_back(axis);
                 stride *= size;
                 outline_.cables += nodes / size * axis.cables_in_row();
@@ -92,25 +92,39 @@ public:
                 latency_};
     }
 
-    void append_route(Vertex from, Vertex to, Route& route) const override {
+    [[nodiscard]] std::size_t paths(Vertex from, Vertex to) const override {
+        const auto turns = std::ranges::count_if(
+            axes_, [&](const Axis& axis) { return axis.separates(index_of(from), index_of(to)); });
+        return static_cast<std::size_t>(turns) << ties_between(from, to);
+    }
+
+    void append_route(Vertex from, Vertex to, Draw draw, Route& route) const override {
         std::size_t here = index_of(from);
         if (nics_) {
             route.push_back(link_along(here));
         }
-        for (const Axis& axis : axes_) {
-            const auto [hops, downwards] = axis.leg(here, index_of(to));
+        // The draw's low bits settle the ties, and the rest of it is the turn.
+        std::uint64_t ties = draw.value_or(0);
+        const std::uint64_t turn = draw ? *draw >> ties_between(from, to) : 0;
+        in_rotated_order(axes_, here, index_of(to), turn, [&](const Axis& axis) {
+            const Axis::Leg leg = axis.leg(here, index_of(to));
+            auto [hops, downwards] = leg;
+            if (axis.is_tie(leg)) {
+                downwards = downwards != (ties % 2 == 1);
+                ties /= 2;
+            }
             for (std::size_t hop = 0; hop < hops; ++hop) {
                 const std::size_t next = axis.neighbour(here, downwards);
                 route.push_back(link_along(axis.cable_up_from(downwards ? next : here), downwards));
                 here = next;
             }
-        }
+        });
         if (nics_) {
             route.push_back(link_against(here));
         }
     }
 
-    [[nodiscard]] Duration latency(Vertex from, Vertex to) const override {
+    [[nodiscard]] Duration latency(Vertex from, Vertex to, Draw /*draw*/) const override {
         std::size_t hops = 0;
         for (const Axis& axis : axes_) {
             hops += axis.leg(index_of(from), index_of(to)).hops;
@@ -119,6 +133,12 @@ public:
     }
 
 private:
+    [[nodiscard]] std::size_t ties_between(Vertex from, Vertex to) const {
+        return static_cast<std::size_t>(std::ranges::count_if(axes_, [&](const Axis& axis) {
+            return axis.is_tie(axis.leg(index_of(from), index_of(to)));
+        }));
+    }
+
     Bandwidth bandwidth_;
     Duration latency_;
     std::optional<std::uint32_t> nics_;

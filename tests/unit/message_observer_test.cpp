@@ -40,8 +40,8 @@ private:
                      const FlowInterval& interval) override {
         EXPECT_EQ(interval.uncontended.bytes_per_second, 100e6);
         Links links;
-        for (const LinkId link : interval.links) {
-            links.push_back(index_of(link));
+        for (const LinkShare crossed : interval.links) {
+            links.push_back(index_of(crossed.link));
         }
         if (message.envelope.source == source_) {
             flows.emplace_back(phase, links, microseconds_of(interval.start),

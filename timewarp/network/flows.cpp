@@ -5,8 +5,7 @@
 namespace vtime {
 
 Flows::Flows(const Platform& platform, const Fabric& fabric, std::vector<TransferEvent>& events)
-    : fabric_{fabric}, events_{events}, flow_bandwidth_{platform.nic.flow_bandwidth.value_or(
-                                            BandwidthSharing::no_cap)},
+    : router_{platform, fabric}, events_{events},
       send_buffer_{static_cast<double>(platform.mpi.send_buffer)}, sharing_{fabric.capacities()} {}
 
 void Flows::advance(Instant now) {
@@ -69,13 +68,8 @@ FlowId Flows::start_flow(const Transfer& transfer, Instant now) {
     if (transfer.reports_buffered) {
         backlog_of(flows_[id]);
     }
-    fabric_.find_route(transfer.source, transfer.destination, route_);
-    shares_.clear();
-    for (const LinkId link : route_) {
-        shares_.push_back({link});
-    }
-    sharing_.add(id, shares_,
-                 transfer.crosses_network ? flow_bandwidth_ : BandwidthSharing::no_cap);
+    const auto [links, cap] = router_.open(transfer.ends());
+    sharing_.add(id, links, cap);
     return id;
 }
 
@@ -104,6 +98,7 @@ void Flows::end_transfer(FlowId id, Instant now) {
     }
     flow.backlog.reset();
     busy_queues_.erase(flow.transfer.queue_id());
+    router_.close(flow.transfer.ends(), sharing_.route(id));
     sharing_.remove(id);
     flows_.remove(id);
 }
@@ -111,13 +106,9 @@ void Flows::end_transfer(FlowId id, Instant now) {
 void Flows::report(FlowId id, Instant now, double bytes) {
     if (bytes > 0) {
         const Flow& flow = flows_[id];
-        route_.clear();
-        for (const LinkShare crossed : sharing_.route(id)) {
-            route_.push_back(crossed.link);
-        }
         listener_->transferred(flow.transfer,
                                {flow.transfer.source, flow.transfer.destination, flow.since, now,
-                                bytes, route_, sharing_.uncontended(id)});
+                                bytes, sharing_.route(id), sharing_.uncontended(id)});
     }
 }
 

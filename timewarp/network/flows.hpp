@@ -1,7 +1,7 @@
 // Timing rule 3: transfers as flows that share links max-min fairly.
 #pragma once
 
-#include "platform_models/routing/fabric.hpp"
+#include "platform_models/routing/router.hpp"
 #include "support/pool.hpp"
 #include "timewarp/kernel/event_queue.hpp"
 #include "timewarp/network/bandwidth_sharing.hpp"
@@ -41,18 +41,15 @@ private:
     void schedule(FlowId id, Instant now);
     void report(FlowId id, Instant now, double bytes);
 
-    const Fabric& fabric_;
+    Router router_;
     std::vector<TransferEvent>& events_;
     FlowListener* listener_ = nullptr;
-    Bandwidth flow_bandwidth_;
     double send_buffer_;
     BandwidthSharing sharing_;
     tsl::robin_map<SendQueueId, FlowId, IdHash> busy_queues_;
     Pool<FlowId, Flow> flows_;
     EventQueue<FlowId> event_queue_;
     std::vector<FlowId> continued_; // with their next transfer, at this instant
-    std::vector<LinkShare> shares_;
-    Route route_; // kept for its memory
 };
 
 } // namespace vtime

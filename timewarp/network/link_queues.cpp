@@ -37,7 +37,8 @@ void LinkQueues::admit(const Transfer& transfer, Instant now) {
     const auto [entry, was_idle] = busy_queues_.try_emplace(transfer.queue_id());
     BusyQueue& queue = entry->second;
     if (was_idle) {
-        fabric_.find_route(transfer.source, transfer.destination, queue.route);
+        fabric_.find_route(transfer.source, transfer.destination, found_);
+        append_shares(found_, 1, queue.route);
         if (nic_.ack_share > 0) {
             fabric_.find_route(transfer.destination, transfer.source, queue.route_back);
         }
@@ -80,7 +81,7 @@ void LinkQueues::fill_queue(BusyQueue& queue, Instant now) {
 }
 
 void LinkQueues::cross_link(Packet packet) {
-    Link& link = links_[index_of(packet.queue->route[packet.hop++])];
+    Link& link = links_[index_of(packet.queue->route[packet.hop++].link)];
     packet.at = link.serve(packet.bytes, packet.at);
     packet.earliest_end = std::max({packet.earliest_end, link.paid_until, packet.at});
     if (packet.hop == packet.queue->route.size()) {
@@ -114,8 +115,8 @@ void LinkQueues::deliver(const Packet& packet) {
 void LinkQueues::report(const BusyQueue& queue, Instant now) const {
     double uncontended =
         queue.cap ? queue.cap->rate.bytes_per_second : std::numeric_limits<double>::max();
-    for (const LinkId link : queue.route) {
-        uncontended = std::min(uncontended, links_[index_of(link)].rate.bytes_per_second);
+    for (const LinkShare crossed : queue.route) {
+        uncontended = std::min(uncontended, links_[index_of(crossed.link)].rate.bytes_per_second);
     }
     const Transfer& transfer = queue.ends.front().transfer;
     listener_->transferred(transfer, {transfer.source,

@@ -38,7 +38,7 @@ private:
         Instant serve(double bytes, Instant now);
     };
     struct BusyQueue : Backlog {
-        std::vector<LinkId> route;
+        std::vector<LinkShare> route; // each share is one
         std::vector<LinkId> route_back;
         std::optional<Link> cap;
         std::list<Entry>::iterator segmenting; // the first transfer that is not yet all in packets
@@ -74,6 +74,7 @@ private:
     std::unordered_map<SendQueueId, BusyQueue> busy_queues_;
     std::priority_queue<Packet, std::vector<Packet>, std::greater<>> packets_;
     std::uint64_t packets_queued_ = 0;
+    Route found_; // kept for its memory
 };
 
 } // namespace vtime

@@ -1,5 +1,7 @@
 #include "timewarp/network/network.hpp"
 
+#include "support/seeded.hpp"
+
 namespace vtime {
 
 Network::Network(const Platform& platform, const Fabric& fabric)
@@ -24,6 +26,9 @@ std::span<const TransferEvent> Network::step() {
         const Transfer transfer = submitted_.top();
         submitted_.pop();
         admit(transfer, now);
+    }
+    if (!starting_.empty()) {
+        start_shuffled(now);
     }
     flows_.update_rates(now);
     if (message_gap_ > Duration{}) {
@@ -60,9 +65,23 @@ void Network::admit(Transfer transfer, Instant now) {
         submit_made([&] { return transfer; });
     } else if (transfer.crosses_network && has_queues_) {
         queues_.admit(transfer, now);
+    } else if (transfer.crosses_network && fabric_.routing() == Routing::adaptive) {
+        starting_.push_back(transfer);
     } else {
         flows_.admit(transfer, now);
     }
+}
+
+// A flow is routed by the load of those before it. In rank order, one corner of the machine would
+// choose all its routes before it had seen any other's.
+void Network::start_shuffled(Instant now) {
+    std::ranges::stable_sort(starting_, {}, [](const Transfer& transfer) {
+        return scrambled(static_cast<std::uint64_t>(transfer.queue_id()));
+    });
+    for (const Transfer& transfer : starting_) {
+        flows_.admit(transfer, now);
+    }
+    starting_.clear();
 }
 
 } // namespace vtime

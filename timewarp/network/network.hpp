@@ -40,6 +40,7 @@ private:
     Instant next_slot(RateLimiters& limiters, NicId nic, Instant now) const;
     void limit_ejection(Instant now);
     void admit(Transfer transfer, Instant now);
+    void start_shuffled(Instant now);
 
     const Fabric& fabric_;
     bool has_queues_;
@@ -47,6 +48,7 @@ private:
     RateLimiters injection_;
     RateLimiters ejection_;
     SortedQueue<Transfer> submitted_;
+    std::vector<Transfer> starting_; // with adaptive routing, at this instant
     Instant next_event_ = never;
     std::vector<TransferEvent> events_;
     Flows flows_;

@@ -1,6 +1,7 @@
 // What the network is given to carry, and what it reports.
 #pragma once
 
+#include "platform_models/routing/router.hpp"
 #include "timewarp/message_observer.hpp"
 
 #include <list>
@@ -32,6 +33,10 @@ struct Transfer {
     [[nodiscard]] SendQueueId queue_id() const {
         return id_at<SendQueueId>(index_of(source) << 34U | index_of(destination) << 3U |
                                   index_of(queue));
+    }
+
+    [[nodiscard]] FlowEnds ends() const {
+        return {source, destination, /*is_striped=*/queue == SendQueue::rendezvous};
     }
 
     bool operator>(const Transfer& other) const {
