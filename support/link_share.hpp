@@ -8,6 +8,8 @@ namespace vtime {
 struct LinkShare {
     LinkId link{};
     float share = 1;
+
+    bool operator==(const LinkShare&) const = default;
 };
 
 } // namespace vtime

@@ -114,6 +114,9 @@ public:
     // flow and a copy to oneself are not told.
     virtual void transferred(const Message& /*message*/, MessagePhase /*phase*/,
                              const FlowInterval& /*interval*/) {}
+    // Under heavy sharing (network/flows.hpp), a transfer is told only at its end, with its mean
+    // rate. With this, all are also told whenever a few percent of the flows have come or gone.
+    [[nodiscard]] virtual bool follows_rates() const { return false; }
     virtual void departed(const Message& /*message*/, MessagePhase /*phase*/, Instant /*departure*/,
                           Instant /*arrival*/) {}
 

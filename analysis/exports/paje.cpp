@@ -41,6 +41,7 @@ public:
         : destination_{destination}, file_{destination.path},
           flows_{destination.path.parent_path()}, lines_{destination.path.parent_path()} {}
 
+    [[nodiscard]] bool follows_rates() const override { return true; }
     void transferred(const Message& message, MessagePhase /*phase*/,
                      const FlowInterval& interval) override {
         if (interval.bytes > 0) {

@@ -4,34 +4,6 @@
 #include <utility>
 
 namespace vtime {
-namespace {
-
-constexpr double unlimited = std::numeric_limits<double>::infinity();
-
-} // namespace
-
-// Splits what the flows that are held below the level leave, until that holds no further one.
-double BandwidthSharing::level_for(double capacity, std::span<const Demand> demands) {
-    double level = 0;
-    for (std::size_t held_before = demands.size();;) {
-        std::size_t held = 0;
-        double taken = 0;
-        double shares = 0;
-        for (const auto [limit, share] : demands) {
-            const int is_held = limit < level ? 1 : 0;
-            held += is_held;
-            taken += is_held * limit * share;
-            shares += (1 - is_held) * share;
-        }
-        if (held == demands.size()) {
-            return unlimited;
-        }
-        if (std::exchange(held_before, held) == held) {
-            return level;
-        }
-        level = std::max(level, (capacity - taken) / shares);
-    }
-}
 
 BandwidthSharing::BandwidthSharing(std::span<const Bandwidth> capacities)
     : links_(capacities.size()) {
@@ -39,7 +11,7 @@ BandwidthSharing::BandwidthSharing(std::span<const Bandwidth> capacities)
     constexpr double margin = 1 + 1e-6;
     for (std::size_t index = 0; index < links_.size(); ++index) {
         Link& link = links_[index];
-        link.level = unlimited;
+        link.level = unlimited_rate;
         link.capacity = capacities[index].bytes_per_second;
         link.load_per_rate =
             link.capacity > 0 ? static_cast<float>(margin * whole_load / link.capacity) : 0;
@@ -51,7 +23,7 @@ void BandwidthSharing::add(FlowId flow, std::span<const LinkShare> route, Bandwi
         flows_.resize(index_of(flow) + 1);
     }
     Flow& state = flows_[index_of(flow)];
-    double rate = unlimited;
+    double rate = unlimited_rate;
     state.uncontended = cap.bytes_per_second;
     for (const auto [crossed, share] : route) {
         const Link& link = links_[index_of(crossed)];
@@ -71,6 +43,8 @@ void BandwidthSharing::add(FlowId flow, std::span<const LinkShare> route, Bandwi
         unsettle_if_affected(crossed);
     }
     touched_.push_back(flow);
+    ++flow_count_;
+    visits_left_ += visits_per_flow;
 }
 
 void BandwidthSharing::remove(FlowId flow) {
@@ -91,6 +65,9 @@ void BandwidthSharing::remove(FlowId flow) {
         unsettle_if_affected(crossed);
     }
     state.reported_rate = state.rate;
+    if (--flow_count_ == 0) {
+        visits_left_ = spare_visits;
+    }
 }
 
 std::span<const FlowId> BandwidthSharing::reshare() {
@@ -115,7 +92,7 @@ std::span<const FlowId> BandwidthSharing::reshare() {
 [[gnu::always_inline]] inline void BandwidthSharing::unsettle_if_affected(LinkId id) {
     Link& link = links_[index_of(id)];
     const bool may_be_shared_out =
-        link.level < unlimited || (link.load >= whole_load && link.flows.size() > 1);
+        link.level < unlimited_rate || (link.load >= whole_load && link.flows.size() > 1);
     if (may_be_shared_out && !std::exchange(link.is_unsettled, true)) {
         unsettled_.push_back(id);
     }
@@ -124,29 +101,31 @@ std::span<const FlowId> BandwidthSharing::reshare() {
 void BandwidthSharing::settle(LinkId id) {
     Link& link = links_[index_of(id)];
     const std::size_t count = link.flows.size();
-    demands_.clear();
+    visits_left_ = std::min(visits_left_, spare_visits + visits_per_flow * flow_count_) -
+                   std::ssize(link.flows);
+    claims_.clear();
     for (const FlowId flow : link.flows) {
-        demands_.push_back(demand_of(flows_[index_of(flow)], id));
+        claims_.push_back(claim_of(flows_[index_of(flow)], id));
     }
-    const double level = count > 1 ? level_for(link.capacity, demands_) : unlimited;
+    const double level = count > 1 ? fair_level(link.capacity, claims_) : unlimited_rate;
     if (std::exchange(link.level, level) == level) {
         return;
     }
     for (std::size_t place = 0; place < count; ++place) {
-        set_rate(link.flows[place], std::min(level, demands_[place].limit));
+        set_rate(link.flows[place], std::min(level, claims_[place].limit));
     }
 }
 
-inline BandwidthSharing::Demand BandwidthSharing::demand_of(const Flow& flow, LinkId on) const {
-    Demand demand{flow.uncontended, 1};
+inline Claim BandwidthSharing::claim_of(const Flow& flow, LinkId on) const {
+    Claim claim{flow.uncontended, 1};
     for (const auto [crossed, share] : flow.route) {
         if (crossed == on) {
-            demand.share = share;
+            claim.share = share;
         } else {
-            demand.limit = std::min(demand.limit, links_[index_of(crossed)].level);
+            claim.limit = std::min(claim.limit, links_[index_of(crossed)].level);
         }
     }
-    return demand;
+    return claim;
 }
 
 inline void BandwidthSharing::set_rate(FlowId id, double rate) {

@@ -18,10 +18,10 @@
 
 #include "support/link_share.hpp"
 #include "support/quantity.hpp"
+#include "timewarp/network/fair_level.hpp"
 
 #include <boost/container/small_vector.hpp>
 
-#include <limits>
 #include <span>
 #include <vector>
 
@@ -29,7 +29,7 @@ namespace vtime {
 
 class BandwidthSharing {
 public:
-    static constexpr Bandwidth no_cap{std::numeric_limits<double>::infinity()};
+    static constexpr Bandwidth no_cap{unlimited_rate};
 
     // `capacities` is indexed by LinkId.
     explicit BandwidthSharing(std::span<const Bandwidth> capacities);
@@ -51,7 +51,14 @@ public:
         return {flows_[index_of(flow)].uncontended};
     }
 
+    // Whether changes have lately visited so many flows that GroupedSharing would be quicker.
+    [[nodiscard]] bool is_overworked() const { return visits_left_ < 0; }
+
 private:
+    // Each new flow earns some visits. The spare ones see a few hundred flows through.
+    static constexpr std::int64_t visits_per_flow = 256;
+    static constexpr std::int64_t spare_visits = 200'000;
+
     // Parts of a link's capacity. Whole numbers, so that a running sum does not drift.
     using Load = std::int64_t;
     static constexpr Load whole_load = Load{1} << 32U;
@@ -77,23 +84,19 @@ private:
         boost::container::small_vector<std::uint32_t, 6> places; // among each link's flows
     };
 
-    struct Demand {
-        double limit;
-        double share;
-    };
-
-    static double level_for(double capacity, std::span<const Demand> demands);
     void unsettle_if_affected(LinkId id);
     void settle(LinkId id);
-    [[nodiscard]] Demand demand_of(const Flow& flow, LinkId seen_from) const;
+    [[nodiscard]] Claim claim_of(const Flow& flow, LinkId seen_from) const;
     void set_rate(FlowId id, double rate);
 
     std::vector<Link> links_;
     std::vector<Flow> flows_;
     std::vector<LinkId> unsettled_;
-    std::vector<Demand> demands_; // of one link's flows
+    std::vector<Claim> claims_; // of one link's flows
     std::vector<FlowId> touched_;
     std::vector<FlowId> changed_;
+    std::int64_t flow_count_ = 0;
+    std::int64_t visits_left_ = spare_visits;
 };
 
 } // namespace vtime

@@ -53,6 +53,8 @@ public:
     virtual ~FlowListener() = default;
     // A transfer of this message will soon be told, so its memory can be prefetched.
     virtual void expect(MessageId message) const = 0;
+    // See MessageObserver.
+    [[nodiscard]] virtual bool follows_rates() const = 0;
     virtual void transferred(const Transfer& transfer, const FlowInterval& interval) = 0;
 };
 

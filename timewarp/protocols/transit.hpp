@@ -99,6 +99,7 @@ public:
 
 private:
     void expect(MessageId message) const override { prefetch<Message>(&messages_[message]); }
+    [[nodiscard]] bool follows_rates() const override { return observer_->follows_rates(); }
     void transferred(const Transfer& transfer, const FlowInterval& interval) override {
         observer_->transferred(messages_[transfer.message], transfer.phase, interval);
     }
