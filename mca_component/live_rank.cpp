@@ -114,35 +114,45 @@ void LiveRank::leave(Time time, bool resumes_burst) {
 }
 
 void LiveRank::send(const post::Send& send) {
-    Request* const request = handles_.find(send.request);
-    if (request == nullptr) {
-        return post(send); // a window's signal, which has no bytes
+    if (Request* const request = handles_.find(send.request)) {
+        request->run.real_peer = send.destination;
+        return post(dispatch(send, request->buffer, request->run.bytes_in_flight));
     }
-    Request::Run& run = request->run;
-    run.real_peer = send.destination;
+    // Or it is a window's signal, which has no bytes.
+    post(step_data_ != nullptr ? step_data_->load(send) : send);
+}
+
+post::Send LiveRank::dispatch(post::Send send, const Buffer& buffer, bool& in_flight) {
     // The target would not wait for an eager send's receiver here, so the host must not either.
-    const DataPlane::Dispatch dispatch =
+    const DataPlane::Dispatch started =
         mpi().is_eager(send.bytes)
-            ? data_plane_.send_copy(request->buffer, send.destination, send.sequence)
-            : data_plane_.send(request->buffer, send.destination, send.sequence,
-                               run.bytes_in_flight);
+            ? data_plane_.send_copy(buffer, send.destination, send.sequence)
+            : data_plane_.send(buffer, send.destination, send.sequence, in_flight);
     if (UnexpectedQueue* const queue = data_plane_.unexpected_queue()) {
         Envelope& envelope = requests_[send.request].envelope;
-        envelope.payload = dispatch.payload;
+        envelope.payload = started.payload;
         queue->send(envelope, send.destination);
     }
-    post::Send with_payload = send;
-    with_payload.wants_clearance = dispatch.wants_clearance;
-    with_payload.payload = dispatch.payload;
-    post(with_payload);
+    send.wants_clearance = started.wants_clearance;
+    send.payload = started.payload;
+    return send;
+}
+
+// Nothing if the rank may run ahead.
+std::optional<notice::Released> LiveRank::release_from(const Post& block,
+                                                       std::span<const RequestId> awaited) {
+    if (step_data_ != nullptr) {
+        return link_.block(
+            block, [this] { return step_data_->is_needed(); }, [this] { step_data_->serve(); });
+    }
+    return !awaited.empty() && run_ahead_.may_leave(awaited)
+               ? link_.block(block, [this] { return run_ahead_.has_all_messages(); })
+               : link_.block(block);
 }
 
 bool LiveRank::block(const post::Block& block, std::span<const RequestId> awaited) {
-    const Post posted{clock_.provisional_now(), block};
     const std::optional<notice::Released> release =
-        !awaited.empty() && run_ahead_.may_leave(awaited)
-            ? link_.block(posted, [this] { return run_ahead_.has_all_messages(); })
-            : link_.block(posted);
+        release_from({clock_.provisional_now(), block}, awaited);
     if (!release) {
         run_ahead_.leave(link_.last_block());
         return true;
@@ -170,6 +180,8 @@ void LiveRank::on_matched(const notice::Matched& matched) {
         request->run.is_matched = true;
         request->run.real_peer = matched.envelope.source;
         data_plane_.receive(request->buffer, matched.envelope, request->run.bytes_in_flight);
+    } else if (matched.envelope.tag == step_tag) {
+        step_data_->unload(matched);
     }
 }
 
@@ -215,7 +227,13 @@ void LiveRank::free(Request& request) {
 void LiveRank::before_apply(RequestId id) {
     if (const Request* const request = handles_.find(id);
         request != nullptr && request->run.bytes_in_flight) {
-        link_.wait_for_peer(request->run.real_peer, [=] { return !request->run.bytes_in_flight; });
+        link_.wait_for_peer(request->run.real_peer, [this, request] {
+            // The peer may be in a real collective, where it starts no further transfers.
+            if (step_data_ != nullptr && step_data_->is_needed()) {
+                step_data_->serve();
+            }
+            return !request->run.bytes_in_flight;
+        });
     }
 }
 

@@ -4,6 +4,7 @@
 
 #include "coordination/progress/engine_link.hpp"
 #include "mca_component/coll/state_machines.hpp"
+#include "mca_component/coll/step_data.hpp"
 #include "mca_component/pml/data_plane.hpp"
 #include "mca_component/pml/run_ahead.hpp"
 #include "rank_model/barriers.hpp"
@@ -96,6 +97,14 @@ public:
     // The model's wait, which the rank may leave early.
     void wait_for_all(const Awaited& awaited);
 
+    // While the steps of a hierarchical collective run, and null otherwise.
+    void set_step_data(StepData* data) { step_data_ = data; }
+    // Starts to send the real bytes, and returns the post with their place.
+    post::Send dispatch(post::Send send, const Buffer& buffer, bool& in_flight);
+    void wait_for_peer(Rank peer, const std::function<bool()>& done) {
+        link_.wait_for_peer(peer, done);
+    }
+
     // Starts to receive the real bytes.
     void on_matched(const notice::Matched& matched) override;
     bool move_bytes() override;
@@ -119,6 +128,8 @@ private:
     void after_apply(RequestId id) override;
     void before_remove(RequestId id) override;
 
+    std::optional<notice::Released> release_from(const Post& block,
+                                                 std::span<const RequestId> awaited);
     bool enter(Time time);
     void leave(Time time, bool resumes_burst);
     void activate(Request& request);
@@ -138,6 +149,7 @@ private:
     StateMachines state_machines_{clock_};
     RunAhead run_ahead_{*this};
 
+    StepData* step_data_ = nullptr;
     std::uint64_t starts_ = 0;
     int calls_with_true_time_ = 0;
     std::optional<std::uint64_t> activity_at_outside_wait_;

@@ -6,6 +6,8 @@
 #include "mca_component/bootstrap/refusals.hpp"
 #include "mca_component/clocks/annotations.hpp"
 #include "mca_component/clocks/clocks.hpp"
+#include "mca_component/coll/hierarchical.hpp"
+#include "mca_component/coll/node_name.hpp"
 #include "mca_component/coll/split_type.hpp"
 #include "mca_component/compat/guarded.hpp"
 #include "mca_component/io/files.hpp"
@@ -69,6 +71,9 @@ void patch_functions() {
     replace_inner_waits();
     install_annotations();
     install_split_type();
+    if (job->settings().names_nodes) {
+        install_node_name();
+    }
     if (job->settings().compute != ComputeModel::off) {
         install_file_brackets();
     }
@@ -100,6 +105,7 @@ void start_job(const Options& options, std::string_view real_pml) {
         // A send through cm may wait for its receiver to accept a connection, and a rank that is
         // catching up moves no bytes.
         job->plan->settings.runs_ahead &= real_pml != "cm";
+        yield_to_chosen_algorithms(*job->plan);
         if (!job->plan->summary_file.empty()) {
             remove_old_result(job->plan->summary_file);
         }

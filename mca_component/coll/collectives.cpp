@@ -1,5 +1,6 @@
 #include "mca_component/coll/collectives.hpp"
 
+#include "mca_component/coll/hierarchical.hpp"
 #include "mca_component/coll/in_network.hpp"
 #include "mca_component/compat/guarded.hpp"
 #include "mca_component/pml/waiting.hpp"
@@ -17,9 +18,19 @@ using Label = decltype(RankSlot::call);
 
 struct BracketModule {
     mca_coll_base_module_t super;
-    Table below; // the communicator's list of modules keeps these alive
+    Table below;          // the communicator's list of modules keeps these alive
+    Hierarchy* hierarchy; // owned, and null until it is needed
 };
-OBJ_CLASS_INSTANCE(BracketModule, mca_coll_base_module_t, nullptr, nullptr);
+
+void construct_module(BracketModule* module) {
+    module->hierarchy = nullptr;
+}
+
+void destruct_module(BracketModule* module) {
+    delete module->hierarchy;
+}
+
+OBJ_CLASS_INSTANCE(BracketModule, mca_coll_base_module_t, construct_module, destruct_module);
 
 // "bcast" gives "MPI_Bcast".
 constexpr Label label_of(std::string_view operation) {
@@ -130,27 +141,50 @@ void bracket_starts(ompi_request_t* request, std::optional<CollectiveCall> call)
     }
 }
 
-int run_blocking(const Label& label, ompi_communicator_t* comm,
-                 std::optional<ByteCount> for_switches, Callable<CollectiveCall> describe,
+// Whether the communicator has hierarchical collectives.
+bool has_two_levels(BracketModule* module, ompi_communicator_t* comm) {
+    const LiveRank* const live = LiveRank::timed();
+    if (live == nullptr || live->mpi().collectives == Collectives::flat ||
+        OMPI_COMM_IS_INTER(comm)) {
+        return false;
+    }
+    if (module->hierarchy == nullptr) {
+        module->hierarchy = new Hierarchy{comm};
+    }
+    return module->hierarchy->layout().has_two_levels();
+}
+
+int run_by_nodes(const Hierarchy* hierarchy, CollectiveCall call, Operands operands,
                  Callable<int> run) {
+    return hierarchy->run(call, operands, run);
+}
+
+// `hierarchy` is null if the collective is flat whatever its arguments.
+int run_blocking(const Label& label, ompi_communicator_t* comm,
+                 std::optional<ByteCount> for_switches, const Hierarchy* hierarchy,
+                 const Operands& operands, Callable<CollectiveCall> describe, Callable<int> run) {
     LiveRank* const live = LiveRank::timed();
     const bool offloads =
         live != nullptr && for_switches && is_offloaded(*live, comm, *for_switches);
+    const bool makes_up_messages =
+        offloads || (hierarchy != nullptr && is_hierarchical(describe(), hierarchy->layout()));
     std::optional<LiveRank::Entry> whole_call;
-    if (offloads) {
+    if (makes_up_messages) {
         whole_call.emplace();
     }
     std::optional<RecordedCollective> recorded;
     if (is_recorded(comm)) {
-        recorded.emplace(comm, event::Collective{.call = describe(), .has_messages = !offloads});
+        recorded.emplace(comm,
+                         event::Collective{.call = describe(), .has_messages = !makes_up_messages});
     }
     if (live == nullptr) {
         return run();
     }
     const Bracket bracket{*live, label};
-    return offloads
-               ? guarded<run_in_network>(comm, *for_switches, *for_switches > 0 ? run : nullptr)
-               : run();
+    if (offloads) {
+        return guarded<run_in_network>(comm, *for_switches, *for_switches > 0 ? run : nullptr);
+    }
+    return makes_up_messages ? guarded<run_by_nodes>(hierarchy, describe(), operands, run) : run();
 }
 
 enum class Style { blocking, nonblocking, persistent };
@@ -160,7 +194,8 @@ template <Style style, Operation operation, auto function, auto module, Label la
 int bracketed(Arguments... given) {
     std::tuple arguments{given...};
     const Table& table = *std::get<ompi_communicator_t*>(arguments)->c_coll;
-    const Table& below = reinterpret_cast<const BracketModule*>(table.*module)->below;
+    auto* const own = reinterpret_cast<BracketModule*>(table.*module);
+    const Table& below = own->below;
     std::get<mca_coll_base_module_t*>(arguments) = below.*module;
     const auto call = [&] { return std::apply(below.*function, arguments); };
     ompi_communicator_t* const comm = std::get<ompi_communicator_t*>(arguments);
@@ -176,7 +211,11 @@ int bracketed(Arguments... given) {
         }
         return error;
     } else {
-        return run_blocking(label, comm, bytes_for_switches<label>(arguments), describe, call);
+        const bool may_go_by_nodes =
+            has_hierarchical_form(operation) && guarded<has_two_levels>(own, comm);
+        return run_blocking(label, comm, bytes_for_switches<label>(arguments),
+                            may_go_by_nodes ? own->hierarchy : nullptr,
+                            operands_in<operation>(arguments), describe, call);
     }
 }
 

@@ -1,5 +1,5 @@
-// The coll component (timing rule 8). Open MPI's own algorithms do the work, through the PML; this
-// brackets each call for the accounts.
+// The coll component (timing rule 8). It brackets each call for the accounts. Open MPI's own
+// algorithms do the work, through the PML, unless the collective is offloaded or hierarchical.
 #pragma once
 
 #include "mca_component/live_rank.hpp"

@@ -12,6 +12,8 @@ namespace {
 // Open MPI's shared memory has 512 fragments.
 constexpr std::size_t most_started_sends = 256;
 constexpr std::size_t most_cleared_for_one = 32;
+// No payload has a negative tag, and Open MPI's collectives have lower ones.
+constexpr int signal_tag = -4;
 
 void require_success(int status) {
     if (status == OMPI_ERR_OUT_OF_RESOURCE || status == OMPI_ERR_TEMP_OUT_OF_RESOURCE) {
@@ -69,6 +71,21 @@ void DataPlane::receive(const Buffer& buffer, const Envelope& envelope, bool& in
                                     static_cast<int>(envelope.source),
                                     static_cast<int>(real_tag_of(envelope.payload)), world_,
                                     &transfer.request));
+}
+
+ompi_request_t* DataPlane::send_signal(Rank destination) {
+    ompi_request_t* request = nullptr;
+    require_success(real_.pml_isend(nullptr, 0, MPI_BYTE, static_cast<int>(destination), signal_tag,
+                                    MCA_PML_BASE_SEND_STANDARD, world_, &request));
+    segment_->wake(destination);
+    return request;
+}
+
+ompi_request_t* DataPlane::receive_signal(Rank source) {
+    ompi_request_t* request = nullptr;
+    require_success(real_.pml_irecv(nullptr, 0, MPI_BYTE, static_cast<int>(source), signal_tag,
+                                    world_, &request));
+    return request;
 }
 
 void DataPlane::clear_to_send(std::uint64_t sequence) {

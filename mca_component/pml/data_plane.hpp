@@ -46,6 +46,10 @@ public:
     Dispatch send(const Buffer& buffer, Rank destination, std::uint64_t sequence, bool& in_flight);
     void receive(const Buffer& buffer, const Envelope& envelope, bool& in_flight);
 
+    // An empty message that the engine knows nothing of. The caller frees the request.
+    ompi_request_t* send_signal(Rank destination);
+    ompi_request_t* receive_signal(Rank source);
+
     // A receiver needs this send now.
     void clear_to_send(std::uint64_t sequence);
     // Starts all that receivers need, since nothing is collected after this.

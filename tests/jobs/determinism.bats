@@ -36,6 +36,10 @@ same_everywhere() {
     same_everywhere network.topology=torus,mpi.offload_limit=1kB,nic.message_rate=100kHz,mpi.async_progress=false 6 600
 }
 
+@test "random programs with hierarchical collectives" {
+    same_everywhere mpi.collectives=hierarchical,node.ranks=2,mpi.eager_limit=255B,mpi.async_progress=false 5 800
+}
+
 @test "the digest does depend on the platform" {
     exact "" 3 "$PROGRAMS/random_program" 1 1 >first
     exact network.latency=51us 3 "$PROGRAMS/random_program" 1 1 >second

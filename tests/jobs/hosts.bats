@@ -59,6 +59,7 @@ one_sided_component() {
     same_as_on_one 4 2 "$stream,node.ranks=3,node.latency=50us" --rank-by node \
         "$PROGRAMS/random_program" 710 1
     same_as_on_one 8 2 network.topology=torus,mpi.offload_limit=64B "$PROGRAMS/random_program" 720 1
+    same_as_on_one 2 3 mpi.collectives=hierarchical,node.ranks=2 "$PROGRAMS/hierarchical" random_results
 }
 
 @test "one-sided operations give the one-host times" {

@@ -32,6 +32,8 @@ within_one_percent() {
     replays_exactly timed "$STREAM,$NOISE,$OVERHEADS,nic.queue=16kB" 4 "$PROGRAMS/random_program" 500 3
     replays_exactly exact network.topology=torus,mpi.offload_limit=1kB,mpi.async_progress=false 6 \
         "$PROGRAMS/random_program" 600 3
+    replays_exactly timed "$STREAM,$NOISE,$OVERHEADS,node.ranks=2,mpi.collectives=hierarchical,mpi.reduce_bandwidth=1GB/s" 5 \
+        "$PROGRAMS/random_program" 800 3
 }
 
 @test "every kind of call replays exactly" {

@@ -229,6 +229,12 @@ TEST_F(SimGridTrace, HasEachModeOfSending) {
               (Times{10.3, 10.3}));
 }
 
+TEST_F(SimGridTrace, AReductionsOwnFlopsGoBeforeThePriceOfItsArithmetic) {
+    plan_.platform = load_platform(VTIME_FIXTURES "/example.toml", "mpi.reduce_bandwidth=1MB/s");
+    EXPECT_EQ(ends("0 allreduce 125 0 0|1 allreduce 125 0 0|"), (Times{1.11, 1.11}));
+    EXPECT_EQ(ends("0 allreduce 125 3e6 0|1 allreduce 125 3e6 0|"), (Times{3.11, 3.11}));
+}
+
 TEST_F(SimGridTrace, CollectivesMoveTheBytesThatTheyName) {
     using Bytes = std::vector<ByteCount>;
     const auto sent = [this](const std::string& first, const std::string& second,

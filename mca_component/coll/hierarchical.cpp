@@ -1,0 +1,66 @@
+#include "mca_component/coll/hierarchical.hpp"
+
+#include "launch/diagnostics.hpp"
+#include "mca_component/bootstrap/job.hpp"
+#include "mca_component/coll/real_collective.hpp"
+
+namespace vtime {
+
+void yield_to_chosen_algorithms(RunPlan& plan) {
+    const bool* is_dynamic = nullptr;
+    const int parameter = mca_base_var_find("ompi", "coll", "tuned", "use_dynamic_rules");
+    const bool has_fixed_rules =
+        parameter >= 0 &&
+        mca_base_var_get_value(parameter, &is_dynamic, nullptr, nullptr) == OPAL_SUCCESS &&
+        !*is_dynamic;
+    if (plan.platform.mpi.collectives == Collectives::hierarchical && !has_fixed_rules) {
+        warn("collectives are flat in this run, and not hierarchical as the platform says, since "
+             "Open MPI's parameters choose their algorithms (coll_tuned_use_dynamic_rules, or coll "
+             "without tuned)");
+        plan.platform.mpi.collectives = plan.settings.mpi.collectives = Collectives::flat;
+    }
+}
+
+Hierarchy::Hierarchy(ompi_communicator_t* comm) : comm_{comm} {
+    std::vector<NodeId> nodes;
+    for (int place = 0; place < ompi_comm_size(comm); ++place) {
+        nodes.push_back(location_of(members_.emplace_back(world_rank_of(comm, place))).node);
+    }
+    layout_ = NodeLayout{nodes};
+}
+
+int Hierarchy::run(const CollectiveCall& call, const Operands& operands,
+                   const std::function<int()>& really) const {
+    const LiveRank::Entry live;
+    switch (call.operation) {
+    case Operation::barrier:
+        return take_steps(*live, call, StepData{});
+    case Operation::allgather:
+    case Operation::allreduce:
+        return take_steps(*live, call, RealCollective{*live, comm_, really});
+    default:
+        return take_steps(*live, call,
+                          CarriedBlocks{*live, comm_, call, operands, [&](std::uint32_t place) {
+                                            return steps_of(call, place);
+                                        }});
+    }
+}
+
+std::vector<CollectiveStep> Hierarchy::steps_of(const CollectiveCall& call,
+                                                std::uint32_t place) const {
+    std::vector<CollectiveStep> steps;
+    AlgorithmChoice{}.expand(call, place, static_cast<std::uint32_t>(members_.size()), steps,
+                             layout_);
+    return steps;
+}
+
+int Hierarchy::take_steps(LiveRank& live, const CollectiveCall& call, StepData&& data) const {
+    const std::vector<CollectiveStep> steps =
+        steps_of(call, static_cast<std::uint32_t>(ompi_comm_rank(comm_)));
+    live.set_step_data(&data);
+    run_to_end(run_steps(live.model(), context_of(comm_), members_, steps, &data));
+    live.set_step_data(nullptr);
+    return data.finish();
+}
+
+} // namespace vtime
