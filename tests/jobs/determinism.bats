@@ -37,7 +37,8 @@ same_everywhere() {
 }
 
 @test "random programs with hierarchical collectives" {
-    same_everywhere mpi.collectives=hierarchical,node.ranks=2,mpi.eager_limit=255B,mpi.async_progress=false 5 800
+    local fast=network.bandwidth=9GB/s,network.latency=5us,node.latency=2us
+    same_everywhere "$fast,mpi.collectives=hierarchical,node.ranks=2,mpi.eager_limit=255B,mpi.async_progress=false" 5 800
 }
 
 @test "the digest does depend on the platform" {

@@ -30,8 +30,8 @@ replays_as() {
 }
 
 @test "an allreduce takes as long as one that is written in two levels by hand" {
-    exact "$BY_NODES,$UNEVEN" 7 "$PROGRAMS/hierarchical" beside_hand_written >times
-    read -r whole by_hand <times
+    exact "$BY_NODES,$UNEVEN" 7 "$PROGRAMS/hierarchical" beside_hand_written >both
+    read -r whole by_hand <both
     holds "$whole == $by_hand && $whole > 0"
 }
 

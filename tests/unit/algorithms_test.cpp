@@ -1,3 +1,4 @@
+#include "rank_model/algorithms/reduction_order.hpp"
 #include "support/seeded.hpp"
 #include "support/text_file.hpp"
 #include "tests/unit/collective_run.hpp"
@@ -227,6 +228,31 @@ TEST(Algorithms, CombineWhatTheyMust) {
     EXPECT_EQ(combined("recursive_doubling", 4, {scan, 0, 8, 1}), (8 + 4) * 8);
     EXPECT_EQ(combined("recursive_doubling", 4, {exscan, 0, 8, 1}), (8 + 1) * 8);
     EXPECT_EQ(combined("scatter_allgather", 8, {bcast, 0, 8, 100}), 0);
+}
+
+// With `in` on the left, as MPI_Reduce_local has it.
+std::string sum_of(std::uint32_t members, const CollectiveCall& call) {
+    std::vector<std::string> vectors;
+    for (std::uint32_t place = 0; place < members; ++place) {
+        vectors.push_back(std::to_string(place));
+    }
+    for (const Combination& pair : reduction_order(call, members)) {
+        const std::string in = std::exchange(vectors.at(pair.in), "");
+        const std::string in_out = std::exchange(vectors.at(pair.in_out), "");
+        EXPECT_FALSE(in.empty() || in_out.empty());
+        vectors.push_back("(" + in + "+" + in_out + ")");
+    }
+    EXPECT_EQ(vectors.size(), 2 * members - 1);
+    return vectors.back();
+}
+
+TEST(ReductionOrder, IsThatOfTheFlatAlgorithm) {
+    EXPECT_EQ(sum_of(3, {reduce, 1, 8, 100}), "(0+(1+2))");      // linear
+    EXPECT_EQ(sum_of(3, {reduce, 1, 8, 2}), "(1+(2+0))");        // pipeline
+    EXPECT_EQ(sum_of(4, {reduce, 0, 8, 8192}), "((2+3)+(0+1))"); // binomial
+    EXPECT_EQ(sum_of(3, {reduce, 1, 2, 2}), "((1+0)+2)");        // Rabenseifner's
+    // In order, where the last member hands the result to the root.
+    EXPECT_EQ(sum_of(300, {reduce, 7, 8, 1024}), sum_of(300, {reduce, 299, 8, 1024}));
 }
 
 using Traffic = std::pair<std::uint64_t, ByteCount>;
