@@ -23,6 +23,7 @@ void yield_to_chosen_algorithms(RunPlan& plan) {
 
 Hierarchy::Hierarchy(ompi_communicator_t* comm) : comm_{comm} {
     std::vector<NodeId> nodes;
+    nodes.reserve(static_cast<std::size_t>(ompi_comm_size(comm)));
     for (int place = 0; place < ompi_comm_size(comm); ++place) {
         nodes.push_back(location_of(members_.emplace_back(world_rank_of(comm, place))).node);
     }
