@@ -7,15 +7,21 @@
 //   engine pending 2 COUNT               that many receives, a quarter of them from any source, are
 //                                        matched in a scrambled order
 //   engine unexpected 2 COUNT            the same, but the messages come first
+//   engine incast RANKS STEPS [OVERRIDES]       10 to 60 kB from each rank to rank 0
+//   engine permutation RANKS STEPS [OVERRIDES]  the same to a random rank that no other sends to
+//   engine alltoall RANKS STEPS [OVERRIDES]     8 KiB to every other rank, 300 ns apart
+// In those three, ranks start up to 5 us apart.
 #include "timewarp/engine.hpp"
 #include "platform_models/config/platform_file.hpp"
 #include "support/seeded.hpp"
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <cmath>
 #include <ctime>
 #include <functional>
+#include <numeric>
 
 namespace vtime {
 namespace {
@@ -132,6 +138,48 @@ void match_scrambled(Job::Step& step, std::size_t count, bool messages_first) {
     }
 }
 
+void start_out_of_step(Job::Step& step) {
+    step.compute(Duration{scrambled(step.rank) % Duration{5us}.count()});
+}
+
+ByteCount unequal_size(const Job::Step& step) {
+    return 10'000 + scrambled(~step.rank) % 50'000;
+}
+
+void send_incast(Job::Step& step, std::size_t ranks) {
+    start_out_of_step(step);
+    if (step.rank != 0) {
+        step.send(0, unequal_size(step));
+        return;
+    }
+    for (std::size_t from = 1; from < ranks; ++from) {
+        step.receive(id_at<Rank>(from));
+    }
+}
+
+// The ranks, in a random order, make one ring.
+std::vector<std::size_t> random_successors(std::size_t ranks) {
+    std::vector<std::size_t> order(ranks);
+    std::iota(order.begin(), order.end(), 0);
+    std::ranges::sort(order, {}, [ranks](std::size_t rank) { return scrambled(ranks + rank); });
+    std::vector<std::size_t> successors(ranks);
+    for (std::size_t place = 0; place < ranks; ++place) {
+        successors[order[place]] = order[(place + 1) % ranks];
+    }
+    return successors;
+}
+
+void send_alltoall(Job::Step& step, std::size_t ranks) {
+    start_out_of_step(step);
+    for (std::size_t ahead = 1; ahead < ranks; ++ahead) {
+        step.receive(id_at<Rank>((step.rank + ranks - ahead) % ranks));
+    }
+    for (std::size_t ahead = 1; ahead < ranks; ++ahead) {
+        step.compute(300ns);
+        step.send((step.rank + ahead) % ranks, 8192);
+    }
+}
+
 } // namespace
 } // namespace vtime
 
@@ -148,6 +196,17 @@ int main(int argc, char** argv) {
         const std::array offsets{std::size_t{1}, ranks - 1, width, ranks - width};
         const auto used = std::span{offsets}.first(work == "ring" ? 2 : 4);
         job.run(count, [&](Job::Step& step) { vtime::exchange_halos(step, ranks, used); });
+    } else if (work == "incast") {
+        job.run(count, [&](Job::Step& step) { vtime::send_incast(step, ranks); });
+    } else if (work == "alltoall") {
+        job.run(count, [&](Job::Step& step) { vtime::send_alltoall(step, ranks); });
+    } else if (work == "permutation") {
+        const std::vector<std::size_t> successors = vtime::random_successors(ranks);
+        job.run(count, [&](Job::Step& step) {
+            vtime::start_out_of_step(step);
+            step.receive(vtime::any_source);
+            step.send(successors[step.rank], vtime::unequal_size(step));
+        });
     } else if (work == "pingpong") {
         // Rank 0's last ball is not returned.
         job.run(count, [&](Job::Step& step) {
