@@ -109,7 +109,7 @@ dist_man_MANS = docs/vtime.1
 bin_PROGRAMS = vtime
 vtime_SOURCES =
 nodist_EXTRA_vtime_SOURCES = empty_program.cpp
-vtime_DEPENDENCIES = $(command_objects) liboffline.la libcore.la
+vtime_DEPENDENCIES = $(command_objects) libcalibration.la liboffline.la libcore.la
 vtime_LDADD = $(vtime_DEPENDENCIES)
 installed_paths = -DVTIME_BINDIR='"$(bindir)"' -DVTIME_PLUGIN_DIR='"$(plugindir)"' \
 	-DVTIME_PROGRAM_DIR='"$(pkglibexecdir)"' -DVTIME_OMPI_INFO='"$(OMPI_INFO)"' \

@@ -1,8 +1,9 @@
 #include "calibration/fit.hpp"
 
+#include "calibration/figures.hpp"
 #include "calibration/measurements.hpp"
-
-#include <fmt/core.h>
+#include "calibration/published/fitting.hpp"
+#include "platform_models/config/platform_keys.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -17,39 +18,20 @@ constexpr double least_spread = 0.03;
 // The overheads leave at least this share of an empty message's time to the links.
 constexpr double least_latency_share = 0.1;
 
-double rounded(double value) {
-    return std::stod(fmt::format("{:.4g}", value));
-}
-
-std::string as_time(double seconds) {
-    return written(from_seconds(rounded(seconds)));
-}
-
-std::string as_rate(double bytes_per_second) {
-    return written(Bandwidth{rounded(8 * bytes_per_second) / 8});
-}
-
-std::string as_size(double bytes) {
-    return written(static_cast<ByteCount>(std::llround(bytes)));
-}
-
-double real(ByteCount bytes) {
-    return static_cast<double>(bytes);
-}
-
 class Fitter {
 public:
     explicit Fitter(const Measurements& measurements) : measured_{measurements} {}
 
-    FittedPlatform fit() {
+    FittedPlatform fit(std::span<const Curve> node_curves) {
         fit_bandwidth();
         fit_latency();
         fit_rendezvous();
         fit_queues();
         fit_efficiency();
-        fit_overheads_by_size();
+        fit_times_by_size();
         fit_both_ways();
-        fit_node();
+        fit_neighbours();
+        fit_full_node(node_curves);
         fit_message_rate();
         add_checks();
         return result_;
@@ -186,8 +168,16 @@ private:
         }
     }
 
-    // The rest of a round trip is the calls'. On shaped links only one after a rest shows it.
-    void fit_overheads_by_size() {
+    // How much longer the call that starts a send takes than for an empty message.
+    [[nodiscard]] double growth_of_call(ByteCount bytes) const {
+        return std::max(0.0, measured_.start_calls.at(bytes).seconds -
+                                 measured_.start_calls.at(0).seconds);
+    }
+
+    // The rest of a round trip is the calls', or else latency. In a stream it is all the calls',
+    // since the kernel works for them after they have returned. On shaped links only a round trip
+    // after a rest shows it.
+    void fit_times_by_size() {
         const FittedPlatform without = result_;
         const MpiSpec& mpi = without.platform().mpi;
         bool matters = false;
@@ -196,11 +186,18 @@ private:
             const Measurement& trip = needs_rest ? measured_.rested_round_trips.at(bytes) : steady;
             const double more = std::max(0.0, trip.seconds - without.model_seconds(trip.trial)) / 4;
             matters |= more > trip.seconds / 400;
-            if (bytes > 0) {
-                result_.set("mpi.send_overhead_at." + written(bytes),
-                            as_time(to_seconds(mpi.send_overhead.empty) + more));
-                result_.set("mpi.recv_overhead_at." + written(bytes),
-                            as_time(to_seconds(mpi.recv_overhead.empty) + more));
+            if (bytes == 0) {
+                continue;
+            }
+            const double in_calls =
+                mpi.control_queues ? more : std::min(more, growth_of_call(bytes));
+            result_.set("mpi.send_overhead_at." + written(bytes),
+                        as_time(to_seconds(mpi.send_overhead.empty) + in_calls));
+            result_.set("mpi.recv_overhead_at." + written(bytes),
+                        as_time(to_seconds(mpi.recv_overhead.empty) + in_calls));
+            if (!mpi.control_queues) {
+                result_.set("mpi.protocol_latency_at." + written(bytes),
+                            as_time(2 * (more - in_calls)));
             }
         }
         if (!matters) {
@@ -224,7 +221,7 @@ private:
         }
     }
 
-    void fit_node() {
+    void fit_neighbours() {
         if (measured_.layout.nodes == 1) {
             result_.add_remark("All ranks were on one host, so this network is that host's shared "
                                "memory. To measure a real one, start ranks on two hosts or more.");
@@ -249,6 +246,20 @@ private:
                     "of a send, and of a receive, within a node");
     }
 
+    void fit_full_node(std::span<const Curve> curves) {
+        Fitting fitting{result_.platform(), {}};
+        fit_node(curves, fitting);
+        for (const auto& [key, value] : settings_of(fitting.platform())) {
+            if (fitting.is_settled(key)) {
+                result_.set(key, value);
+            }
+        }
+        if (measured_.layout.has_neighbour() && !fitting.is_settled("node.copy_bandwidth")) {
+            result_.add_remark("A node's memory has no limit here. To measure it, start a rank on "
+                               "each core of the first host.");
+        }
+    }
+
     // Only if ranks slow each other: else it is one rank's limit that shows, which is no NIC's.
     void fit_message_rate() {
         if (measured_.among_all.empty()) {
@@ -259,8 +270,7 @@ private:
         if (crowd.seconds > 1.25 * result_.model_seconds(crowd.trial) &&
             crowd.seconds > 0.8 * others * measured_.between_two.at(0).seconds) {
             solve(crowd.seconds, crowd.trial, crowd.seconds, [&](double gap) {
-                result_.set("nic.message_rate",
-                            written(Frequency{rounded(1 / std::max(gap, 1e-12))}),
+                result_.set("nic.message_rate", as_frequency(1 / std::max(gap, 1e-12)),
                             "when all ranks send at once");
             });
         }
@@ -292,11 +302,11 @@ private:
 
 } // namespace
 
-FittedPlatform fit_platform(Testbed& testbed) {
+FittedPlatform fit_platform(Testbed& testbed, std::span<const Curve> node_curves) {
     const Measurements measurements = take_measurements(testbed);
     testbed.dismiss(Role::peer);
     testbed.show_progress(95, "fitting");
-    return Fitter{measurements}.fit();
+    return Fitter{measurements}.fit(node_curves);
 }
 
 } // namespace vtime::calibration

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "calibration/fitted_platform.hpp"
+#include "calibration/published/curve.hpp"
 
 namespace vtime::calibration {
 
@@ -25,6 +26,7 @@ public:
     virtual void show_progress(int percent, std::string_view stage) = 0;
 };
 
-FittedPlatform fit_platform(Testbed& testbed);
+// `node_curves` are benchmarks among the ranks of the leader's node, if it has several.
+FittedPlatform fit_platform(Testbed& testbed, std::span<const Curve> node_curves = {});
 
 } // namespace vtime::calibration

@@ -1,6 +1,7 @@
 #include "calibration/fitted_platform.hpp"
 
 #include "calibration/simulation.hpp"
+#include "platform_models/config/platform_file.hpp"
 #include "platform_models/config/platform_keys.hpp"
 
 #include <fmt/core.h>
@@ -8,7 +9,6 @@
 #include <algorithm>
 #include <cctype>
 #include <cmath>
-#include <sstream>
 #include <utility>
 
 namespace vtime::calibration {
@@ -104,12 +104,7 @@ std::string FittedPlatform::file_text(const std::string& report) const {
         text +=
             entry.reason.empty() ? line + '\n' : fmt::format("{:<29} # {}\n", line, entry.reason);
     }
-    text += '\n';
-    std::istringstream lines{report};
-    for (std::string line; std::getline(lines, line);) {
-        text += "# " + line + '\n';
-    }
-    return text;
+    return text + '\n' + as_comment(report);
 }
 
 } // namespace vtime::calibration

@@ -34,6 +34,7 @@ public:
         }
         testbed_.show_progress(86, "rendezvous");
         measure_rendezvous();
+        measure_start_calls();
         return measured_;
     }
 
@@ -185,6 +186,19 @@ private:
         measured_.behind_send =
             measure(round_trip_behind(large, Role::peer, from_seconds(transfer / 4)), transfer, 3);
         measured_.largest_send_call = measure(send_call(measured_.largest, {}), 4 * transfer, 3);
+    }
+
+    // Beyond the eager limit, such a call only sends a request.
+    void measure_start_calls() {
+        const ByteCount largest = measured_.eager_limit.value_or(measured_.large) + 1;
+        for (const auto& [bytes, trip] : measured_.round_trips) {
+            const ByteCount sent = std::min(bytes, largest);
+            if (measured_.start_calls.contains(sent)) {
+                measured_.start_calls.emplace(bytes, measured_.start_calls.at(sent));
+            } else {
+                keep_quickest(measured_.start_calls, bytes, start_call(sent), 2 * guess(sent), 3);
+            }
+        }
     }
 
     void hold_out() {

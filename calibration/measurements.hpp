@@ -21,6 +21,7 @@ struct Measurements {
     BySize rested_round_trips; // of the smaller sizes
     BySize streams;
     BySize send_calls;
+    BySize start_calls; // at the sizes of round_trips
     BySize receive_calls;
     BySize exchanges;
 

@@ -1,5 +1,6 @@
 // The MPI program that "vtime calibrate" starts. Rank 0 leads, and hands the others their scripts.
 #include "calibration/fit.hpp"
+#include "calibration/node_probe.hpp"
 #include "calibration/probe_output.hpp"
 
 #include <fmt/core.h>
@@ -172,6 +173,17 @@ std::vector<int> nodes_of_ranks(int rank, int ranks) {
     return nodes;
 }
 
+std::vector<Curve> measure_node(bool takes_part) {
+    MPI_Comm node = MPI_COMM_NULL;
+    MPI_Comm_split(MPI_COMM_WORLD, takes_part ? 0 : MPI_UNDEFINED, 0, &node);
+    if (!takes_part) {
+        return {};
+    }
+    std::vector<Curve> curves = NodeProbe{node}.measure();
+    MPI_Comm_free(&node);
+    return curves;
+}
+
 void calibrate(int rank, int ranks) {
     if (ranks < 2) {
         throw InputError{
@@ -189,9 +201,11 @@ void calibrate(int rank, int ranks) {
         }
     }
     cast.back() = layout.has_neighbour() ? neighbour : nobody;
+    const std::vector<Curve> node_curves =
+        layout.has_neighbour() ? measure_node(nodes[rank] == 0) : std::vector<Curve>{};
     if (rank == 0) {
         Leader leader{cast, layout};
-        const FittedPlatform fitted = fit_platform(leader);
+        const FittedPlatform fitted = fit_platform(leader, node_curves);
         const std::string report = fitted.report();
         print_marked(report_mark, report);
         print_marked(file_mark, fitted.file_text(report));

@@ -1,8 +1,6 @@
 #include "calibration/simulation.hpp"
 
-#include "rank_model/simulated_rank.hpp"
-
-#include <deque>
+#include "rank_model/simulated_job.hpp"
 
 namespace vtime::calibration {
 namespace {
@@ -68,49 +66,19 @@ Task follow(RankModel& model, std::span<const Step> script, Readings& readings) 
             readings.push_back(std::exchange(clock, {}));
         }
     }
-    model.post(post::Finish{});
 }
-
-struct Ranks final : NoticeSink {
-    void notify(Rank rank, const Notice& notice) override {
-        all.at(index_of(rank)).hear(notice);
-        if (std::holds_alternative<notice::Released>(notice)) {
-            released.push_back(rank);
-        }
-    }
-
-    std::deque<SimulatedRank> all;
-    std::vector<Rank> released;
-};
 
 } // namespace
 
 Readings simulate(const Scripts& scripts, Platform platform) {
     platform.node.ranks = 2;
-    Ranks ranks;
-    Engine engine{platform, rank_count, ranks};
     std::array<Readings, rank_count> readings;
-    std::vector<Task> tasks;
-    for (std::size_t index = 0; index < rank_count; ++index) {
-        const auto* const role = std::ranges::find(rank_of_role, id_at<Rank>(index));
-        std::span<const Step> script;
-        if (role != rank_of_role.end()) {
-            script = scripts.at(role - rank_of_role.begin());
-        }
-        RankModel& model = ranks.all.emplace_back(engine, platform, id_at<Rank>(index)).model();
-        tasks.push_back(follow(model, script, readings.at(index)));
-    }
-    for (engine.advance(); !engine.all_finished() && !ranks.released.empty(); engine.advance()) {
-        for (const Rank rank : std::exchange(ranks.released, {})) {
-            ranks.all[index_of(rank)].model().resume();
-        }
-    }
-    for (const Task& task : tasks) {
-        task.await_resume();
-    }
-    if (!engine.all_finished()) {
-        throw std::logic_error{"internal error: a calibration trial deadlocks"};
-    }
+    SimulatedJob{platform, rank_count}.run([&](RankModel& model) {
+        const auto* const role = std::ranges::find(rank_of_role, model.rank());
+        return role == rank_of_role.end() ? Task{}
+                                          : follow(model, scripts.at(role - rank_of_role.begin()),
+                                                   readings.at(index_of(model.rank())));
+    });
     return readings.front();
 }
 

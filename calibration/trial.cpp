@@ -141,6 +141,12 @@ Trial send_call(ByteCount bytes, Duration rest, Role other) {
                    answer_to(bytes));
 }
 
+Trial start_call(ByteCount bytes) {
+    return between(named("in the start of a send", bytes),
+                   {start, {start_send, peer, bytes}, stop, {wait_all}, {receive, peer}}, peer,
+                   answer_to(bytes));
+}
+
 Trial receive_call(Duration long_span) {
     return between(named("in a late receive", 0),
                    {{send, peer}, computing(long_span), start, {receive, peer}, stop}, peer,

@@ -65,6 +65,7 @@ Trial fan_out(ByteCount bytes);
 Trial clock_alone();
 Trial failed_probe();
 Trial send_call(ByteCount bytes, Duration rest, Role other = Role::peer);
+Trial start_call(ByteCount bytes);
 Trial receive_call(Duration long_span);
 Trial send_to_late_receiver(ByteCount bytes, Duration long_span);
 Trial wait_after_computing(ByteCount bytes, Duration long_span);

@@ -71,7 +71,7 @@ void LiveRank::serve_real_call() {
 
 bool LiveRank::spans_nodes(ompi_communicator_t* comm) const {
     for (int member = 0; member < ompi_comm_size(comm); ++member) {
-        if (reach_of(world_rank_of(comm, member)) == Reach::across_network) {
+        if (reach_of(world_rank_of(comm, member)).crosses_network()) {
             return true;
         }
     }

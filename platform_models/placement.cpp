@@ -113,13 +113,13 @@ Placement::Placement(const Platform& platform, std::size_t ranks) {
     std::ranges::sort(machine_nodes_);
     machine_nodes_.erase(std::unique(machine_nodes_.begin(), machine_nodes_.end()),
                          machine_nodes_.end());
-    Numbers taken(machine_nodes_.size());
+    counts_.resize(machine_nodes_.size());
     spots_.reserve(ranks);
     for (const std::uint32_t node : nodes) {
         const auto dense = static_cast<std::size_t>(
             std::lower_bound(machine_nodes_.begin(), machine_nodes_.end(), node) -
             machine_nodes_.begin());
-        spots_.push_back({id_at<NodeId>(dense), taken[dense]++});
+        spots_.push_back({id_at<NodeId>(dense), counts_[dense]++});
     }
 }
 

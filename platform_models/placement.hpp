@@ -18,6 +18,7 @@ public:
     [[nodiscard]] NodeId node_of(Rank rank) const { return spots_[index_of(rank)].node; }
     // By NodeId: the machine's own number for each.
     [[nodiscard]] std::span<const std::uint32_t> machine_nodes() const { return machine_nodes_; }
+    [[nodiscard]] std::uint32_t ranks_on(NodeId node) const { return counts_[index_of(node)]; }
 
     // Among the ranks of its node, in rank order.
     [[nodiscard]] std::uint32_t place_of(Rank rank) const { return spots_[index_of(rank)].place; }
@@ -30,6 +31,7 @@ private:
 
     std::vector<Spot> spots_;
     std::vector<std::uint32_t> machine_nodes_;
+    std::vector<std::uint32_t> counts_; // by NodeId
 };
 
 // The node of each rank. `origin` starts each message. Throws InputError.

@@ -19,6 +19,8 @@ struct NodeSpec {
     std::map<std::uint32_t, double> slowdowns{}; // by node
     Duration latency = std::chrono::nanoseconds{200};
     Bandwidth bandwidth{10e9};
+    std::optional<Bandwidth> copy_bandwidth{};
+    std::optional<Bandwidth> cached_copy_bandwidth{};
     std::optional<std::uint32_t> nics{};
     Duration nic_latency{};
     std::optional<std::string> hwloc{}; // a synthetic description

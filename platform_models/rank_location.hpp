@@ -21,8 +21,9 @@ struct RankLocation {
     NodeId node{};
     NodeParts parts{};
     double cpu_speedup = 1.0;
-    double host_speed = 1.0;        // of the real host that runs the rank
-    std::uint32_t machine_node = 0; // the N of the topology's "nodeN"
+    double host_speed = 1.0;         // of the real host that runs the rank
+    std::uint32_t machine_node = 0;  // the N of the topology's "nodeN"
+    std::uint32_t ranks_on_node = 1; // of the job
 
     // What on-CPU time is divided by.
     [[nodiscard]] double scale() const { return cpu_speedup / host_speed; }

@@ -10,13 +10,16 @@
 
 namespace vtime {
 
-enum class Reach : std::uint8_t { within_node, across_network };
+// Where a message goes, as far as its overheads depend on that.
+struct Reach {
+    std::uint32_t ranks_on_node = 0; // of the job, if it stays within that node
 
-constexpr Reach reach_between(NodeId one, NodeId other) {
-    return one == other ? Reach::within_node : Reach::across_network;
-}
+    [[nodiscard]] bool crosses_network() const { return ranks_on_node == 0; }
+};
+inline constexpr Reach across_network{};
 
-struct Overhead {
+// A time that depends on a message's size.
+struct TimeBySize {
     Duration empty{};
     SizeCurve<Duration> by_size;
 
@@ -39,10 +42,14 @@ constexpr std::string_view name_of(Collectives collectives) {
 
 struct MpiSpec {
     ByteCount eager_limit = ByteCount{64} * 1024;
-    Overhead send_overhead;
-    Overhead recv_overhead;
-    std::optional<Duration> local_overhead; // in place of each of the two, within a node
+    TimeBySize send_overhead;
+    TimeBySize recv_overhead;
+    std::optional<TimeBySize> local_overhead; // in place of each of the two, within a node
+    Duration crowd_overhead{};
     Duration poll_overhead = std::chrono::nanoseconds{100};
+
+    TimeBySize protocol_latency; // of a payload across the network; zero for an empty one
+    std::optional<ByteCount> cache_limit;
 
     ByteCount header = 0;
     SizeCurve<double> efficiency;

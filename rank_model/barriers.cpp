@@ -44,13 +44,13 @@ Task barrier_before_real_call(RankModel& model, BarrierGroup group) {
 }
 
 Task reduce_in_network(RankModel& model, BarrierGroup group, ByteCount bytes) {
-    model.pay_for_send(bytes, Reach::across_network);
+    model.pay_for_send(bytes, across_network);
     if (bytes > 0) {
         co_await meet_for_real_call(model, group, BarrierKind::in_network, bytes);
     } else {
         co_await model.wait_and_free(enter_barrier(model, group, BarrierKind::in_network, 0));
     }
-    model.pay_for_receive(bytes, Reach::across_network);
+    model.pay_for_receive(bytes, across_network);
 }
 
 } // namespace vtime

@@ -8,7 +8,7 @@ namespace vtime {
 
 // Only mpi.local_overhead makes a difference of it.
 Reach RankModel::reach_of(Rank peer) const {
-    return mpi().local_overhead ? host_.reach_of(peer) : Reach::across_network;
+    return mpi().local_overhead ? host_.reach_of(peer) : across_network;
 }
 
 void RankModel::pay_for_send(ByteCount bytes, Reach reach) {
@@ -38,6 +38,7 @@ RequestId RankModel::start() {
     pay_for_send(send.bytes, reach_of(send.destination));
     post::Send numbered = send;
     numbered.sequence = timeline_.next_sequence();
+    numbered.is_cached = timeline_.fits_cache(send.bytes);
     requests_[send.request].envelope = {.context = send.context,
                                         .source = rank_,
                                         .source_in_context = send.source_in_context,

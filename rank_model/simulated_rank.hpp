@@ -41,7 +41,9 @@ protected:
         return false;
     }
     [[nodiscard]] Reach reach_of(Rank peer) const final {
-        return reach_between(engine_.fabric().node_of(rank()), engine_.fabric().node_of(peer));
+        const Fabric& fabric = engine_.fabric();
+        return fabric.node_of(rank()) == fabric.node_of(peer) ? Reach{fabric.ranks_beside(peer)}
+                                                              : across_network;
     }
 
     Engine& engine_;

@@ -5,6 +5,7 @@
 #include "platform_models/noise.hpp"
 
 #include <algorithm>
+#include <bit>
 
 namespace vtime {
 
@@ -79,13 +80,23 @@ public:
         }
     }
 
+    // The bytes of the buffers of the blocking collective that the rank is in, or zero.
+    void set_working_set(ByteCount bytes) { working_set_ = bytes; }
+    // Whether a message is copied within the caches. Its two buffers count too.
+    [[nodiscard]] bool fits_cache(ByteCount bytes) const {
+        return mpi_.cache_limit && std::max(working_set_, 2 * bytes) <= *mpi_.cache_limit;
+    }
+
     void count_collective_call() { ++usage_.collective_calls; }
     void count_collective_time(Duration time) { usage_.collectives += time; }
 
 private:
-    [[nodiscard]] Duration cost_of(const Overhead& overhead, ByteCount bytes, Reach reach) const {
-        const bool is_local = reach == Reach::within_node && mpi_.local_overhead;
-        return is_local ? *mpi_.local_overhead : overhead.of(bytes);
+    [[nodiscard]] Duration cost_of(const TimeBySize& overhead, ByteCount bytes, Reach reach) const {
+        if (reach.crosses_network() || !mpi_.local_overhead) {
+            return overhead.of(bytes);
+        }
+        const auto doublings_past_two = std::bit_width((reach.ranks_on_node - 1) / 2);
+        return mpi_.local_overhead->of(bytes) + doublings_past_two * mpi_.crowd_overhead;
     }
     void move_to(Instant instant, Duration& account) {
         account += instant - now_;
@@ -97,6 +108,7 @@ private:
     Instant now_;
     Usage usage_;
     std::uint64_t sequence_ = 0;
+    ByteCount working_set_ = 0;
 };
 
 } // namespace vtime

@@ -76,6 +76,11 @@ Task Player::perform(const event::Collective& collective) {
         outermost_ = collective.call.operation;
         mpi_time_before_collective_ = rank_.timeline().usage().mpi_outside_collectives();
         rank_.timeline().count_collective_call();
+        if (collective.blocks && rank_.mpi().cache_limit) {
+            const Membership& members = rank_.context(collective.context).membership;
+            rank_.timeline().set_working_set(
+                working_set_of(collective.call, members.place, members.members->size()));
+        }
     }
     return {};
 }
@@ -86,6 +91,7 @@ Task Player::perform(const event::EndCollective& /*end*/) {
     }
     if (--open_collectives_ == 0) {
         rank_.set_in_collective(false);
+        rank_.timeline().set_working_set(0);
         rank_.timeline().count_collective_time(rank_.timeline().usage().mpi_outside_collectives() -
                                                mpi_time_before_collective_);
     }

@@ -4,6 +4,7 @@
 #include "support/quantity.hpp"
 
 #include <array>
+#include <numeric>
 #include <span>
 #include <string_view>
 
@@ -83,5 +84,27 @@ struct CollectiveCall {
     bool in_place = false;
     bool switches_can_reduce = true; // a predefined operation that mpi.offload_limit applies to
 };
+
+// The bytes of the member's send and receive buffers.
+inline ByteCount working_set_of(const CollectiveCall& call, std::uint32_t place,
+                                std::size_t members) {
+    const ByteCount block = call.count * call.element;
+    const ByteCount listed = std::reduce(call.sent.begin(), call.sent.end()) +
+                             std::reduce(call.received.begin(), call.received.end());
+    switch (call.operation) {
+    case Operation::bcast:
+        return block;
+    case Operation::gather:
+    case Operation::scatter:
+        return place == call.root ? (members + 1) * block : block;
+    case Operation::allgather:
+    case Operation::reduce_scatter_block:
+        return (members + 1) * block;
+    case Operation::alltoall:
+        return 2 * members * block;
+    default:
+        return listed > 0 ? listed + block : 2 * block;
+    }
+}
 
 } // namespace vtime

@@ -33,7 +33,8 @@ struct Send {
     std::int32_t source_in_context = 0;
     Tag tag{};
     // Packed, so that a post and its stamp fill one cache line.
-    SendMode mode : 7 = SendMode::standard;
+    SendMode mode : 6 = SendMode::standard;
+    bool is_cached : 1 = false;       // its working set is within mpi.cache_limit
     bool wants_clearance : 1 = false; // its real bytes may wait for a ClearToSend
     PayloadId payload : 24 = PayloadId::none;
     ByteCount bytes = 0;

@@ -6,6 +6,7 @@
 #include "tools/installation.hpp"
 #include "tools/mpirun.hpp"
 #include "tools/progress_bar.hpp"
+#include "tools/results.hpp"
 
 #include <CLI/CLI.hpp>
 #include <fcntl.h>
@@ -22,6 +23,7 @@ namespace {
 struct CalibrateArguments {
     std::string output;
     std::vector<std::string> mpirun;
+    FitArguments fit;
 };
 
 // Where there is no terminal, a line for each stage.
@@ -102,19 +104,29 @@ void calibrate(CalibrateArguments arguments) {
 
 void add_calibrate_command(CLI::App& app) {
     const auto arguments = std::make_shared<CalibrateArguments>();
-    CLI::App* const command =
-        app.add_subcommand("calibrate", "Measure a real machine, and write its platform file");
+    CLI::App* const command = app.add_subcommand(
+        "calibrate", "Write a platform file, from a real machine or from benchmarks' results");
     command->add_option("--output", arguments->output, "The platform file to write")
         ->required()
         ->type_name("FILE");
+    CLI::Option* const from = add_fit_options(*command, arguments->fit);
     command
         ->add_option("MPIRUN_ARGS", arguments->mpirun,
                      "After --: mpirun's options, for two ranks or more, and no program")
-        ->required()
+        ->excludes(from)
         ->type_name("");
     command->footer("Example:\n  vtime calibrate --output cluster.toml -- -np 3 --map-by node "
-                    "--hostfile hosts");
-    command->callback([arguments] { calibrate(*arguments); });
+                    "--hostfile hosts\n  vtime calibrate --from latency.txt@2x1 bw.txt@2x1 "
+                    "--platform infiniband-hdr --output mine.toml");
+    command->callback([arguments] {
+        if (!arguments->fit.files.empty()) {
+            fit_to_results(arguments->fit, arguments->output);
+        } else if (!arguments->mpirun.empty()) {
+            calibrate(*arguments);
+        } else {
+            throw CLI::RequiredError{"MPIRUN_ARGS or --from"};
+        }
+    });
 }
 
 } // namespace vtime

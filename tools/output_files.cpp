@@ -33,6 +33,11 @@ void check_outputs(const std::vector<std::string>& outputs, const ReplayArgument
         inputs.push_back(plan.platform.node.hwloc_file.value_or(""));
         inputs.push_back(plan.platform.placement.map_file.value_or(""));
     }
+    check_outputs(outputs, inputs);
+}
+
+void check_outputs(const std::vector<std::string>& outputs,
+                   const std::vector<std::string>& inputs) {
     std::vector<std::filesystem::path> earlier;
     for (const std::string& output : outputs) {
         if (output.empty()) {

@@ -9,6 +9,8 @@ namespace vtime {
 // named twice, or would replace a part of the trace or of a platform. Empty names are skipped.
 void check_outputs(const std::vector<std::string>& outputs, const ReplayArguments& arguments,
                    const TraceInfo& trace, std::span<const ReplayPlan> plans);
+// The same, for any files that a command reads.
+void check_outputs(const std::vector<std::string>& outputs, const std::vector<std::string>& inputs);
 
 // To standard output. Throws std::system_error.
 void print_output(std::string_view text);

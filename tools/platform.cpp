@@ -10,6 +10,7 @@
 #include "support/text_file.hpp"
 #include "tools/commands.hpp"
 #include "tools/output_files.hpp"
+#include "tools/results.hpp"
 
 #include <CLI/CLI.hpp>
 #include <fmt/format.h>
@@ -99,31 +100,6 @@ std::string figures_of(const Platform& platform, const Fabric& fabric, std::size
     return text;
 }
 
-std::string values_of(const Platform& platform) {
-    std::vector<Setting> settings = settings_of(platform);
-    std::ranges::stable_sort(settings, {}, [](const Setting& setting) {
-        constexpr std::array<std::string_view, 8> order{"network.", "link.", "node.",  "placement.",
-                                                        "nic.",     "mpi.",  "noise.", "counters."};
-        const auto section = std::string_view{setting.key}.substr(0, setting.key.find('.') + 1);
-        return section.empty() ? -1 : std::ranges::find(order, section) - order.begin();
-    });
-    std::string values;
-    std::string sources;
-    for (const auto& [key, value] : settings) {
-        if (key.starts_with("source.")) {
-            sources += toml_line(key, value) + '\n';
-        } else if (const auto source = platform.sources.find(key);
-                   source != platform.sources.end()) {
-            const std::string& mark = source->second;
-            values += fmt::format("{:<40} # {}\n", toml_line(key, value),
-                                  mark.substr(0, mark.find_first_of(":;, \n")));
-        } else {
-            values += toml_line(key, value) + '\n';
-        }
-    }
-    return sources.empty() ? values : values + '\n' + sources;
-}
-
 void show(const ShowArguments& arguments) {
     const Platform platform =
         load_platform(arguments.source, fmt::format("{}", fmt::join(arguments.overrides, ",")));
@@ -132,7 +108,7 @@ void show(const ShowArguments& arguments) {
     if (!arguments.picture.empty()) {
         write_text(picture_of(platform, fabric), arguments.picture, arguments.source);
     }
-    write_text(figures_of(platform, fabric, ranks) + '\n' + values_of(platform));
+    write_text(figures_of(platform, fabric, ranks) + '\n' + text_of(platform));
 }
 
 struct ImportArguments {
@@ -202,12 +178,14 @@ void add_import(CLI::App& parent) {
 } // namespace
 
 void add_platform_command(CLI::App& app) {
-    CLI::App* const command = app.add_subcommand("platform", "List, show and import platforms");
+    CLI::App* const command =
+        app.add_subcommand("platform", "List, show, check and import platforms");
     command->require_subcommand(1);
     command->add_subcommand("list", "List the built-in platforms")
         ->footer("Example:\n  vtime platform list")
         ->callback(list);
     add_show(*command);
+    add_check_command(*command);
     add_import(*command);
     command->footer("Example:\n  vtime platform show slingshot-11 --nodes 1024");
 }

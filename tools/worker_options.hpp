@@ -9,9 +9,13 @@
 
 namespace vtime {
 
+inline std::size_t available_jobs() {
+    return std::max<std::size_t>(CpuSet::allowed().cpus(), 1);
+}
+
 inline void add_jobs_option(CLI::App& command, std::size_t& jobs) {
-    jobs = std::max<std::size_t>(CpuSet::allowed().cpus(), 1);
-    command.add_option("--jobs", jobs, "Replays at once (default: one for each CPU)")
+    jobs = available_jobs();
+    command.add_option("--jobs", jobs, "Simulations at once (default: one for each CPU)")
         ->check(CLI::Range(1, 4096).description(""))
         ->type_name("N");
 }

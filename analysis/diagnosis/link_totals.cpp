@@ -41,6 +41,9 @@ LinkUse LinkTotals::use_until(Instant end) const {
 std::string LinkTotals::name_of(LinkId link) const {
     const Topology& topology = fabric_.topology();
     const bool is_along = link == link_along(cable_of(link));
+    if (const auto memory = fabric_.memory_name(link)) {
+        return fmt::format("{} {}", is_along ? "from" : "to", *memory);
+    }
     if (cable_of(link) >= topology.outline().cables) {
         return fmt::format("{} rank {}, within its node", is_along ? "from" : "to",
                            (cable_of(link) - topology.outline().cables) % ranks_);

@@ -143,6 +143,9 @@ inline std::string link_name(const Fabric& fabric, std::size_t ranks, LinkId lin
     if (cable_of(link) < topology.outline().cables) {
         return fabric.name_between_ends(link);
     }
+    if (const auto memory = fabric.memory_name(link)) {
+        return *memory + (is_along ? " out" : " in");
+    }
     const std::size_t inner = cable_of(link) - topology.outline().cables;
     return "rank " + std::to_string(inner % ranks) + (is_along ? " out" : " in") +
            (inner < ranks ? "" : " tier " + std::to_string(inner / ranks));

@@ -28,12 +28,18 @@ double grid_step(double top) {
     return 10 * power;
 }
 
-class SweepPlot {
+struct ValueAxis {
+    std::string title;
+    double highest = 0;
+    std::string (*label)(double value) = nullptr;
+};
+
+class Plot {
 public:
-    SweepPlot(const std::string& title, const std::vector<std::string>& columns, double longest,
-              std::size_t series)
-        : columns_{static_cast<double>(columns.size())}, step_{grid_step(longest)},
-          top_{step_ * std::ceil(longest / step_)}, svg_{document_.append_child("svg")} {
+    Plot(const std::string& title, const std::vector<std::string>& columns, const ValueAxis& axis,
+         std::size_t series)
+        : columns_{static_cast<double>(columns.size())}, step_{grid_step(axis.highest)},
+          top_{step_ * std::ceil(axis.highest / step_)}, svg_{document_.append_child("svg")} {
         const double height = legend_top + line_height * static_cast<double>(series);
         svg_.append_attribute("xmlns") = "http://www.w3.org/2000/svg";
         svg_.append_attribute("font-family") = "sans-serif";
@@ -41,12 +47,12 @@ public:
         svg_.append_attribute("width") = right + 30;
         svg_.append_attribute("height") = height;
         shape("rect", "white", {{"width", right + 30}, {"height", height}});
-        text(left, upper - 20, "Predicted time", "start");
+        text(left, upper - 20, axis.title, "start");
         text((left + right) / 2, lower + 46, title, "middle");
         for (int line = 0; line * step_ < top_ + step_ / 2; ++line) {
             const double y = y_of(line * step_);
             shape("rect", "#ddd", {{"x", left}, {"y", y}, {"width", right - left}, {"height", 1}});
-            text(left - 8, y + 4, rounded_seconds(line * step_), "end");
+            text(left - 8, y + 4, axis.label(line * step_), "end");
         }
         const std::size_t stride = (columns.size() + most_labels - 1) / most_labels;
         for (std::size_t column = 0; column < columns.size(); column += stride) {
@@ -77,16 +83,18 @@ public:
             .text() = range_text(range).c_str();
     }
 
-    void line(const std::string& name, const std::vector<double>& times) {
+    // `values` are by column.
+    void line(const std::string& name, const std::map<std::size_t, double>& values,
+              std::string (*tip)(double)) {
         const char* const colour = series_colours.at(lines_ % series_colours.size());
         const double legend = legend_top + line_height * static_cast<double>(lines_);
         std::string course = fmt::format("M{} {}h30M", left, legend - 4);
-        for (std::size_t column = 0; column < times.size(); ++column) {
-            const double y = y_of(times[column]);
+        for (const auto& [column, value] : values) {
+            const double y = y_of(std::min(value, top_));
             course += fmt::format("{:.1f} {:.1f} ", x_of(column), y);
             shape("circle", colour, {{"cx", x_of(column)}, {"cy", y}, {"r", 3.5}})
                 .append_child("title")
-                .text() = format_seconds(times[column]).c_str();
+                .text() = tip(value).c_str();
         }
         pugi::xml_node path = shape("path", "none", {{"stroke-width", 2}});
         path.append_attribute("d") = course.c_str();
@@ -155,8 +163,9 @@ std::string sweep_svg(const Sweep& sweep) {
                             to_seconds(sweep.points[index].range.high.value_or(Instant{}))});
         platforms.push_back(sweep.points[index].platform);
     }
+    const ValueAxis axis{"Predicted time", longest, rounded_seconds};
     if (sweep.variations.empty()) {
-        SweepPlot plot{"platform", platforms, longest, 0};
+        Plot plot{"platform", platforms, axis, 0};
         for (std::size_t index = 0; index < platforms.size(); ++index) {
             plot.bar(index, seconds(index));
             plot.error_bar(index, sweep.points[index].range);
@@ -166,7 +175,7 @@ std::string sweep_svg(const Sweep& sweep) {
     const Variation& across = sweep.variations.front();
     const std::size_t lines = sweep.points.size() / across.values.size();
     const std::size_t stride = lines / sweep.platforms;
-    SweepPlot plot{across.key, across.values, longest, lines};
+    Plot plot{across.key, across.values, axis, lines};
     for (std::size_t line = 0; line < lines; ++line) {
         const std::size_t first = line / stride * stride * across.values.size() + line % stride;
         std::string name = platforms[first];
@@ -174,12 +183,40 @@ std::string sweep_svg(const Sweep& sweep) {
             name +=
                 fmt::format(", {}={}", sweep.variations[key].key, sweep.points[first].values[key]);
         }
-        std::vector<double> times;
+        std::map<std::size_t, double> times;
         for (std::size_t column = 0; column < across.values.size(); ++column) {
-            times.push_back(seconds(first + column * stride));
+            times[column] = seconds(first + column * stride);
             plot.error_bar(column, sweep.points[first + column * stride].range);
         }
-        plot.line(name, times);
+        plot.line(name, times, format_seconds);
+    }
+    return plot.svg();
+}
+
+std::string ratios_svg(const std::string& title, std::span<const RatioSeries> series) {
+    // A higher ratio is drawn at the edge, so that it does not flatten the others.
+    constexpr double highest_shown = 3;
+    std::map<ByteCount, std::size_t> columns;
+    double highest = 1.1;
+    for (const RatioSeries& each : series) {
+        for (const auto& [bytes, ratio] : each.by_size) {
+            columns[bytes];
+            highest = std::clamp(ratio, highest, highest_shown);
+        }
+    }
+    std::vector<std::string> labels;
+    for (auto& [bytes, column] : columns) {
+        column = labels.size();
+        labels.push_back(written(bytes));
+    }
+    const auto label = [](double ratio) { return fmt::format("{:.3g}", ratio); };
+    Plot plot{"message size", labels, {title, highest, label}, series.size()};
+    for (const RatioSeries& each : series) {
+        std::map<std::size_t, double> ratios;
+        for (const auto& [bytes, ratio] : each.by_size) {
+            ratios[columns.at(bytes)] = ratio;
+        }
+        plot.line(each.name, ratios, label);
     }
     return plot.svg();
 }

@@ -1,4 +1,4 @@
-// A drawing of a finished sweep.
+// Drawings of a finished sweep, and of a platform's errors.
 #pragma once
 
 #include "analysis/sweep/sweep.hpp"
@@ -8,5 +8,13 @@ namespace vtime {
 // Time against the first key's values, in their order, with a line for each combination of the
 // rest. Without a key, a bar for each platform.
 std::string sweep_svg(const Sweep& sweep);
+
+struct RatioSeries {
+    std::string name;
+    std::map<ByteCount, double> by_size;
+};
+
+// A line for each series, against the message size.
+std::string ratios_svg(const std::string& title, std::span<const RatioSeries> series);
 
 } // namespace vtime

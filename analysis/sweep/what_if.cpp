@@ -158,7 +158,8 @@ IdealRun replay_on_ideal_network(const Trace& trace, ReplayPlan plan, const Part
     platform.node.nic_latency = {};
     platform.node.latency_within = {};
     platform.node.bandwidth_within = {};
-    platform.mpi.send_overhead = platform.mpi.recv_overhead = {};
+    platform.node.copy_bandwidth = platform.node.cached_copy_bandwidth = {};
+    platform.mpi.send_overhead = platform.mpi.recv_overhead = platform.mpi.protocol_latency = {};
     platform.mpi.local_overhead = {};
     platform.mpi.offload_latency = {};
     ComputeTotals compute;

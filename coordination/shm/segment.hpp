@@ -126,8 +126,9 @@ public:
     }
     [[nodiscard]] bool is_local(Rank rank) const { return ranks_[index_of(rank)].host == host_; }
     [[nodiscard]] Reach reach(Rank from, Rank to) const {
-        return reach_between(ranks_[index_of(from)].location.node,
-                             ranks_[index_of(to)].location.node);
+        const RankLocation& own = ranks_[index_of(from)].location;
+        return own.node == ranks_[index_of(to)].location.node ? Reach{own.ranks_on_node}
+                                                              : across_network;
     }
     // Takes the locations from `located`.
     void locate_ranks(std::span<const RankEntry> located) const;

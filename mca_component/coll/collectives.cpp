@@ -56,8 +56,11 @@ public:
     ~Bracket() {
         if (outermost_) {
             live_.slot().call[0] = '\0';
+            live_.timeline().set_working_set(0);
         }
     }
+
+    [[nodiscard]] bool is_outermost() const { return outermost_; }
 
 private:
     LiveRank& live_;
@@ -181,6 +184,11 @@ int run_blocking(const Label& label, ompi_communicator_t* comm,
         return run();
     }
     const Bracket bracket{*live, label};
+    if (bracket.is_outermost() && live->timeline().mpi().cache_limit) {
+        live->timeline().set_working_set(
+            working_set_of(describe(), static_cast<std::uint32_t>(ompi_comm_rank(comm)),
+                           static_cast<std::size_t>(ompi_comm_size(comm))));
+    }
     if (offloads) {
         return guarded<run_in_network>(comm, *for_switches, *for_switches > 0 ? run : nullptr);
     }

@@ -32,4 +32,10 @@ Platform load_platform(const std::string& source, std::string_view overrides);
 // A line of a platform file, without its end: `network.latency = "50us"`.
 std::string toml_line(std::string_view key, const std::string& value);
 
+// A platform file with every value, marked with its source if it has one.
+std::string text_of(const Platform& platform);
+
+// Lines for a platform file, each after a #.
+std::string as_comment(std::string_view text);
+
 } // namespace vtime

@@ -37,7 +37,9 @@ std::string printable(Text text) {
 }
 
 std::string key_name(Text text) {
-    require_known_key(text);
+    if (!text.ends_with("_at") || !is_section(text)) {
+        require_known_key(text);
+    }
     return std::string{text};
 }
 
@@ -68,6 +70,9 @@ constexpr auto machine_keys = std::to_array<Key>({
     value_key<parse_flop_rate, &Platform::node, &NodeSpec::flops>("node.flops"),
     value_key<positive_time, &Platform::node, &NodeSpec::latency>("node.latency"),
     value_key<parse_bandwidth, &Platform::node, &NodeSpec::bandwidth>("node.bandwidth"),
+    value_key<parse_bandwidth, &Platform::node, &NodeSpec::copy_bandwidth>("node.copy_bandwidth"),
+    value_key<parse_bandwidth, &Platform::node, &NodeSpec::cached_copy_bandwidth>(
+        "node.cached_copy_bandwidth"),
     value_key<parse_frequency, &Platform::counters, &CounterSpec::frequency>("counters.frequency"),
     value_key<parse_factor, &Platform::counters, &CounterSpec::ipc>("counters.ipc"),
     value_key<event_name, &Platform::counters, &CounterSpec::instruction_event>(
@@ -138,6 +143,33 @@ std::vector<Setting> settings_of(const Platform& platform) {
     return settings;
 }
 
+void remove_keys(Platform& platform, const std::function<bool(Text)>& is_unwanted) {
+    Platform rest;
+    for (const auto& [key, value] : settings_of(platform)) {
+        constexpr Text source = "source.";
+        if (!is_unwanted(Text{key}.substr(key.starts_with(source) ? source.size() : 0))) {
+            set_key(rest, key, value);
+        }
+    }
+    rest.node.threads = std::move(platform.node.threads);
+    rest.placement.map = std::move(platform.placement.map);
+    platform = std::move(rest);
+}
+
+Text table_of(Text key) {
+    constexpr Text mark = "_at.";
+    const std::size_t place = key.find(mark);
+    return place == Text::npos ? key : key.substr(0, place + mark.size() - 1);
+}
+
+const std::string* source_of(const Platform& platform, const std::string& key) {
+    auto source = platform.sources.find(key);
+    if (source == platform.sources.end()) {
+        source = platform.sources.find(std::string{table_of(key)});
+    }
+    return source == platform.sources.end() ? nullptr : &source->second;
+}
+
 void require_known_key(Text key) {
     find_key(key);
 }
@@ -175,6 +207,7 @@ void apply_overrides(Platform& platform, Text overrides) {
             const std::string& key = asked.emplace_back(trimmed(item.substr(0, equals)));
             set_key(platform, key, trimmed(item.substr(equals + 1)));
             platform.sources.erase(key);
+            platform.sources.erase(std::string{table_of(key)});
         } catch (const InputError& error) {
             throw InputError{fmt::format("override: {}", error.what())};
         }

@@ -60,20 +60,51 @@ constexpr auto noise = &Platform::noise;
 constexpr auto sending = &MpiSpec::send_overhead;
 constexpr auto receiving = &MpiSpec::recv_overhead;
 
-// Set after its sizes, as in an override, it moves them all by as much.
+// As in an override, which comes after the sizes: it moves them all by as much.
+void set_for_empty_message(TimeBySize& overhead, std::string_view text) {
+    const TimeBySize before = overhead;
+    overhead.empty = any_time(text);
+    for (const auto& [bytes, time] : before.by_size) {
+        overhead.by_size.insert_or_assign(
+            bytes, std::max(time + overhead.empty - before.empty, Duration{}));
+    }
+}
+
 template <auto member> constexpr Key overhead_key(std::string_view name) {
-    Key key = value_key<any_time, mpi, member, &Overhead::empty>(name);
+    Key key = value_key<any_time, mpi, member, &TimeBySize::empty>(name);
     key.set = [](Platform& platform, std::string_view, std::string_view text) {
-        Overhead& overhead = platform.mpi.*member;
-        const Overhead before = overhead;
-        overhead.empty = any_time(text);
-        for (const auto& [bytes, time] : before.by_size) {
-            overhead.by_size.insert_or_assign(
-                bytes, std::max(time + overhead.empty - before.empty, Duration{}));
-        }
+        set_for_empty_message(platform.mpi.*member, text);
     };
     return key;
 }
+
+TimeBySize& local_overhead_of(Platform& platform) {
+    std::optional<TimeBySize>& overhead = platform.mpi.local_overhead;
+    return overhead ? *overhead : overhead.emplace();
+}
+
+constexpr Key local_overhead_key{
+    "mpi.local_overhead",
+    [](Platform& platform, std::string_view, std::string_view text) {
+        set_for_empty_message(local_overhead_of(platform), text);
+    },
+    [](const Platform& platform, std::string_view key, std::vector<Setting>& settings) {
+        if (platform.mpi.local_overhead) {
+            list_value(key, platform.mpi.local_overhead->empty, settings);
+        }
+    }};
+
+constexpr Key local_overhead_by_size_key{
+    "mpi.local_overhead_at.SIZE",
+    [](Platform& platform, std::string_view size, std::string_view text) {
+        local_overhead_of(platform).by_size.insert_or_assign(size_in_key(size), any_time(text));
+    },
+    [](const Platform& platform, std::string_view stem, std::vector<Setting>& settings) {
+        const TimeBySize overhead = platform.mpi.local_overhead.value_or(TimeBySize{});
+        for (const auto& [bytes, time] : overhead.by_size) {
+            list_value(std::string{stem} + written(bytes), time, settings);
+        }
+    }};
 
 constexpr auto keys = std::to_array<Key>({
     value_key<parse_frequency, nic_spec, &NicSpec::message_rate>("nic.message_rate"),
@@ -85,7 +116,9 @@ constexpr auto keys = std::to_array<Key>({
     value_key<any_size, mpi, &MpiSpec::eager_limit>("mpi.eager_limit"),
     overhead_key<sending>("mpi.send_overhead"),
     overhead_key<receiving>("mpi.recv_overhead"),
-    value_key<any_time, mpi, &MpiSpec::local_overhead>("mpi.local_overhead"),
+    local_overhead_key,
+    value_key<any_time, mpi, &MpiSpec::crowd_overhead>("mpi.crowd_overhead"),
+    value_key<any_size, mpi, &MpiSpec::cache_limit>("mpi.cache_limit"),
     value_key<positive_time, mpi, &MpiSpec::poll_overhead>("mpi.poll_overhead"),
     value_key<any_size, mpi, &MpiSpec::header>("mpi.header"),
     value_key<parse_switch, mpi, &MpiSpec::async_progress>("mpi.async_progress"),
@@ -95,10 +128,13 @@ constexpr auto keys = std::to_array<Key>({
     value_key<any_time, mpi, &MpiSpec::offload_latency>("mpi.offload_latency"),
     value_key<kind_of_collectives, mpi, &MpiSpec::collectives>("mpi.collectives"),
     value_key<parse_bandwidth, mpi, &MpiSpec::reduce_bandwidth>("mpi.reduce_bandwidth"),
-    entries_key<size_in_key, any_time, mpi, sending, &Overhead::by_size>(
+    entries_key<size_in_key, any_time, mpi, sending, &TimeBySize::by_size>(
         "mpi.send_overhead_at.SIZE"),
-    entries_key<size_in_key, any_time, mpi, receiving, &Overhead::by_size>(
+    entries_key<size_in_key, any_time, mpi, receiving, &TimeBySize::by_size>(
         "mpi.recv_overhead_at.SIZE"),
+    local_overhead_by_size_key,
+    entries_key<size_in_key, any_time, mpi, &MpiSpec::protocol_latency, &TimeBySize::by_size>(
+        "mpi.protocol_latency_at.SIZE"),
     entries_key<size_in_key, efficiency, mpi, &MpiSpec::efficiency>("mpi.efficiency_at.SIZE"),
     value_key<parse_index, noise, &NoiseSpec::seed>("noise.seed"),
     value_key<positive_time, noise, &NoiseSpec::period>("noise.period"),
@@ -123,6 +159,12 @@ void check_software(const Platform& platform) {
     }
     if (platform.mpi.offload_latency > Duration{} && !platform.mpi.offload_limit) {
         throw InputError{"mpi.offload_latency has no effect without mpi.offload_limit"};
+    }
+    if (platform.mpi.crowd_overhead > Duration{} && !platform.mpi.local_overhead) {
+        throw InputError{"mpi.crowd_overhead has no effect without mpi.local_overhead"};
+    }
+    if (platform.node.cached_copy_bandwidth && !platform.mpi.cache_limit) {
+        throw InputError{"node.cached_copy_bandwidth has no effect without mpi.cache_limit"};
     }
     double on_links = platform.mpi.wire_bytes(0);
     for (const auto& [bytes, share] : platform.mpi.efficiency) {

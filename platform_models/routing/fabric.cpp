@@ -80,7 +80,8 @@ std::size_t rails_for(const Platform& platform, const Outline& outline) {
 } // namespace
 
 Fabric::Fabric(const Platform& platform, std::size_t ranks)
-    : node_{platform.node}, nics_{node_.nics.value_or(1)}, interior_{node_},
+    : node_{platform.node}, nics_{node_.nics.value_or(1)}, interior_{node_}, memory_{node_,
+                                                                                     interior_},
       placement_{platform, ranks}, topology_{topology_for(platform, placement_)},
       routing_{routing_for(platform, topology_->outline())}, rails_{rails_for(
                                                                  platform, topology_->outline())},
@@ -102,7 +103,32 @@ std::vector<Bandwidth> Fabric::capacities() const {
     for (const Bandwidth tier : interior_.tiers()) {
         capacities.insert(capacities.end(), 2 * placement_.ranks(), tier);
     }
+    for (std::size_t node = 0; node < nodes_in_use(); ++node) {
+        for (const Bandwidth shared : memory_.capacities()) {
+            capacities.insert(capacities.end(), 2, shared);
+        }
+    }
     return capacities;
+}
+
+void Fabric::append_memory_links(Rank from, Rank to, bool is_cached,
+                                 std::vector<LinkId>& route) const {
+    if (const auto source = memory_.pair_at(placement_.place_of(from), is_cached)) {
+        const std::size_t first =
+            first_memory_cable() + index_of(node_of(from)) * memory_.capacities().size();
+        route.push_back(link_along(first + *source));
+        route.push_back(link_against(first + *memory_.pair_at(placement_.place_of(to), is_cached)));
+    }
+}
+
+std::optional<std::string> Fabric::memory_name(LinkId link) const {
+    const std::size_t per_node = memory_.capacities().size();
+    const std::size_t pair = cable_of(link) - first_memory_cable();
+    if (cable_of(link) < first_memory_cable() || pair >= nodes_in_use() * per_node) {
+        return {};
+    }
+    return fmt::format("node{} {}", placement_.machine_nodes()[pair / per_node],
+                       memory_.name_of(pair % per_node));
 }
 
 void Fabric::find_route(Rank from, Rank to, std::vector<LinkId>& route) const {
@@ -195,7 +221,8 @@ RankLocation Fabric::location(Rank rank) const {
             .parts = interior_.parts_at(placement_.place_of(rank)),
             .cpu_speedup =
                 node_.cpu_speedup / (slowdown == node_.slowdowns.end() ? 1 : slowdown->second),
-            .machine_node = machine_node_of(rank)};
+            .machine_node = machine_node_of(rank),
+            .ranks_on_node = ranks_beside(rank)};
 }
 
 std::vector<Vertex> Fabric::ports_in_use() const {

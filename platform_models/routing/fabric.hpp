@@ -1,7 +1,7 @@
 // A job's ranks placed on a platform: the route and the latency between any two.
 #pragma once
 
-#include "platform_models/node_interior.hpp"
+#include "platform_models/node_memory.hpp"
 #include "platform_models/placement.hpp"
 #include "platform_models/topologies/topology.hpp"
 
@@ -53,6 +53,11 @@ public:
         return routing_ == Routing::ecmp ? hashed_path(connection) : Draw{};
     }
 
+    // What a copy between two ranks of one node crosses besides.
+    void append_memory_links(Rank from, Rank to, bool is_cached, std::vector<LinkId>& route) const;
+    // "node3 memory". Empty for a link of another kind.
+    [[nodiscard]] std::optional<std::string> memory_name(LinkId link) const;
+
     // Zero from a rank to itself.
     [[nodiscard]] Duration latency(Rank from, Rank to) const;
 
@@ -62,6 +67,10 @@ public:
     // Below nodes_in_use(), wherever on the machine the job was placed.
     [[nodiscard]] NodeId node_of(Rank rank) const { return placement_.node_of(rank); }
     [[nodiscard]] RankLocation location(Rank rank) const;
+    // The job's ranks on its node, itself included.
+    [[nodiscard]] std::uint32_t ranks_beside(Rank rank) const {
+        return placement_.ranks_on(node_of(rank));
+    }
     // Those that hold a rank.
     [[nodiscard]] std::size_t nodes_in_use() const { return placement_.machine_nodes().size(); }
 
@@ -86,10 +95,14 @@ private:
     [[nodiscard]] Vertex port(Rank rank, Rank peer, std::size_t rail) const;
     [[nodiscard]] Draw hashed_path(const Connection& connection) const;
     void append_route_in_node(Rank from, Rank to, std::vector<LinkId>& route) const;
+    [[nodiscard]] std::size_t first_memory_cable() const {
+        return topology_->outline().cables + placement_.ranks() * interior_.tiers().size();
+    }
 
     NodeSpec node_;
     std::size_t nics_;
     NodeInterior interior_;
+    NodeMemory memory_;
     Placement placement_;
     TopologyPointer topology_;
     Routing routing_;

@@ -31,6 +31,7 @@ Router::Routed Router::open(FlowEnds flow) {
     shares_.clear();
     if (!crosses_network(flow)) {
         fabric_.find_route(flow.from, flow.to, route_);
+        fabric_.append_memory_links(flow.from, flow.to, flow.is_cached, route_);
         append_shares(route_, 1, shares_);
         return {shares_, {unlimited}};
     }

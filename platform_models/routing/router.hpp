@@ -9,6 +9,7 @@ struct FlowEnds {
     Rank from{};
     Rank to{};
     bool is_striped = false; // if there are several rails
+    bool is_cached = false;  // a copy within a node that does not go through its memory
 };
 
 // Routes may depend on the flows that are open, so flows must open and close in virtual order.

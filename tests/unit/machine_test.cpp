@@ -159,14 +159,6 @@ TEST(SlowedNodes, AreTheMachinesOwn) {
     EXPECT_TRUE(job_refused("node.slowdown.4=2", 4, "has nodes 0 to 3"));
 }
 
-std::string text_of(const Platform& platform) {
-    std::string text;
-    for (const auto& [key, value] : settings_of(platform)) {
-        text += toml_line(key, value) + '\n';
-    }
-    return text;
-}
-
 // Each file derives its latency from rank 0 to rank 3.
 TEST(MachineFiles, AreReadWholeAndWrittenBack) {
     const std::vector<std::pair<std::string, Duration>> latencies{
@@ -198,7 +190,7 @@ TEST(Presets, MarkEveryFigureAndServeAnySize) {
                 key != "name" && key != "description" && !key.starts_with("source.");
             const bool is_default =
                 defaults.find(toml_line(key, value) + '\n') != std::string::npos;
-            EXPECT_TRUE(!is_figure || is_default || platform.sources.contains(key))
+            EXPECT_TRUE(!is_figure || is_default || source_of(platform, key) != nullptr)
                 << preset.name << ": " << key;
         }
         for (const auto& [key, mark] : platform.sources) {

@@ -1,11 +1,10 @@
 // The rank model beside a real engine, on the star of example.toml: 100 MB/s, and L = 100 us.
 #include "platform_models/config/platform_file.hpp"
-#include "rank_model/simulated_rank.hpp"
+#include "rank_model/simulated_job.hpp"
 #include "rank_model/window.hpp"
 
 #include <gtest/gtest.h>
 
-#include <deque>
 #include <functional>
 
 namespace vtime {
@@ -13,50 +12,23 @@ namespace {
 
 using namespace std::chrono_literals;
 
-class ModelledJob final : private NoticeSink {
-public:
-    using Program = std::function<Task(RankModel&)>;
+using Program = std::function<Task(RankModel&)>;
 
-    // Returns when each rank ends.
-    static std::vector<Duration> run(const std::string& overrides,
-                                     const std::vector<Program>& programs) {
-        ModelledJob job;
-        const Platform platform = load_platform(VTIME_FIXTURES "/example.toml", overrides);
-        Engine engine{platform, programs.size(), job};
-        std::vector<Task> tasks;
-        for (const Program& program : programs) {
-            job.ranks_.emplace_back(engine, platform, id_at<Rank>(tasks.size()));
-            tasks.push_back(run_and_finish(program, job.ranks_.back().model()));
-        }
-        for (engine.advance(); !engine.all_finished() && !job.released_.empty(); engine.advance()) {
-            for (const Rank rank : std::exchange(job.released_, {})) {
-                job.ranks_[index_of(rank)].model().resume();
-            }
-        }
-        std::ranges::for_each(tasks, run_to_end);
-        std::vector<Duration> ends;
-        for (SimulatedRank& rank : job.ranks_) {
-            ends.push_back(rank.timeline().now().time_since_epoch());
-        }
-        return ends;
-    }
-
-private:
-    static Task run_and_finish(const Program& program, RankModel& model) {
-        co_await program(model);
-        model.post(post::Finish{});
-    }
-
-    void notify(Rank rank, const Notice& notice) override {
-        ranks_[index_of(rank)].hear(notice);
-        if (std::holds_alternative<notice::Released>(notice)) {
-            released_.push_back(rank);
-        }
-    }
-
-    std::deque<SimulatedRank> ranks_;
-    std::vector<Rank> released_;
-};
+// Returns when each rank ends.
+std::vector<Duration> ends_of(const std::string& overrides, const std::vector<Program>& programs) {
+    const Platform platform = load_platform(VTIME_FIXTURES "/example.toml", overrides);
+    SimulatedJob job{platform, programs.size()};
+    std::vector<const Timeline*> timelines;
+    job.run([&](RankModel& model) {
+        timelines.push_back(&model.timeline());
+        return programs[index_of(model.rank())](model);
+    });
+    std::vector<Duration> ends(timelines.size());
+    std::ranges::transform(timelines, ends.begin(), [](const Timeline* timeline) {
+        return timeline->now().time_since_epoch();
+    });
+    return ends;
+}
 
 RequestId start_send_to(RankModel& model, std::uint32_t peer, ByteCount bytes) {
     const RequestId id = model.requests().add();
@@ -70,7 +42,7 @@ RequestId start_receive_from(RankModel& model, std::uint32_t peer) {
     return id;
 }
 
-ModelledJob::Program sends_at(Duration when, std::uint32_t peer, ByteCount bytes) {
+Program sends_at(Duration when, std::uint32_t peer, ByteCount bytes) {
     return [=](RankModel& model) {
         model.timeline().add_burst(when, {});
         return model.wait_and_free(start_send_to(model, peer, bytes));
@@ -83,8 +55,8 @@ TEST(RankModel, AWaitForAllPaysForItsReceivesInTheOrderOfTheirArrival) {
         return model.wait_and_free_all(
             {start_receive_from(model, 1), start_receive_from(model, 2)});
     };
-    EXPECT_EQ(ModelledJob::run("mpi.recv_overhead=100us",
-                               {waits, sends_at(500us, 0, 1000), sends_at(0us, 0, 1000)})[0],
+    EXPECT_EQ(ends_of("mpi.recv_overhead=100us",
+                      {waits, sends_at(500us, 0, 1000), sends_at(0us, 0, 1000)})[0],
               710us);
 }
 
@@ -96,8 +68,7 @@ Task wait_for_either(RankModel& model) {
 }
 
 TEST(RankModel, AWaitForAnyEndsAtTheFirstArrival) {
-    EXPECT_EQ(ModelledJob::run(
-                  "", {wait_for_either, sends_at(500us, 0, 1000), sends_at(0us, 0, 1000)})[0],
+    EXPECT_EQ(ends_of("", {wait_for_either, sends_at(500us, 0, 1000), sends_at(0us, 0, 1000)})[0],
               110us);
 }
 
@@ -122,9 +93,8 @@ Task probe_until_there(RankModel& model) {
 // The envelope arrives at 100 us and the payload at 110 us. Polls are at multiples of 7 us.
 TEST(RankModel, ALoopOfPollsEndsAtItsFirstPollAfterTheArrival) {
     const std::string dear_polls = "mpi.poll_overhead=7us";
-    EXPECT_EQ(ModelledJob::run(dear_polls, {test_until_received, sends_at(0us, 0, 1000)})[0],
-              112us);
-    EXPECT_EQ(ModelledJob::run(dear_polls, {probe_until_there, sends_at(0us, 0, 1000)})[0], 105us);
+    EXPECT_EQ(ends_of(dear_polls, {test_until_received, sends_at(0us, 0, 1000)})[0], 112us);
+    EXPECT_EQ(ends_of(dear_polls, {probe_until_there, sends_at(0us, 0, 1000)})[0], 105us);
 }
 
 Task send_buffered_and_detach(RankModel& model) {
@@ -142,7 +112,7 @@ TEST(RankModel, ABufferedSendIsCompleteAtOnceButHoldsItsBuffer) {
     const auto receives = [](RankModel& model) {
         return model.wait_and_free(start_receive_from(model, 0));
     };
-    EXPECT_EQ(ModelledJob::run("", {send_buffered_and_detach, receives})[0], 10'300us);
+    EXPECT_EQ(ends_of("", {send_buffered_and_detach, receives})[0], 10'300us);
 }
 
 Task put_under_a_lock(RankModel& model) {
@@ -160,8 +130,7 @@ Task put_under_a_lock(RankModel& model) {
 
 // 2L for the lock, 1 ms of flow, and 2L for the unlock.
 TEST(RankModel, AnUnlockWaitsForTheEpochsWrites) {
-    EXPECT_EQ(ModelledJob::run("", {put_under_a_lock, [](RankModel&) { return Task{}; }})[0],
-              1400us);
+    EXPECT_EQ(ends_of("", {put_under_a_lock, [](RankModel&) { return Task{}; }})[0], 1400us);
 }
 
 } // namespace

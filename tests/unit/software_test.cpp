@@ -52,7 +52,7 @@ std::vector<Duration> arrivals(const std::string& overrides, const std::vector<S
 using Times = std::vector<Duration>;
 
 TEST(BySize, OverheadsJoinTheirPointsAndThenStayLevel) {
-    const Overhead overhead =
+    const TimeBySize overhead =
         example_platform("mpi.send_overhead=1us,mpi.send_overhead_at.3kB=9us,"
                          "mpi.send_overhead_at.1kB=7us,mpi.send_overhead_at.1000B=3us")
             .mpi.send_overhead;

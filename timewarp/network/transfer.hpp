@@ -14,7 +14,7 @@ namespace vtime {
 enum class SendQueue : std::uint8_t { eager, rendezvous, writes, answers, stream };
 inline constexpr std::size_t send_queue_count = 5;
 
-enum class SendQueueId : std::uint64_t {}; // a source, a destination and a SendQueue
+enum class SendQueueId : std::uint64_t {}; // a source, a destination, a SendQueue and a route
 
 struct Transfer {
     Instant ready;
@@ -26,17 +26,18 @@ struct Transfer {
     MessagePhase phase{}; // `payload`, or that of a control message in a stream
     SendQueue queue{};
     bool crosses_network = false;
+    bool is_cached = false; // only within a node
     bool reports_buffered = false;
     bool passed_rate_limit = false;
     bool shares_packet = false; // with the transfer before it
 
     [[nodiscard]] SendQueueId queue_id() const {
-        return id_at<SendQueueId>(index_of(source) << 34U | index_of(destination) << 3U |
-                                  index_of(queue));
+        return id_at<SendQueueId>(index_of(source) << 34U | index_of(destination) << 4U |
+                                  (is_cached ? 8U : 0U) | index_of(queue));
     }
 
     [[nodiscard]] FlowEnds ends() const {
-        return {source, destination, /*is_striped=*/queue == SendQueue::rendezvous};
+        return {source, destination, /*is_striped=*/queue == SendQueue::rendezvous, is_cached};
     }
 
     bool operator>(const Transfer& other) const {

@@ -9,6 +9,7 @@ namespace vtime {
 
 struct MessageState : Message {
     bool crosses_network = false;
+    bool is_cached = false;
     bool payload_arrived = false;
     bool wants_clearance = false;
     bool answering = false;

@@ -31,6 +31,7 @@ void Transit::observe(MessageObserver& observer) {
                               .request = send.request,
                               .protocol = protocol}};
         message.payload_arrived = send.mode == SendMode::control;
+        message.is_cached = send.is_cached;
         message.wants_clearance = send.wants_clearance;
         return message;
     });
@@ -219,16 +220,22 @@ void Transit::submit(MessageId id, MessagePhase phase, SendQueue queue, double b
                         .phase = phase,
                         .queue = queue,
                         .crosses_network = message.crosses_network,
+                        .is_cached = message.is_cached && !message.crosses_network,
                         .reports_buffered = phase == MessagePhase::payload && is_buffered(message)};
     });
 }
 
 Instant Transit::propagate(const MessageState& message, MessagePhase phase,
                            Instant departure) const {
-    const Instant arrival =
-        after(departure, goes_to_source(phase)
-                             ? fabric_.latency(message.destination, message.envelope.source)
-                             : message.latency);
+    Duration latency = goes_to_source(phase)
+                           ? fabric_.latency(message.destination, message.envelope.source)
+                           : message.latency;
+    if (!mpi_.protocol_latency.is_free() && message.crosses_network &&
+        is_two_sided(message.protocol) &&
+        (phase == MessagePhase::payload || phase == MessagePhase::complete)) {
+        latency += mpi_.protocol_latency.of(message.envelope.bytes);
+    }
+    const Instant arrival = after(departure, latency);
     tell(&MessageObserver::departed, message, phase, departure, arrival);
     return arrival;
 }
