@@ -8,9 +8,6 @@
 
 #include <fmt/core.h>
 
-#include <cerrno>
-#include <system_error>
-
 namespace vtime {
 namespace {
 

@@ -9,8 +9,6 @@
 #include <sys/syscall.h>
 
 #include <algorithm>
-#include <cerrno>
-#include <system_error>
 
 namespace vtime {
 namespace {
@@ -50,9 +48,7 @@ SchedulerAccounts::SchedulerAccounts(AccountsId id, std::size_t threads) {
     const std::size_t size = threads * sizeof(vtime_scheduler_account);
     void* const memory =
         map.is_open() ? mmap(nullptr, size, PROT_READ, MAP_SHARED, map.get(), 0) : MAP_FAILED;
-    if (memory == MAP_FAILED) {
-        throw std::system_error{errno, std::generic_category(), "cannot map the eBPF accounts"};
-    }
+    check_errno(memory != MAP_FAILED, "cannot map the eBPF accounts");
     mapping_ = {static_cast<const vtime_scheduler_account*>(memory),
                 [memory, size](const void*) { munmap(memory, size); }};
 }

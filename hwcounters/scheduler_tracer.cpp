@@ -11,7 +11,6 @@
 #include <sys/sysmacros.h>
 
 #include <array>
-#include <system_error>
 
 namespace vtime {
 namespace {
@@ -20,23 +19,18 @@ namespace {
 // NOLINTNEXTLINE(*-avoid-c-arrays): its size is the file's
 alignas(8) constexpr unsigned char program[] = {
 #include "hwcounters/scheduler_accounts.bytes"
+#include "support/file_descriptor.hpp"
 };
-
-void require(bool succeeded, const char* what) {
-    if (!succeeded) {
-        throw std::system_error{errno, std::generic_category(), what};
-    }
-}
 
 void set_pid_namespace(bpf_object* object) {
     struct stat file {};
-    require(stat("/proc/self/ns/pid", &file) == 0, "cannot find the PID namespace");
+    check_errno(stat("/proc/self/ns/pid", &file) == 0, "cannot find the PID namespace");
     // The kernel numbers devices in its own way.
     const std::array<std::uint64_t, 2> name{major(file.st_dev) << 20U | minor(file.st_dev),
                                             file.st_ino};
-    require(bpf_map__set_initial_value(bpf_object__find_map_by_name(object, ".rodata"), name.data(),
-                                       sizeof name) == 0,
-            "cannot configure the eBPF programs");
+    check_errno(bpf_map__set_initial_value(bpf_object__find_map_by_name(object, ".rodata"),
+                                           name.data(), sizeof name) == 0,
+                "cannot configure the eBPF programs");
 }
 
 } // namespace
@@ -46,24 +40,24 @@ SchedulerTracer::SchedulerTracer(std::size_t threads) {
     const std::shared_ptr<void> restore_printing{
         nullptr, [printer = libbpf_set_print(nullptr)](void*) { libbpf_set_print(printer); }};
     object_ = {bpf_object__open_mem(program, sizeof program, nullptr), bpf_object__close};
-    require(object_ != nullptr, "cannot open the eBPF programs");
+    check_errno(object_ != nullptr, "cannot open the eBPF programs");
     for (const char* name : {"accounts", "by_own_id", "by_kernel_id"}) {
         bpf_map__set_max_entries(bpf_object__find_map_by_name(object_.get(), name),
                                  static_cast<std::uint32_t>(threads));
     }
     set_pid_namespace(object_.get());
-    require(bpf_object__load(object_.get()) == 0, "cannot load the eBPF programs");
+    check_errno(bpf_object__load(object_.get()) == 0, "cannot load the eBPF programs");
     for (const char* name : {"on_wakeup", "on_switch"}) {
         links_.emplace_back(
             bpf_program__attach(bpf_object__find_program_by_name(object_.get(), name)),
             bpf_link__destroy);
-        require(links_.back() != nullptr, "cannot attach the eBPF programs");
+        check_errno(links_.back() != nullptr, "cannot attach the eBPF programs");
     }
     bpf_map_info info{};
     std::uint32_t size = sizeof info;
-    require(bpf_obj_get_info_by_fd(bpf_object__find_map_fd_by_name(object_.get(), "accounts"),
-                                   &info, &size) == 0,
-            "cannot name the eBPF accounts");
+    check_errno(bpf_obj_get_info_by_fd(bpf_object__find_map_fd_by_name(object_.get(), "accounts"),
+                                       &info, &size) == 0,
+                "cannot name the eBPF accounts");
     id_ = AccountsId{info.id};
     // Finding a map by its id takes a further privilege, which the other ranks will need.
     const SchedulerAccounts trial{id_, threads};
@@ -71,9 +65,9 @@ SchedulerTracer::SchedulerTracer(std::size_t threads) {
 
 void SchedulerTracer::follow(pid_t thread, std::size_t account) {
     const auto index = static_cast<int>(account);
-    require(bpf_map_update_elem(bpf_object__find_map_fd_by_name(object_.get(), "by_own_id"),
-                                &thread, &index, BPF_ANY) == 0,
-            "cannot name a rank to the eBPF programs");
+    check_errno(bpf_map_update_elem(bpf_object__find_map_fd_by_name(object_.get(), "by_own_id"),
+                                    &thread, &index, BPF_ANY) == 0,
+                "cannot name a rank to the eBPF programs");
 }
 
 } // namespace vtime

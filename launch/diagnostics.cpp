@@ -1,6 +1,8 @@
 #include "launch/diagnostics.hpp"
 
 #include "launch/launcher.hpp"
+#include "support/file_descriptor.hpp"
+#include "timewarp/kernel/memory_report.hpp"
 
 #include <fmt/format.h>
 #include <unistd.h>
@@ -23,20 +25,14 @@ void wait_to_be_ended() {
 } // namespace
 
 void print_diagnostic(std::string_view text) {
-    while (!text.empty()) {
-        const ssize_t written = write(STDERR_FILENO, text.data(), text.size());
-        if (written <= 0) {
-            return;
-        }
-        text.remove_prefix(static_cast<std::size_t>(written));
-    }
+    write_all(STDERR_FILENO, text);
 }
 
 void warn(std::string_view message) {
     print_diagnostic(fmt::format("vtime: warning: {}\n", message));
 }
 
-void end_job(std::string_view cause) {
+void end_job(std::string_view cause, std::string_view advice) {
     // The application may hold the lock, if this is the helper thread.
     if (ftrylockfile(stdout) == 0) {
         static_cast<void>(std::fflush(stdout));
@@ -47,19 +43,19 @@ void end_job(std::string_view cause) {
     } else {
         // On the stack, since the cause may be that there is no memory left.
         fmt::basic_memory_buffer<char, 1024> line;
-        fmt::format_to(std::back_inserter(line), "vtime: error: {}\n", cause);
+        fmt::format_to(std::back_inserter(line), "vtime: error: {}{}\n", cause, advice);
         print_diagnostic({line.data(), line.size()});
     }
     _exit(EXIT_FAILURE);
 }
 
 void end_job(const std::exception& error) {
-    end_job(
-        dynamic_cast<const std::bad_alloc*>(&error) != nullptr
-            ? "a rank is out of memory for its pending requests, and its messages that are sent "
-              "and not yet received. An eager send never waits for the network or for its "
-              "receiver; a lower mpi.eager_limit makes it wait."
-            : error.what());
+    if (dynamic_cast<const std::bad_alloc*>(&error) != nullptr) {
+        end_job("a rank is out of memory for its pending requests, and its messages that are sent "
+                "and not yet received.",
+                advice_on_eager_sends);
+    }
+    end_job(error.what());
 }
 
 void end_job_at_start(bool is_rank_zero, std::string_view cause) {

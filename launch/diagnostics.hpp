@@ -13,7 +13,7 @@ void print_diagnostic(std::string_view text);
 void warn(std::string_view message);
 
 // Prints the cause and exits, which makes mpirun end the other ranks.
-[[noreturn]] void end_job(std::string_view cause);
+[[noreturn]] void end_job(std::string_view cause, std::string_view advice = {});
 [[noreturn]] void end_job(const std::exception& error);
 
 // For a fault that every rank may meet before they share memory: all but rank 0 first wait to be

@@ -7,7 +7,6 @@
 #include <sys/un.h>
 
 #include <random>
-#include <system_error>
 
 namespace vtime {
 namespace {
@@ -39,9 +38,9 @@ ReceiptListener::ReceiptListener() : socket_{receipt_socket()} {
     std::random_device random;
     const std::string name = fmt::format("vtime-{:08x}{:08x}", random(), random());
     const sockaddr_un address = receipt_address(name);
-    if (bind(socket_.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address) != 0) {
-        throw std::system_error{errno, std::generic_category(), "cannot listen for the plugin"};
-    }
+    check_errno(bind(socket_.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address) ==
+                    0,
+                "cannot listen for the plugin");
     setenv(receipt_variable, name.c_str(), 1);
 }
 

@@ -138,11 +138,9 @@ void LiveRank::send(const post::Send& send) {
 }
 
 bool LiveRank::block(const post::Block& block, std::span<const RequestId> awaited) {
-    const Post posted{clock_.provisional_now(), block};
+    const bool may_leave = !awaited.empty() && run_ahead_.may_leave(awaited);
     const std::optional<notice::Released> release =
-        !awaited.empty() && run_ahead_.may_leave(awaited)
-            ? link_.block(posted, [this] { return run_ahead_.has_all_messages(); })
-            : link_.block(posted);
+        link_.block({clock_.provisional_now(), block}, may_leave ? &has_all_messages_ : nullptr);
     if (!release) {
         run_ahead_.leave(link_.last_block());
         return true;

@@ -137,6 +137,7 @@ private:
     RankModel model_{slot_.rank, *this, clock_.timeline(), requests_};
     StateMachines state_machines_{clock_};
     RunAhead run_ahead_{*this};
+    std::function<bool()> has_all_messages_ = [this] { return run_ahead_.has_all_messages(); };
 
     std::uint64_t starts_ = 0;
     int calls_with_true_time_ = 0;

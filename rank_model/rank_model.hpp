@@ -65,8 +65,9 @@ public:
 
     // The model fills in the sequence number.
     void send(const post::Send& send, RequestState::Kind kind = {});
-    // For a message above the eager limit: `id` is complete at once, and the request of `copy`
-    // goes on in the background.
+    // A buffered send is a plain one, unless it needs a copy in the attached buffer. Then `id` is
+    // complete at once, and the request of `copy` goes on in the background.
+    [[nodiscard]] bool needs_copy(ByteCount buffered) const { return !mpi().is_eager(buffered); }
     void send_buffered(RequestId id, const post::Send& copy);
     void receive(const post::Receive& receive);
     // `found` is the request of the probe that has claimed the message.
@@ -172,6 +173,7 @@ private:
 
     [[nodiscard]] bool drives_rendezvous(const Awaited& awaited) const;
     Task wait_a_step(const Awaited& awaited, WaitsFor wanted);
+    Task block_until_due(const Awaited& awaited);
     Task step_until_taken(Awaited awaited);
     Task take_after(Task block, std::span<const RequestId> requests);
 

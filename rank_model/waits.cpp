@@ -67,7 +67,10 @@ Task RankModel::wait_for_all(const Awaited& awaited) {
 
 Task RankModel::wait_and_free(RequestId id) {
     const Awaited awaited{.requests = {&id, 1}};
-    co_await wait_for_all(awaited);
+    // As wait_for_all(), which would make one more coroutine frame for every blocking call.
+    Task waiting = must_step(awaited) ? step_until_taken(awaited) : block_until_due(awaited);
+    co_await waiting;
+    take_in_turn(awaited.requests);
     free(id);
 }
 
@@ -80,7 +83,7 @@ Task RankModel::wait_and_free_all(std::vector<RequestId> requests) {
 }
 
 // The engine releases the rank once, after the last completion.
-Task RankModel::wait_in_place(const Awaited& awaited) {
+Task RankModel::block_until_due(const Awaited& awaited) {
     post::Block until_complete{post::Until::all_awaited};
     for (const RequestId id : awaited.requests) {
         if (!requests_[id].is_committed()) {
@@ -90,9 +93,14 @@ Task RankModel::wait_in_place(const Awaited& awaited) {
             until_complete.awaited = id;
         }
     }
-    Task blocked = until_complete.awaited != no_request ? block(until_complete, awaited.requests)
-                   : drives_rendezvous(awaited)         ? synchronize()
-                                                        : Task{};
+    if (until_complete.awaited != no_request) {
+        return block(until_complete, awaited.requests);
+    }
+    return drives_rendezvous(awaited) ? synchronize() : Task{};
+}
+
+Task RankModel::wait_in_place(const Awaited& awaited) {
+    Task blocked = block_until_due(awaited);
     if (!blocked.await_ready()) {
         return take_after(std::move(blocked), awaited.requests);
     }

@@ -69,8 +69,7 @@ void BackgroundOps::schedule(Running& operation) {
         }
         if (const RequestId id = operation.requests[slot];
             !rank_.model().requests()[id].is_applied) {
-            waiters_.resize(std::max(waiters_.size(), index_of(id) + 1));
-            waiters_[index_of(id)] = &operation;
+            grown_to(waiters_, id) = &operation;
             return;
         }
     }

@@ -5,22 +5,19 @@
 #include "replay/doubts/rank_doubts.hpp"
 #include "replay/groups.hpp"
 #include "replay/prices.hpp"
+#include "replay/run.hpp"
 #include "timewarp/engine.hpp"
 
 #include <map>
 
 namespace vtime::replaying {
 
-struct Job {
+struct Job : RunOptions {
     const TraceInfo& trace;
     const ReplayPlan& plan;
-    const BurstPrices& prices;
     Engine& engine;
-    Groups& groups;
-    ReplayObserver* observer;
-    Reading reading;
-    const WordIndex* word_index; // null if no access depends on a value
-    bool awaits_words;
+    BurstPrices prices{trace, plan};
+    Groups groups{engine.fabric(), trace.ranks};
 
     std::uint64_t events = 0;
     std::uint64_t kept_choices = 0; // of wildcards, MPI_Waitany and the like

@@ -9,9 +9,10 @@ namespace {
 
 constexpr std::size_t most_slots = std::size_t{1} << 24U;
 
-bool is_word_access(const Event* event) {
-    const auto* const call = std::get_if<event::OneSided>(event);
-    return call != nullptr && call->word;
+// Background operations go on at the start of each call of MPI.
+bool starts_with_call(const Event& event) {
+    return !is_one_of<event::Burst, event::Collective, event::EndCollective, event::Spawn,
+                      event::Progress, event::SplitByNode>(event);
 }
 
 } // namespace
@@ -43,7 +44,7 @@ const Event* Player::read() {
     const Event* const event = stops_short_ ? nullptr : reader_->next();
     stops_short_ = event == nullptr;
     ++rank_.job().events;
-    word_accesses_ += is_word_access(event) ? 1 : 0;
+    word_accesses_ += event != nullptr && word_access_in(*event) != nullptr ? 1 : 0;
     return event;
 }
 
@@ -52,7 +53,7 @@ Task Player::live() {
         if (doubts() != nullptr) {
             doubts()->begin(*event, rank_.timeline().now());
         }
-        if (rank_.job().word_index != nullptr && is_word_access(event)) {
+        if (rank_.job().word_index != nullptr && word_access_in(*event) != nullptr) {
             co_await reach_word(event);
         }
         const bool is_last = std::holds_alternative<event::Finish>(*event);
@@ -73,7 +74,12 @@ Task Player::live() {
 }
 
 Task Player::play(const Event& event) {
-    const auto start = [this](const auto& each) { return perform(each); };
+    const auto start = [&](const auto& each) {
+        if (starts_with_call(event)) {
+            rank_.background().enter();
+        }
+        return perform(each);
+    };
     ReplayObserver* const observer = rank_.job().observer;
     if (observer == nullptr || std::holds_alternative<event::Burst>(event)) {
         return std::visit(start, event);
@@ -101,13 +107,10 @@ Player::Held& Player::held_in(Slot slot) {
 }
 
 void Player::hold(Slot slot, Held held) {
-    if (index_of(slot) >= slots_.size()) {
-        if (index_of(slot) >= most_slots) {
-            rank_.refuse(fmt::format("has over {} requests at once", most_slots));
-        }
-        slots_.resize(index_of(slot) + 1);
+    if (index_of(slot) >= most_slots) {
+        rank_.refuse(fmt::format("has over {} requests at once", most_slots));
     }
-    if (std::exchange(slots_[index_of(slot)], held).request != no_request) {
+    if (std::exchange(grown_to(slots_, slot), held).request != no_request) {
         rank_.refuse("starts a request that is still active");
     }
 }
@@ -139,17 +142,14 @@ Task Player::dispose_of(Held held, event::Style style, Slot slot) {
 }
 
 Task Player::perform(const event::Polls& polls) {
-    rank_.background().enter();
     return fail_polls(rank_, polls);
 }
 
 Task Player::perform(const event::Send& send) {
-    rank_.background().enter();
     return dispose_of({rank_.start_send(send)}, send.style, send.slot);
 }
 
 Task Player::perform(const event::Receive& receive) {
-    rank_.background().enter();
     rank_.job().kept_choices += receive.wildcards.any() || receive.cancelled ? 1 : 0;
     if (!receive.claimed) {
         return dispose_of(
@@ -165,7 +165,6 @@ Task Player::perform(const event::Receive& receive) {
 }
 
 Task Player::perform(const event::Probe& probe) {
-    rank_.background().enter();
     rank_.job().kept_choices +=
         probe.wildcards.any() || (probe.polls && probe.loop.empty()) ? 1 : 0;
     RequestId found = no_request;
@@ -179,7 +178,6 @@ Task Player::perform(const event::Probe& probe) {
 
 Task Player::perform(const event::Wait& wait) {
     using Kind = event::Wait::Kind;
-    rank_.background().enter();
     rank_.job().kept_choices += wait.kind != Kind::all && wait.loop.empty() ? 1 : 0;
     awaited_.clear();
     for (const Slot slot : wait.slots) {
@@ -240,13 +238,11 @@ void Player::outlast_host(const event::Wait& wait, Instant start) {
 }
 
 Task Player::perform(const event::Free& free) {
-    rank_.background().enter();
     model().free(std::exchange(held_in(free.slot), {}).request);
     return {};
 }
 
 Task Player::perform(const event::Cancel& cancel) {
-    rank_.background().enter();
     const Held& held = held_in(cancel.slot);
     return rank_.cancel(held.request, held.gets_cancelled);
 }
@@ -281,14 +277,12 @@ Task Player::perform(const event::Progress& progress) {
 }
 
 Task Player::perform(const event::Communicator& communicator) {
-    rank_.background().enter();
     rank_.define(communicator);
     model().post(post::OpenContext{communicator.context});
     return {};
 }
 
 Task Player::perform(const event::OneSided& call) {
-    rank_.background().enter();
     if (call.call == event::OneSided::Call::create) {
         const Contexts::Context parent = rank_.context(call.parent);
         auto& words = rank_.job().words;
@@ -312,13 +306,11 @@ Task Player::perform(const event::OneSided& call) {
 }
 
 Task Player::perform(const event::Category& category) {
-    rank_.background().enter();
     ledger_.enter_category(category.name);
     return {};
 }
 
 Task Player::perform(const event::Accounting& accounting) {
-    rank_.background().enter();
     ledger_.set_accounting(accounting.on);
     return {};
 }
@@ -329,7 +321,6 @@ Task Player::perform(const event::SplitByNode& /*split*/) {
 }
 
 Task Player::perform(const event::Finish& /*finish*/) {
-    rank_.background().enter();
     return {};
 }
 

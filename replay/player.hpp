@@ -59,7 +59,7 @@ private:
     Task perform(const event::Category& category);
     Task perform(const event::Accounting& accounting);
     Task perform(const event::SplitByNode& split);
-    Task perform(const event::Finish& finish);
+    static Task perform(const event::Finish& finish);
 
     Task dispose_of(Held held, event::Style style, Slot slot);
     Held& held_in(Slot slot);

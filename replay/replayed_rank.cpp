@@ -134,7 +134,7 @@ RequestId ReplayedRank::start_send(const event::Send& send) {
                                                                    : post::SendMode::standard,
                             .bytes = send.bytes};
     RequestId id = posted.request;
-    if (send.mode == Mode::buffered && !mpi().is_eager(send.bytes)) {
+    if (send.mode == Mode::buffered && model_.needs_copy(send.bytes)) {
         id = requests_.add();
         model_.send_buffered(id, posted);
     } else {
@@ -165,8 +165,7 @@ void ReplayedRank::receive_claimed(RequestId probe) {
 
 void ReplayedRank::note_choice(RequestId id, const Choice& choice) {
     if (doubts_) {
-        choices_.resize(std::max(choices_.size(), index_of(id) + 1));
-        choices_[index_of(id)] = choice;
+        grown_to(choices_, id) = choice;
     }
 }
 

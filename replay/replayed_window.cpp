@@ -61,7 +61,7 @@ std::optional<event::OneSided> ReplayedWindow::lock_for(const event::OneSided& a
 }
 
 Window::Access ReplayedWindow::access_of(const event::OneSided& call) const {
-    return {call.way, place_of(call.target), call.written, call.read, call.atomic, call.has_slot};
+    return {call.kind, place_of(call.target), call.written, call.read, call.atomic, call.has_slot};
 }
 
 Task ReplayedWindow::prepare(const event::OneSided& access) {

@@ -17,18 +17,9 @@ namespace {
 class Replay final : private NoticeSink {
 public:
     Replay(const Trace& trace, const ReplayPlan& plan, const RunOptions& options)
-        : trace_{trace.info()}, prices_{trace_, plan}, engine_{plan.platform, trace_.ranks, *this},
-          groups_{engine_.fabric(), trace_.ranks}, job_{trace_,
-                                                        plan,
-                                                        prices_,
-                                                        engine_,
-                                                        groups_,
-                                                        options.observer,
-                                                        options.reading,
-                                                        options.word_index,
-                                                        options.awaits_words} {
+        : trace_{trace.info()}, engine_{plan.platform, trace_.ranks, *this}, job_{options, trace_,
+                                                                                  plan, engine_} {
         ReplayObserver* const observer = options.observer;
-        std::vector<std::unique_ptr<RankReader>> readers = trace.read();
         if (observer != nullptr) {
             engine_.observe(*observer);
             observer->start(engine_.fabric(), trace_.ranks);
@@ -37,12 +28,12 @@ public:
             engine_.tell_completions_late();
         }
         for (std::size_t rank = 0; rank < trace_.ranks; ++rank) {
-            players_.emplace_back(job_, id_at<Rank>(rank), std::move(readers[rank]));
+            players_.emplace_back(job_, id_at<Rank>(rank), trace.read(id_at<Rank>(rank)));
             released_.push_back(id_at<Rank>(rank));
         }
     }
 
-    void run(const std::function<void(double)>& progress) {
+    void run() {
         const std::uint64_t events_between_reports =
             std::max<std::size_t>(50'000, 8 * trace_.ranks);
         std::uint64_t next_report = 0;
@@ -60,9 +51,9 @@ public:
             if (job_.observer != nullptr && !released_.empty()) {
                 job_.observer->reached(engine_.horizon());
             }
-            if (progress && job_.events >= next_report) {
+            if (job_.progress && job_.events >= next_report) {
                 next_report = job_.events + events_between_reports;
-                progress(part_done());
+                job_.progress(part_done());
             }
         }
         if (!engine_.all_finished() && ranks_that_stop_short().empty()) {
@@ -155,9 +146,7 @@ private:
     }
 
     const TraceInfo& trace_;
-    BurstPrices prices_;
     Engine engine_;
-    Groups groups_;
     Job job_;
     std::deque<Player> players_;
     std::vector<Rank> released_;
@@ -169,7 +158,7 @@ private:
 RunResult run_once(const Trace& trace, const ReplayPlan& plan, const RunOptions& options) {
     Replay run{trace, plan, options};
     try {
-        run.run(options.progress);
+        run.run();
     } catch (const std::bad_alloc&) {
         throw std::runtime_error{describe_memory_shortage(run.engine())};
     }

@@ -9,7 +9,7 @@ namespace vtime::replaying {
 
 struct RunOptions {
     Reading reading{};
-    const WordIndex* word_index = nullptr;
+    const WordIndex* word_index = nullptr; // null if no access depends on a value
     bool awaits_words = false;
     ReplayObserver* observer = nullptr;
     std::function<void(double)> progress{};

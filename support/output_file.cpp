@@ -1,5 +1,6 @@
 #include "support/output_file.hpp"
 
+#include "support/file_descriptor.hpp"
 #include "support/input_error.hpp"
 #include "support/spelling.hpp"
 
@@ -28,18 +29,6 @@ void remove_file(const fs::path& path) {
     if (std::error_code error; is_own_file(path) && !fs::remove(fs::canonical(path), error)) {
         fs::resize_file(path, 0, error);
     }
-}
-
-// Returns errno, or 0.
-int write_all(int file, std::string_view text) {
-    while (!text.empty()) {
-        const ssize_t written = write(file, text.data(), text.size());
-        if (written < 0 && errno != EINTR) {
-            return errno;
-        }
-        text.remove_prefix(static_cast<std::size_t>(std::max<ssize_t>(written, 0)));
-    }
-    return 0;
 }
 
 } // namespace
@@ -92,7 +81,7 @@ void write_file(const fs::path& path, std::string_view text, std::string_view wh
 
 // An empty one holds no result, and a script that has made it may keep it open.
 void remove_old_result(const fs::path& path) {
-    if (std::error_code error; fs::file_size(path, error) > 0) {
+    if (std::error_code error; !path.empty() && fs::file_size(path, error) > 0) {
         remove_file(path);
     }
 }

@@ -8,6 +8,14 @@
 
 namespace vtime {
 
+// The value under `id`, which the vector grows to hold. That invalidates references.
+template <class Value> Value& grown_to(std::vector<Value>& values, Identifier auto id) {
+    if (index_of(id) >= values.size()) [[unlikely]] {
+        values.resize(index_of(id) + 1);
+    }
+    return values[index_of(id)];
+}
+
 // Values under dense ids, which are reused. Adding invalidates references.
 template <Identifier Id, class Value> class Pool {
 public:

@@ -4,8 +4,8 @@
 #include "analysis/exports/staged_output.hpp"
 #include "support/input_error.hpp"
 #include "tools/commands.hpp"
+#include "tools/output_files.hpp"
 #include "tools/progress_bar.hpp"
-#include "tools/replay_arguments.hpp"
 #include "traces/import/open_trace.hpp"
 #include "vtime_config.h"
 
@@ -56,16 +56,6 @@ std::vector<exports::OutputPart> export_parts(const std::string& format) {
     return {{}};
 }
 
-std::vector<std::filesystem::path> export_inputs(const ReplayArguments& arguments,
-                                                 const Trace& trace, const ReplayPlan& plan) {
-    std::vector<std::filesystem::path> inputs{arguments.trace,
-                                              plan.platform.node.hwloc_file.value_or(""),
-                                              plan.platform.placement.map_file.value_or("")};
-    inputs.insert(inputs.end(), arguments.platforms.begin(), arguments.platforms.end());
-    inputs.insert(inputs.end(), trace.info().files.begin(), trace.info().files.end());
-    return inputs;
-}
-
 auto exporter_for(const std::string& format) {
     if (format == "otf2") {
 #ifdef VTIME_HAVE_OTF2
@@ -93,7 +83,7 @@ std::vector<std::string> write_export(const ExportArguments& arguments, const Tr
     const exports::StagedOutput output{
         arguments.output,
         export_parts(arguments.format),
-        {arguments.overwrite, export_inputs(arguments.replay, trace, plan)}};
+        {arguments.overwrite, inputs_of(arguments.replay, trace.info(), {&plan, 1})}};
     std::vector<std::string> notes;
     if (arguments.format == "simgrid") {
         notes = export_simgrid(trace, plan, output.draft(), stage("replaying"),

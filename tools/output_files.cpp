@@ -1,5 +1,6 @@
 #include "tools/output_files.hpp"
 
+#include "support/file_descriptor.hpp"
 #include "support/input_error.hpp"
 #include "support/output_file.hpp"
 #include "support/spelling.hpp"
@@ -24,8 +25,8 @@ bool are_one_file(const std::filesystem::path& one, const std::filesystem::path&
 
 } // namespace
 
-void check_outputs(const std::vector<std::string>& outputs, const ReplayArguments& arguments,
-                   const TraceInfo& trace, std::span<const ReplayPlan> plans) {
+std::vector<std::string> inputs_of(const ReplayArguments& arguments, const TraceInfo& trace,
+                                   std::span<const ReplayPlan> plans) {
     std::vector<std::string> inputs = arguments.platforms;
     inputs.push_back(arguments.trace);
     inputs.insert(inputs.end(), trace.files.begin(), trace.files.end());
@@ -33,6 +34,11 @@ void check_outputs(const std::vector<std::string>& outputs, const ReplayArgument
         inputs.push_back(plan.platform.node.hwloc_file.value_or(""));
         inputs.push_back(plan.platform.placement.map_file.value_or(""));
     }
+    return inputs;
+}
+
+void check_outputs(const std::vector<std::string>& outputs,
+                   const std::vector<std::string>& inputs) {
     std::vector<std::filesystem::path> earlier;
     for (const std::string& output : outputs) {
         if (output.empty()) {
@@ -55,9 +61,7 @@ void check_outputs(const std::vector<std::string>& outputs, const ReplayArgument
 }
 
 void print_output(std::string_view text) {
-    if (!(std::cout << text << std::flush)) {
-        throw std::system_error{errno, std::generic_category(), "cannot write the output"};
-    }
+    check_errno((std::cout << text << std::flush).good(), "cannot write the output");
 }
 
 } // namespace vtime

@@ -34,10 +34,8 @@ void run_replay(const ReplayCommand& arguments) {
     const std::unique_ptr<Trace> trace =
         open_trace(arguments.replay.trace, arguments.replay.reading);
     const std::vector<ReplayPlan> plans = plan_replays(arguments.replay, trace->info());
-    check_outputs({arguments.summary}, arguments.replay, trace->info(), plans);
-    if (!arguments.summary.empty()) {
-        remove_old_result(arguments.summary);
-    }
+    check_outputs({arguments.summary}, inputs_of(arguments.replay, trace->info(), plans));
+    remove_old_result(arguments.summary);
     const ReplayPlan& plan = plans.front();
     std::optional<ProgressBar> bar{std::in_place};
     Diagnoser diagnoser;

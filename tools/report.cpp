@@ -1,6 +1,5 @@
 // vtime report: studies a trace on some platforms, and writes the page that shows the result.
 #include "analysis/json.hpp"
-#include "analysis/report/network_picture.hpp"
 #include "support/input_error.hpp"
 #include "support/output_file.hpp"
 #include "tools/commands.hpp"
@@ -47,9 +46,9 @@ void write_report(const ReportArguments& arguments) {
     }
     const auto trace = open_trace(arguments.replay.trace, arguments.replay.reading);
     const std::vector<ReplayPlan> plans = plan_replays(arguments.replay, trace->info());
-    check_outputs({arguments.output}, arguments.replay, trace->info(), plans);
+    check_outputs({arguments.output}, inputs_of(arguments.replay, trace->info(), plans));
     const std::vector<Study> studies =
-        make_studies(*trace, plans, points_of, workers_with_bar(arguments.jobs));
+        make_studies(*trace, plans, workers_with_bar(arguments.jobs));
     page.replace(page.find(data_mark), data_mark.size(),
                  report_json(name_of_trace(arguments.replay.trace), studies));
     write_file(arguments.output, page, "report");

@@ -2,7 +2,6 @@
 
 #include "support/text_file.hpp"
 
-#include <fcntl.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 
@@ -11,15 +10,6 @@
 #include <system_error>
 
 namespace vtime {
-
-Pipe::Pipe() {
-    std::array<int, 2> ends{};
-    if (pipe2(ends.data(), O_CLOEXEC) != 0) {
-        throw std::system_error{errno, std::generic_category(), "cannot make a pipe"};
-    }
-    reading = FileDescriptor{ends[0]};
-    writing = FileDescriptor{ends[1]};
-}
 
 pid_t start_program(Command command, std::initializer_list<Redirection> redirections,
                     ProcessGroup group) {

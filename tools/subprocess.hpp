@@ -12,14 +12,6 @@ namespace vtime {
 
 using Command = std::vector<std::string>;
 
-// Throws std::system_error.
-struct Pipe {
-    Pipe();
-
-    FileDescriptor reading;
-    FileDescriptor writing;
-};
-
 // One of the program's standard streams goes to `file`.
 struct Redirection {
     int stream;

@@ -80,8 +80,8 @@ void run_sweep(const SweepArguments& arguments) {
     for (const SweepPoint& point : sweep.points) {
         plans.push_back(point.plan);
     }
-    check_outputs({arguments.csv, arguments.json, arguments.plot}, arguments.replay, trace->info(),
-                  plans);
+    check_outputs({arguments.csv, arguments.json, arguments.plot},
+                  inputs_of(arguments.replay, trace->info(), plans));
     sweep.run(*trace, workers_with_bar(arguments.jobs));
     for (const std::string& caveat : sweep.caveats()) {
         fmt::print(stderr, "vtime: caveat     {}\n", caveat);

@@ -119,6 +119,10 @@ struct Receive {
     bool cancelled = false;
     bool claimed = false;    // receives what the Probe with this slot claimed, also if it blocks
     bool was_polled = false; // a probe for the same had failed
+
+    [[nodiscard]] bool has_wildcard() const {
+        return wildcards.any() || pattern.source == any_source || pattern.tag == any_tag;
+    }
 };
 
 // It found a message.
@@ -257,7 +261,7 @@ struct OneSided {
     bool no_check = false;
     bool no_succeed = false;
     // Of an access.
-    AccessKind way{};
+    AccessKind kind{};
     ByteCount written = 0;
     ByteCount read = 0;
     bool atomic = false;
@@ -291,6 +295,10 @@ using Event =
                  event::Free, event::Collective, event::EndCollective, event::Spawn,
                  event::Progress, event::Communicator, event::OneSided, event::Category,
                  event::Accounting, event::SplitByNode, event::Finish, event::Cancel>;
+
+template <class... Kinds> bool is_one_of(const Event& event) {
+    return (std::holds_alternative<Kinds>(event) || ...);
+}
 
 // A step of a background operation is a Send, Receive, Burst, Spawn, Communicator or Free, which
 // waits for its request. Where several can go on, the step with the lowest `order` is first.

@@ -50,8 +50,8 @@ class Trace {
 public:
     virtual ~Trace() = default;
     [[nodiscard]] virtual const TraceInfo& info() const = 0;
-    // A reader for each rank, at its start. The trace must outlive them.
-    [[nodiscard]] virtual std::vector<std::unique_ptr<RankReader>> read() const = 0;
+    // At the rank's start. The trace must outlive it.
+    [[nodiscard]] virtual std::unique_ptr<RankReader> read(Rank rank) const = 0;
 };
 
 struct TraceOptions {

@@ -6,6 +6,11 @@
 
 namespace vtime {
 
+void CriticalPath::start(const Fabric& /*fabric*/, std::size_t ranks) {
+    connections_ = Connections{ranks};
+    ranks_.resize(ranks);
+}
+
 template <class Other> void CriticalPath::take(Rank rank, const Other& post) {
     if constexpr (requires { post.sequence; }) {
         ranks_[index_of(rank)].posts.push_back(ranks_[index_of(rank)].present);
@@ -20,10 +25,8 @@ void CriticalPath::posted(Rank rank, const Post& post) {
 CriticalPath::Request& CriticalPath::open(Rank rank, RequestId id, Request::Kind kind,
                                           Partner partner) {
     RankPaths& paths = ranks_[index_of(rank)];
-    if (index_of(id) >= paths.requests.size()) {
-        paths.requests.resize(index_of(id) + 1);
-    }
-    return request(rank, id) = {.path = paths.present, .lateness = {partner}, .kind = kind};
+    return grown_to(paths.requests,
+                    id) = {.path = paths.present, .lateness = {partner}, .kind = kind};
 }
 
 void CriticalPath::take(Rank rank, const post::Receive& receive) {
@@ -118,7 +121,7 @@ void CriticalPath::spent(Rank rank, const Span& span) {
 }
 
 // An eager send may get the number next, and says nothing of a partner.
-void CriticalPath::released(Rank rank, RequestId id) {
+void CriticalPath::released(Rank rank, Instant /*at*/, RequestId id) {
     if (RankPaths& paths = ranks_[index_of(rank)]; index_of(id) < paths.requests.size()) {
         paths.lateness.take_later(std::exchange(request(rank, id).lateness, {}));
     }

@@ -29,25 +29,30 @@ struct Lateness {
     }
 };
 
-// Its calls are a ReplayObserver's.
-class CriticalPath {
+class CriticalPath : public ReplayObserver {
 public:
-    explicit CriticalPath(std::size_t ranks) : connections_{ranks}, ranks_(ranks) {}
+    void start(const Fabric& fabric, std::size_t ranks) override;
+    // Gives back the memory. There is no path afterwards.
+    void stop() override { *this = CriticalPath{}; }
 
-    void posted(Rank rank, const Post& post);
-    void completed(Rank rank, const notice::Completed& completed);
-    void spent(Rank rank, const Span& span);
-    void released(Rank rank, RequestId id);
-    void reached(Instant horizon);
+    void posted(Rank rank, const Post& post) override;
+    void completed(Rank rank, const notice::Completed& completed) final;
+    void spent(Rank rank, const Span& span) override;
+    void released(Rank rank, Instant at, RequestId id) final;
+    void reached(Instant horizon) final;
+    [[nodiscard]] bool accepts_late_receives() const final { return true; }
 
-    void sent(const Message& message);
-    void matched_by(const Message& message, RequestId id);
-    void progressed(const Message& message, Rank rank, Instant at);
-    void transferred(const Message& message, const FlowInterval& interval);
-    void departed(const Message& message, MessagePhase phase, Instant departure, Instant arrival);
+    void sent(const Message& message) final;
+    void matched_by(const Message& message, RequestId id) final;
+    void progressed(const Message& message, Rank rank, Instant at) final;
+    void transferred(const Message& message, MessagePhase phase,
+                     const FlowInterval& interval) override;
+    void departed(const Message& message, MessagePhase phase, Instant departure,
+                  Instant arrival) final;
     void barrier_filled(const post::Barrier& barrier, std::span<const Rank> members,
-                        std::span<const RequestId> requests, Duration transfer);
+                        std::span<const RequestId> requests, Duration transfer) final;
 
+protected:
     // The latest partner among the requests that the rank has taken since it was last asked.
     Lateness take_lateness(Rank rank) { return std::exchange(ranks_[index_of(rank)].lateness, {}); }
 
@@ -97,7 +102,7 @@ private:
     MessagePaths& follow_cause(const Message& message);
     void wait_to_depart(Path& path, const Message& message, MessagePhase phase, Instant departure);
 
-    Connections connections_;
+    Connections connections_{0};
     std::vector<MessagePaths> messages_; // by MessageId
     std::vector<RankPaths> ranks_;
     std::map<std::pair<ContextId, Rank>, Path> last_barrier_entries_;

@@ -16,12 +16,9 @@ Partner partner_of_source(const Message& message) {
 } // namespace
 
 void CriticalPath::sent(const Message& message) {
-    if (index_of(message.id) >= messages_.size()) {
-        messages_.resize(index_of(message.id) + 1);
-    }
     const Rank source = message.envelope.source;
     RankPaths& sender = ranks_[index_of(source)];
-    MessagePaths& paths = messages_[index_of(message.id)];
+    MessagePaths& paths = grown_to(messages_, message.id);
     paths.path = sender.posts[sender.posts_sent];
     if (++sender.posts_sent == sender.posts.size()) {
         sender.posts.clear();
@@ -77,7 +74,8 @@ CriticalPath::MessagePaths& CriticalPath::follow_cause(const Message& message) {
     return paths;
 }
 
-void CriticalPath::transferred(const Message& message, const FlowInterval& interval) {
+void CriticalPath::transferred(const Message& message, MessagePhase /*phase*/,
+                               const FlowInterval& interval) {
     if (message.id == no_message) {
         return;
     }

@@ -6,7 +6,7 @@
 namespace vtime {
 
 void Diagnoser::start(const Fabric& fabric, std::size_t ranks) {
-    path_.emplace(ranks);
+    CriticalPath::start(fabric, ranks);
     links_.emplace(fabric, ranks);
     states_.resize(ranks);
     diagnosis_.ranks.resize(ranks);
@@ -16,10 +16,10 @@ void Diagnoser::stop() {
     for (std::size_t rank = 0; rank < states_.size(); ++rank) {
         book_waits(id_at<Rank>(rank));
     }
-    diagnosis_.critical_path = path_->longest();
+    diagnosis_.critical_path = longest();
     diagnosis_.links = links_->use_until(diagnosis_.critical_path.end());
     links_.reset();
-    path_.reset();
+    CriticalPath::stop();
 }
 
 Diagnosis Diagnoser::diagnosis(const Summary& summary) {
@@ -54,11 +54,11 @@ void Diagnoser::posted(Rank rank, const Post& post) {
     if (std::holds_alternative<post::Barrier>(post.action)) {
         book_waits(rank);
     }
-    path_->posted(rank, post);
+    CriticalPath::posted(rank, post);
 }
 
 void Diagnoser::spent(Rank rank, const Span& span) {
-    path_->spent(rank, span);
+    CriticalPath::spent(rank, span);
     if (span.kind != Span::Kind::wait) {
         occupy(rank, span.kind == Span::Kind::compute ? Activity::compute : Activity::overhead,
                span.start, span.end);
@@ -80,7 +80,7 @@ void Diagnoser::book_waits(Rank rank, bool is_for_epoch) {
     if (waits.empty()) {
         return;
     }
-    const Lateness lateness = path_->take_lateness(rank);
+    const Lateness lateness = take_lateness(rank);
     // An epoch's messages have Open MPI's own tags too, but belong to no collective.
     const Activity waiting =
         is_for_epoch ? Activity::late_sender : by_partner.at(index_of(lateness.partner));

@@ -34,10 +34,10 @@ std::string mpi_name(std::string_view prefix, std::string_view stem) {
 }
 
 std::string_view access_name(const event::OneSided& access) {
-    if (access.way == AccessKind::write) {
+    if (access.kind == AccessKind::write) {
         return access.atomic ? "accumulate" : "put";
     }
-    if (access.way == AccessKind::read) {
+    if (access.kind == AccessKind::read) {
         return "get";
     }
     return compares_and_swaps(access) ? "compare_and_swap" : "get_accumulate";

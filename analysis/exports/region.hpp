@@ -36,7 +36,7 @@ std::optional<Region> region_of(const Event& event, bool in_collective);
 
 // It alone sends two values for the one that it fetches.
 constexpr bool compares_and_swaps(const event::OneSided& access) {
-    return access.way == AccessKind::exchange && access.written > access.read;
+    return access.kind == AccessKind::exchange && access.written > access.read;
 }
 
 // For viewers that group or colour: "compute", "collective" and so on.

@@ -38,9 +38,7 @@ std::size_t unless_zstd_failed(std::size_t result) {
 ScratchFile::ScratchFile(const std::filesystem::path& folder) {
     std::string name = folder / "scratch-XXXXXX";
     file_ = FileDescriptor{mkostemp(name.data(), O_CLOEXEC)};
-    if (!file_.is_open()) {
-        throw std::system_error{errno, std::generic_category()};
-    }
+    check_errno(file_.is_open());
     std::filesystem::remove(name);
 }
 

@@ -1,5 +1,6 @@
 #include "analysis/exports/staged_output.hpp"
 
+#include "support/file_descriptor.hpp"
 #include "support/input_error.hpp"
 
 #include <cstdlib>
@@ -36,9 +37,7 @@ StagedOutput::StagedOutput(const fs::path& output, std::vector<OutputPart> parts
         check_place(part);
     }
     std::string stage = output_.parent_path() / "unfinished-export-XXXXXX";
-    if (mkdtemp(stage.data()) == nullptr) {
-        throw std::system_error{errno, std::generic_category()};
-    }
+    check_errno(mkdtemp(stage.data()) != nullptr);
     stage_ = stage;
 }
 
@@ -69,7 +68,7 @@ void StagedOutput::check_place(const OutputPart& part) const {
     if (!fs::exists(fs::symlink_status(place))) {
         return;
     }
-    for (const fs::path& input : rules_.inputs) {
+    for (const std::string& input : rules_.inputs) {
         if (is_within(input, place)) {
             refuse("is or holds an input of this export, and is never overwritten");
         }

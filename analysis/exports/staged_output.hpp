@@ -19,8 +19,7 @@ class StagedOutput {
 public:
     struct Rules {
         bool overwrite = false;
-        std::vector<std::filesystem::path>
-            inputs{}; // neither replaced, nor a folder that holds one
+        std::vector<std::string> inputs{}; // neither replaced, nor a folder that holds one
     };
 
     // Throws InputError if something is in the way, and std::system_error if it cannot write.

@@ -1,13 +1,14 @@
 // What the text formats share: users' names, and a file whose every failure is noticed.
 #pragma once
 
+#include "support/file_descriptor.hpp"
+
 #include <fmt/core.h>
 
 #include <cstdio>
 #include <filesystem>
 #include <memory>
 #include <string>
-#include <system_error>
 
 namespace vtime::exports {
 
@@ -18,21 +19,17 @@ std::string valid_utf8(std::string_view text);
 // Throws std::system_error.
 class TextOutput {
 public:
-    explicit TextOutput(const std::filesystem::path& path) : file_{std::fopen(path.c_str(), "w")} {
-        if (!file_) {
-            throw std::system_error{errno, std::generic_category()};
-        }
+    // `mode` is fopen's.
+    explicit TextOutput(const std::filesystem::path& path, const char* mode = "w")
+        : file_{std::fopen(path.c_str(), mode)} {
+        check_errno(file_ != nullptr);
     }
 
     template <class... Values> void print(fmt::format_string<Values...> form, Values&&... values) {
         fmt::print(file_.get(), form, std::forward<Values>(values)...);
     }
 
-    void close() {
-        if (std::fclose(file_.release()) != 0) {
-            throw std::system_error{errno, std::generic_category()};
-        }
-    }
+    void close() { check_errno(std::fclose(file_.release()) == 0); }
 
 private:
     struct Abandon {

@@ -1,15 +1,14 @@
 #include "analysis/report/network_picture.hpp"
 
+#include "analysis/svg.hpp"
 #include "support/input_error.hpp"
 
 #include <fmt/core.h>
-#include <pugixml.hpp>
 
 #include <algorithm>
 #include <cmath>
 #include <complex>
 #include <numbers>
-#include <sstream>
 
 namespace vtime {
 namespace {
@@ -106,71 +105,30 @@ Layout layout_of(const Topology& topology) {
                                         : layout_by_levels(topology);
 }
 
-class Drawing {
-public:
-    explicit Drawing(double height) : svg_{document_.append_child("svg")} {
-        svg_.append_attribute("xmlns") = "http://www.w3.org/2000/svg";
-        set(svg_, {{"width", width}, {"height", height}});
-        svg_.append_attribute("font-family") = "sans-serif";
-        set(shape("rect", "white"), {{"width", width}, {"height", height}});
-    }
+// `bend` is how far its middle is pulled to one side, for each unit of its length.
+void draw_cable(Point from, Point to, double bend, const char* colour, bool stands_out, Svg& svg) {
+    const Point pull = (from + to) / 2.0 + (to - from) * Point{0, bend};
+    pugi::xml_node path = svg.shape(
+        "path", "none", {{"stroke-width", stands_out ? 3 : 1}, {"opacity", stands_out ? 1 : 0.6}});
+    path.append_attribute("d") =
+        fmt::format("M{:.1f} {:.1f}Q{:.1f} {:.1f} {:.1f} {:.1f}", from.real(), from.imag(),
+                    pull.real(), pull.imag(), to.real(), to.imag())
+            .c_str();
+    path.append_attribute("stroke") = colour;
+}
 
-    void text(Point at, const std::string& content, double size, const char* anchor = "start") {
-        pugi::xml_node text = shape("text", "#222");
-        set(text, {{"x", at.real()}, {"y", at.imag()}, {"font-size", size}});
-        text.append_attribute("text-anchor") = anchor;
-        text.text() = content.c_str();
-    }
+void draw_vertex(Point at, double radius, bool is_switch, const char* colour,
+                 const std::string& name, Svg& svg) {
+    pugi::xml_node mark = svg.shape("rect", colour,
+                                    {{"x", at.real() - radius},
+                                     {"y", at.imag() - radius},
+                                     {"width", 2 * radius},
+                                     {"height", 2 * radius},
+                                     {"rx", is_switch ? 0 : radius}});
+    mark.append_child("title").text() = name.c_str();
+}
 
-    // `bend` is how far its middle is pulled to one side, for each unit of its length.
-    void cable(Point from, Point to, double bend, const char* colour, bool stands_out) {
-        const Point pull = (from + to) / 2.0 + (to - from) * Point{0, bend};
-        pugi::xml_node path = shape("path", "none");
-        path.append_attribute("d") =
-            fmt::format("M{:.1f} {:.1f}Q{:.1f} {:.1f} {:.1f} {:.1f}", from.real(), from.imag(),
-                        pull.real(), pull.imag(), to.real(), to.imag())
-                .c_str();
-        path.append_attribute("stroke") = colour;
-        set(path, {{"stroke-width", stands_out ? 3 : 1}, {"opacity", stands_out ? 1 : 0.6}});
-    }
-
-    void vertex(Point at, double radius, bool is_switch, const char* colour,
-                const std::string& name) {
-        pugi::xml_node mark = shape("rect", colour);
-        set(mark, {{"x", at.real() - radius},
-                   {"y", at.imag() - radius},
-                   {"width", 2 * radius},
-                   {"height", 2 * radius},
-                   {"rx", is_switch ? 0 : radius}});
-        mark.append_child("title").text() = name.c_str();
-    }
-
-    [[nodiscard]] std::string svg() const {
-        std::ostringstream stream;
-        document_.save(stream, "");
-        return stream.str();
-    }
-
-private:
-    pugi::xml_node shape(const char* name, const char* fill) {
-        pugi::xml_node node = svg_.append_child(name);
-        node.append_attribute("fill") = fill;
-        return node;
-    }
-
-    static void set(pugi::xml_node node,
-                    std::initializer_list<std::pair<const char*, double>> numbers) {
-        for (const auto& [name, number] : numbers) {
-            node.append_attribute(name) = fmt::format("{:.1f}", number).c_str();
-        }
-    }
-
-    pugi::xml_document document_;
-    pugi::xml_node svg_;
-};
-
-void draw_cables(const Topology& topology, const Layout& layout, Bandwidth usual,
-                 Drawing& drawing) {
+void draw_cables(const Topology& topology, const Layout& layout, Bandwidth usual, Svg& svg) {
     std::map<std::pair<Vertex, Vertex>, double> drawn;
     for (std::size_t index = 0; index < topology.outline().cables; ++index) {
         const Cable cable = topology.cable(index);
@@ -182,11 +140,11 @@ void draw_cables(const Topology& topology, const Layout& layout, Bandwidth usual
         const double bend = 0.06 * drawn[{cable.first, cable.second}]++ + (arches ? 0.15 : 0);
         const bool is_slow = cable.bandwidth.bytes_per_second < usual.bytes_per_second;
         const char* const working = is_slow ? "#e69f00" : "#778";
-        drawing.cable(from, to, bend, cable.is_removed() ? "#d01c1c" : working, is_slow);
+        draw_cable(from, to, bend, cable.is_removed() ? "#d01c1c" : working, is_slow, svg);
     }
 }
 
-void draw_vertices(const Fabric& fabric, const Layout& layout, Drawing& drawing) {
+void draw_vertices(const Fabric& fabric, const Layout& layout, Svg& svg) {
     const Topology& topology = fabric.topology();
     const Outline& outline = topology.outline();
     const std::vector<Vertex> in_use = fabric.ports_in_use();
@@ -195,17 +153,17 @@ void draw_vertices(const Fabric& fabric, const Layout& layout, Drawing& drawing)
         const std::string name = topology.name_of(id_at<Vertex>(index));
         const Point at = layout.points[index];
         if (index >= outline.ports) {
-            drawing.vertex(at, std::min(radius + 2, 9.0), true, "#222", name);
+            draw_vertex(at, std::min(radius + 2, 9.0), true, "#222", name, svg);
             if (outline.switches <= most_named / 2) {
-                drawing.text(at - Point{0, 14}, name, 12, "middle");
+                svg.text(at.real(), at.imag() - 14, name, 12, "middle");
             }
             continue;
         }
         const bool is_used = std::ranges::binary_search(in_use, id_at<Vertex>(index));
-        drawing.vertex(at, radius, false, is_used ? "#0072b2" : "#bbb", name);
+        draw_vertex(at, radius, false, is_used ? "#0072b2" : "#bbb", name, svg);
         if (outline.ports <= most_named && index % outline.ports_per_node == 0) {
-            drawing.text(at + Point{0, 22}, std::to_string(index / outline.ports_per_node), 10,
-                         "middle");
+            svg.text(at.real(), at.imag() + 22, std::to_string(index / outline.ports_per_node), 10,
+                     "middle");
         }
     }
 }
@@ -229,16 +187,16 @@ std::string picture_of(const Platform& platform, const Fabric& fabric) {
     for (Point& point : layout.points) {
         point += Point{margin, heading};
     }
-    Drawing drawing{heading + layout.height + margin};
-    drawing.text({margin, 36}, platform.name, 22);
-    drawing.text({margin, 60}, outline.description, 14);
-    drawing.text({margin, 80},
-                 "Blue: the job's nodes. Grey: others. Black: switches. Orange: links below "
-                 "network.bandwidth. Red: removed links.",
-                 14);
-    draw_cables(fabric.topology(), layout, platform.network.bandwidth, drawing);
-    draw_vertices(fabric, layout, drawing);
-    return drawing.svg();
+    Svg svg{width, heading + layout.height + margin};
+    svg.text(margin, 36, platform.name, 22, "start");
+    svg.text(margin, 60, outline.description, 14, "start");
+    svg.text(margin, 80,
+             "Blue: the job's nodes. Grey: others. Black: switches. Orange: links below "
+             "network.bandwidth. Red: removed links.",
+             14, "start");
+    draw_cables(fabric.topology(), layout, platform.network.bandwidth, svg);
+    draw_vertices(fabric, layout, svg);
+    return svg.source();
 }
 
 } // namespace vtime

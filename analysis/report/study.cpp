@@ -1,6 +1,7 @@
 #include "analysis/report/study.hpp"
 
 #include "analysis/diagnosis/wording.hpp"
+#include "analysis/report/network_picture.hpp"
 #include "analysis/sweep/sweep.hpp"
 #include "platform_models/routing/network_metrics.hpp"
 
@@ -18,13 +19,13 @@ constexpr std::size_t most_mapped_vertices = 12'000;
 
 constexpr std::array curve_factors{0.25, 0.5, 2.0, 4.0, 8.0, 16.0};
 
-NetworkMap map_of(const Topology& topology, Layouter layouter, std::size_t most_parts) {
+NetworkMap map_of(const Topology& topology, std::size_t most_parts) {
     NetworkMap map{.points = {}, .names = {}, .cables = {}, .outline = topology.outline()};
     if (map.outline.vertices() > most_mapped_vertices ||
         map.outline.vertices() + map.outline.cables > most_parts) {
         return map;
     }
-    map.points = layouter(topology);
+    map.points = points_of(topology);
     for (std::size_t vertex = 0; vertex < map.outline.vertices(); ++vertex) {
         map.names.push_back(topology.name_of(id_at<Vertex>(vertex)));
     }
@@ -91,7 +92,7 @@ Conclusion comparison_of_ranges(std::span<const Study* const> order) {
 } // namespace
 
 std::vector<Study> make_studies(const Trace& trace, std::span<const ReplayPlan> plans,
-                                Layouter layouter, const Workers& workers) {
+                                const Workers& workers) {
     const RankRows rows{trace.info().ranks};
     const std::vector<std::string> names = distinct_names(plans);
     std::vector<Study> studies;
@@ -102,7 +103,7 @@ std::vector<Study> make_studies(const Trace& trace, std::span<const ReplayPlan> 
              .summary = {},
              .diagnosis = {},
              .pictures = {{rows, most_timeline_cells / plans.size()}, TrafficMatrix{rows}},
-             .map = map_of(fabric.topology(), layouter, most_mapped_parts / plans.size()),
+             .map = map_of(fabric.topology(), most_mapped_parts / plans.size()),
              .longest_latency = std::max(extent_of(fabric).longest_latency,
                                          fabric.topology().outline().least_latency) +
                                 2 * plan.platform.node.nic_latency,

@@ -8,9 +8,6 @@
 
 namespace vtime {
 
-// Where to draw a topology's vertices.
-using Layouter = std::vector<std::complex<double>> (*)(const Topology&);
-
 struct NetworkMap {
     std::vector<std::complex<double>> points; // by vertex; none if the network is too large
     std::vector<std::string> names;
@@ -32,7 +29,7 @@ struct Study {
 
 // `plans` must outlive the result. Throws InputError.
 std::vector<Study> make_studies(const Trace& trace, std::span<const ReplayPlan> plans,
-                                Layouter layouter, const Workers& workers);
+                                const Workers& workers);
 
 // The answer, in plain words.
 struct Conclusion {

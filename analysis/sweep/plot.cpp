@@ -1,13 +1,12 @@
 #include "analysis/sweep/plot.hpp"
 
 #include "analysis/diagnosis/wording.hpp"
+#include "analysis/svg.hpp"
 
 #include <fmt/core.h>
-#include <pugixml.hpp>
 
 #include <algorithm>
 #include <cmath>
-#include <sstream>
 
 namespace vtime {
 namespace {
@@ -28,29 +27,23 @@ double grid_step(double top) {
     return 10 * power;
 }
 
-class SweepPlot {
+class SweepPlot : public Svg {
 public:
     SweepPlot(const std::string& title, const std::vector<std::string>& columns, double longest,
               std::size_t series)
-        : columns_{static_cast<double>(columns.size())}, step_{grid_step(longest)},
-          top_{step_ * std::ceil(longest / step_)}, svg_{document_.append_child("svg")} {
-        const double height = legend_top + line_height * static_cast<double>(series);
-        svg_.append_attribute("xmlns") = "http://www.w3.org/2000/svg";
-        svg_.append_attribute("font-family") = "sans-serif";
-        svg_.append_attribute("font-size") = 13;
-        svg_.append_attribute("width") = right + 30;
-        svg_.append_attribute("height") = height;
-        shape("rect", "white", {{"width", right + 30}, {"height", height}});
-        text(left, upper - 20, "Predicted time", "start");
-        text((left + right) / 2, lower + 46, title, "middle");
+        : Svg{right + 30, legend_top + line_height * static_cast<double>(series)},
+          columns_{static_cast<double>(columns.size())}, step_{grid_step(longest)},
+          top_{step_ * std::ceil(longest / step_)} {
+        label(left, upper - 20, "Predicted time", "start");
+        label((left + right) / 2, lower + 46, title, "middle");
         for (int line = 0; line * step_ < top_ + step_ / 2; ++line) {
             const double y = y_of(line * step_);
             shape("rect", "#ddd", {{"x", left}, {"y", y}, {"width", right - left}, {"height", 1}});
-            text(left - 8, y + 4, rounded_seconds(line * step_), "end");
+            label(left - 8, y + 4, rounded_seconds(line * step_), "end");
         }
         const std::size_t stride = (columns.size() + most_labels - 1) / most_labels;
         for (std::size_t column = 0; column < columns.size(); column += stride) {
-            text(x_of(column), lower + 20, columns[column], "middle");
+            label(x_of(column), lower + 20, columns[column], "middle");
         }
     }
 
@@ -61,7 +54,7 @@ public:
                {"y", y_of(seconds)},
                {"width", 2 * half},
                {"height", lower - y_of(seconds)}});
-        text(x_of(column), y_of(seconds) - 5, rounded_seconds(seconds), "middle");
+        label(x_of(column), y_of(seconds) - 5, rounded_seconds(seconds), "middle");
     }
 
     // A side with no bound runs to the edge.
@@ -93,13 +86,7 @@ public:
         path.append_attribute("stroke") = colour;
         path.append_attribute("stroke-dasharray") =
             series_dashes.at(lines_++ / series_colours.size() % series_dashes.size());
-        text(left + 38, legend, name, "start");
-    }
-
-    [[nodiscard]] std::string svg() const {
-        std::ostringstream stream;
-        document_.save(stream, "");
-        return stream.str();
+        label(left + 38, legend, name, "start");
     }
 
 private:
@@ -118,28 +105,14 @@ private:
         return lower - (lower - upper) * seconds / top_;
     }
 
-    pugi::xml_node shape(const char* name, const char* fill,
-                         std::initializer_list<std::pair<const char*, double>> numbers) {
-        pugi::xml_node node = svg_.append_child(name);
-        node.append_attribute("fill") = fill;
-        for (const auto& [key, number] : numbers) {
-            node.append_attribute(key) = fmt::format("{:.1f}", number).c_str();
-        }
-        return node;
-    }
-
-    void text(double x, double y, const std::string& content, const char* anchor) {
-        pugi::xml_node node = shape("text", "#222", {{"x", x}, {"y", y}});
-        node.append_attribute("text-anchor") = anchor;
-        node.text() = legible(content).c_str();
+    void label(double x, double y, const std::string& content, const char* anchor) {
+        text(x, y, legible(content), 13, anchor);
     }
 
     double columns_;
     double step_;
     double top_;
     std::size_t lines_ = 0;
-    pugi::xml_document document_;
-    pugi::xml_node svg_;
 };
 
 } // namespace
@@ -161,7 +134,7 @@ std::string sweep_svg(const Sweep& sweep) {
             plot.bar(index, seconds(index));
             plot.error_bar(index, sweep.points[index].range);
         }
-        return plot.svg();
+        return plot.source();
     }
     const Variation& across = sweep.variations.front();
     const std::size_t lines = sweep.points.size() / across.values.size();
@@ -181,7 +154,7 @@ std::string sweep_svg(const Sweep& sweep) {
         }
         plot.line(name, times);
     }
-    return plot.svg();
+    return plot.source();
 }
 
 } // namespace vtime

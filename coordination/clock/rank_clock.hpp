@@ -57,9 +57,8 @@ public:
     // Waits until the engine has ended all waits that the rank has left, and adds their deferred
     // time.
     void catch_up(ClockReader reader = ClockReader::mpi);
-    [[nodiscard]] const DeferredTime& deferred() const {
-        return deferred_;
-    } // that the timeline holds
+    // That which the timeline holds.
+    [[nodiscard]] const DeferredTime& deferred() const { return deferred_; }
     [[nodiscard]] Instant provisional_now() const { return timeline_.now() - deferred_.total; }
 
     // Time that the application declares, and the mean of a kernel that it skips.

@@ -130,18 +130,11 @@ void EngineLink::wait_for_credit() {
     }
 }
 
-notice::Released EngineLink::block(const Post& post) {
-    this->post(post);
-    last_block_ = following(last_block_);
-    wait({last_block_});
-    return *std::exchange(release_, std::nullopt);
-}
-
 std::optional<notice::Released> EngineLink::block(const Post& post,
-                                                  const std::function<bool()>& may_leave) {
+                                                  const std::function<bool()>* may_leave) {
     this->post(post);
     last_block_ = following(last_block_);
-    wait({.block = last_block_, .may_leave = &may_leave});
+    wait({.block = last_block_, .may_leave = may_leave});
     releases_to_skip_ += release_ ? 0 : 1;
     return std::exchange(release_, std::nullopt);
 }

@@ -40,12 +40,11 @@ public:
         }
     }
 
-    // Posts a Block or a Finish, and waits for the release.
-    notice::Released block(const Post& post);
-
-    // The same, but the rank leaves the block, with no release, as soon as `may_leave`. That is
-    // asked again at each new envelope. Nothing more is then heard of that block's requests.
-    std::optional<notice::Released> block(const Post& post, const std::function<bool()>& may_leave);
+    // Posts a Block or a Finish, and waits for the release. The rank leaves the block with none as
+    // soon as `may_leave`, which is asked again at each new envelope. Nothing more is then heard of
+    // that block's requests.
+    std::optional<notice::Released> block(const Post& post,
+                                          const std::function<bool()>* may_leave = nullptr);
     [[nodiscard]] BlockNumber last_block() const { return last_block_; }
 
     // Both wait until the last block, which the rank has left, is settled, and call no listener.

@@ -10,8 +10,6 @@
 #include <sys/syscall.h>
 #include <sys/timerfd.h>
 
-#include <system_error>
-
 namespace vtime {
 namespace {
 
@@ -41,9 +39,8 @@ FileDescriptor epoll_set_of(std::initializer_list<int> descriptors) {
     FileDescriptor set{epoll_create1(EPOLL_CLOEXEC)};
     for (const int descriptor : descriptors) {
         epoll_event readable{.events = EPOLLIN, .data = {}};
-        if (epoll_ctl(set.get(), EPOLL_CTL_ADD, descriptor, &readable) != 0) {
-            throw std::system_error{errno, std::generic_category(), "cannot wait for the relay"};
-        }
+        check_errno(epoll_ctl(set.get(), EPOLL_CTL_ADD, descriptor, &readable) == 0,
+                    "cannot wait for the relay");
     }
     return set;
 }

@@ -1,9 +1,9 @@
 #include "coordination/relay/channel.hpp"
 
+#include "support/file_descriptor.hpp"
+
 #include <sys/random.h>
 
-#include <cerrno>
-#include <system_error>
 #include <utility>
 
 namespace vtime {
@@ -22,9 +22,8 @@ BatchHeader header_of(const Bytes& message) {
 
 JobSecret JobSecret::make() {
     JobSecret secret;
-    if (getrandom(secret.bytes.data(), secret.bytes.size(), 0) != std::ssize(secret.bytes)) {
-        throw std::system_error{errno, std::generic_category(), "cannot make the job's secret"};
-    }
+    check_errno(getrandom(secret.bytes.data(), secret.bytes.size(), 0) == std::ssize(secret.bytes),
+                "cannot make the job's secret");
     return secret;
 }
 

@@ -39,11 +39,7 @@ Hub::Hub(std::unique_ptr<UcxWorker> worker, const JobSecret& secret, const Segme
 
 void Hub::receive(Engine& engine) {
     for (Bytes& message : worker_->receive()) {
-        try {
-            take_message(std::move(message), engine);
-        } catch (const MalformedMessage& error) {
-            throw std::runtime_error{fmt::format("a relay's message is damaged: {}", error.what())};
-        }
+        take_message(std::move(message), engine);
     }
 }
 

@@ -44,7 +44,8 @@ using FromHub = About<std::variant<Notice, Wanted, End>>;
 } // namespace record
 
 struct MalformedMessage : std::runtime_error {
-    using std::runtime_error::runtime_error;
+    explicit MalformedMessage(const std::string& fault)
+        : std::runtime_error{"a message between the hosts is damaged: " + fault} {}
 };
 
 // A variant is the number of its kind, and then that kind's bytes.

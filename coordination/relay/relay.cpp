@@ -2,8 +2,6 @@
 
 #include "launch/diagnostics.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 
 namespace vtime {
@@ -31,11 +29,7 @@ Relay::Relay(std::unique_ptr<UcxWorker> worker, const JobSecret& secret,
 bool Relay::pass() {
     const std::uint64_t posts_before = posts_;
     local().flush_overflow();
-    try {
-        receive();
-    } catch (const MalformedMessage& error) {
-        throw std::runtime_error{fmt::format("the engine's message is damaged: {}", error.what())};
-    }
+    receive();
     local().drain_all([this](Rank rank, const Post& post) { forward(rank, post); });
     const HostTime now = HostClock::now();
     const bool moved = posts_ != posts_before || !local().released().empty();

@@ -99,127 +99,102 @@ void finish_send(void* request, ucs_status_t /*status*/, void* message) {
     VTIME_UCX(ucp_request_free)(request);
 }
 
-} // namespace
+class LoadedWorker final : public UcxWorker {
+public:
+    explicit LoadedWorker(const std::string& devices) : context_{make_context(devices)} {
+        ucp_worker_params_t threads{};
+        threads.field_mask = UCP_WORKER_PARAM_FIELD_THREAD_MODE;
+        threads.thread_mode = UCS_THREAD_MODE_SERIALIZED;
+        require_ucx(VTIME_UCX(ucp_worker_create)(context_, &threads, &worker_), "start");
+        ucp_am_handler_param_t handler{};
+        handler.field_mask = UCP_AM_HANDLER_PARAM_FIELD_ID | UCP_AM_HANDLER_PARAM_FIELD_CB |
+                             UCP_AM_HANDLER_PARAM_FIELD_ARG;
+        handler.id = message_id;
+        handler.cb = keep_message;
+        handler.arg = &inbox_;
+        require_ucx(VTIME_UCX(ucp_worker_set_am_recv_handler)(worker_, &handler), "listen");
+        require_ucx(VTIME_UCX(ucp_worker_get_efd)(worker_, &descriptor_), "wait for events");
+    }
 
-struct UcxWorker::State {
-    ucp_context_h context = nullptr;
-    ucp_worker_h worker = nullptr;
-    int descriptor = -1;
-    std::vector<ucp_ep_h> peers;
-    std::vector<Bytes> inbox;
+    LoadedWorker(const LoadedWorker&) = delete;
+    LoadedWorker& operator=(const LoadedWorker&) = delete;
+
+    // NOLINTNEXTLINE(bugprone-exception-escape): a UCX that made the worker has these too
+    ~LoadedWorker() override {
+        VTIME_UCX(ucp_worker_destroy)(worker_);
+        VTIME_UCX(ucp_cleanup)(context_);
+    }
+
+    [[nodiscard]] Bytes address() const override {
+        ucp_address_t* address = nullptr;
+        std::size_t length = 0;
+        require_ucx(VTIME_UCX(ucp_worker_get_address)(worker_, &address, &length),
+                    "find its address");
+        Bytes copy{reinterpret_cast<std::byte*>(address),
+                   reinterpret_cast<std::byte*>(address) + length};
+        VTIME_UCX(ucp_worker_release_address)(worker_, address);
+        return copy;
+    }
+
+    Peer connect(std::span<const std::byte> address) override {
+        ucp_ep_params_t wanted{};
+        wanted.field_mask = UCP_EP_PARAM_FIELD_REMOTE_ADDRESS |
+                            UCP_EP_PARAM_FIELD_ERR_HANDLING_MODE | UCP_EP_PARAM_FIELD_ERR_HANDLER;
+        wanted.address = reinterpret_cast<const ucp_address_t*>(address.data());
+        // A failed connection is a silent peer, which the caller notices and can name.
+        wanted.err_mode = UCP_ERR_HANDLING_MODE_PEER;
+        wanted.err_handler.cb = [](void*, ucp_ep_h, ucs_status_t) {};
+        require_ucx(VTIME_UCX(ucp_ep_create)(worker_, &wanted, &peers_.emplace_back()), "connect");
+        return static_cast<Peer>(peers_.size() - 1);
+    }
+
+    void send(Peer peer, Bytes message) override {
+        auto* const kept = new Bytes{std::move(message)};
+        ucp_request_param_t how{};
+        how.op_attr_mask =
+            UCP_OP_ATTR_FIELD_CALLBACK | UCP_OP_ATTR_FIELD_USER_DATA | UCP_OP_ATTR_FIELD_FLAGS;
+        how.flags = UCP_AM_SEND_FLAG_EAGER;
+        how.cb.send = finish_send;
+        how.user_data = kept;
+        void* const request =
+            VTIME_UCX(ucp_am_send_nbx)(peers_.at(static_cast<std::size_t>(peer)), message_id,
+                                       nullptr, 0, kept->data(), kept->size(), &how);
+        if (!UCS_PTR_IS_PTR(request)) {
+            delete kept;
+        }
+    }
+
+    std::vector<Bytes> receive() override {
+        while (VTIME_UCX(ucp_worker_progress)(worker_) != 0 && inbox_.empty()) {
+        }
+        return std::exchange(inbox_, {});
+    }
+
+    bool arm() override { return inbox_.empty() && VTIME_UCX(ucp_worker_arm)(worker_) == UCS_OK; }
+
+    [[nodiscard]] int descriptor() const override { return descriptor_; }
+
+private:
+    ucp_context_h context_;
+    ucp_worker_h worker_ = nullptr;
+    int descriptor_ = -1;
+    std::vector<ucp_ep_h> peers_;
+    std::vector<Bytes> inbox_;
 };
 
-UcxWorker::UcxWorker(const std::string& devices) : state_{std::make_unique<State>()} {
-    state_->context = make_context(devices);
-    ucp_worker_params_t threads{};
-    threads.field_mask = UCP_WORKER_PARAM_FIELD_THREAD_MODE;
-    threads.thread_mode = UCS_THREAD_MODE_SERIALIZED;
-    require_ucx(VTIME_UCX(ucp_worker_create)(state_->context, &threads, &state_->worker), "start");
-    ucp_am_handler_param_t handler{};
-    handler.field_mask = UCP_AM_HANDLER_PARAM_FIELD_ID | UCP_AM_HANDLER_PARAM_FIELD_CB |
-                         UCP_AM_HANDLER_PARAM_FIELD_ARG;
-    handler.id = message_id;
-    handler.cb = keep_message;
-    handler.arg = &state_->inbox;
-    require_ucx(VTIME_UCX(ucp_worker_set_am_recv_handler)(state_->worker, &handler), "listen");
-    require_ucx(VTIME_UCX(ucp_worker_get_efd)(state_->worker, &state_->descriptor),
-                "wait for events");
-}
+} // namespace
 
-// NOLINTNEXTLINE(bugprone-exception-escape): a UCX that made the worker has these too
-UcxWorker::~UcxWorker() {
-    VTIME_UCX(ucp_worker_destroy)(state_->worker);
-    VTIME_UCX(ucp_cleanup)(state_->context);
-}
-
-Bytes UcxWorker::address() const {
-    ucp_address_t* address = nullptr;
-    std::size_t length = 0;
-    require_ucx(VTIME_UCX(ucp_worker_get_address)(state_->worker, &address, &length),
-                "find its address");
-    Bytes copy{reinterpret_cast<std::byte*>(address),
-               reinterpret_cast<std::byte*>(address) + length};
-    VTIME_UCX(ucp_worker_release_address)(state_->worker, address);
-    return copy;
-}
-
-UcxWorker::Peer UcxWorker::connect(std::span<const std::byte> address) {
-    ucp_ep_params_t wanted{};
-    wanted.field_mask = UCP_EP_PARAM_FIELD_REMOTE_ADDRESS | UCP_EP_PARAM_FIELD_ERR_HANDLING_MODE |
-                        UCP_EP_PARAM_FIELD_ERR_HANDLER;
-    wanted.address = reinterpret_cast<const ucp_address_t*>(address.data());
-    // A failed connection is a silent peer, which the caller notices and can name.
-    wanted.err_mode = UCP_ERR_HANDLING_MODE_PEER;
-    wanted.err_handler.cb = [](void*, ucp_ep_h, ucs_status_t) {};
-    require_ucx(VTIME_UCX(ucp_ep_create)(state_->worker, &wanted, &state_->peers.emplace_back()),
-                "connect");
-    return static_cast<Peer>(state_->peers.size() - 1);
-}
-
-void UcxWorker::send(Peer peer, Bytes message) {
-    auto* const kept = new Bytes{std::move(message)};
-    ucp_request_param_t how{};
-    how.op_attr_mask =
-        UCP_OP_ATTR_FIELD_CALLBACK | UCP_OP_ATTR_FIELD_USER_DATA | UCP_OP_ATTR_FIELD_FLAGS;
-    how.flags = UCP_AM_SEND_FLAG_EAGER;
-    how.cb.send = finish_send;
-    how.user_data = kept;
-    void* const request =
-        VTIME_UCX(ucp_am_send_nbx)(state_->peers.at(static_cast<std::size_t>(peer)), message_id,
-                                   nullptr, 0, kept->data(), kept->size(), &how);
-    if (!UCS_PTR_IS_PTR(request)) {
-        delete kept;
-    }
-}
-
-std::vector<Bytes> UcxWorker::receive() {
-    while (VTIME_UCX(ucp_worker_progress)(state_->worker) != 0 && state_->inbox.empty()) {
-    }
-    return std::exchange(state_->inbox, {});
-}
-
-bool UcxWorker::arm() {
-    return state_->inbox.empty() && VTIME_UCX(ucp_worker_arm)(state_->worker) == UCS_OK;
-}
-
-int UcxWorker::descriptor() const {
-    return state_->descriptor;
+std::unique_ptr<UcxWorker> make_ucx_worker(const std::string& devices) {
+    return std::make_unique<LoadedWorker>(devices);
 }
 
 } // namespace vtime
 
 #else
 
-namespace vtime {
-
-struct UcxWorker::State {};
-
-UcxWorker::UcxWorker(const std::string& /*devices*/) {
+std::unique_ptr<vtime::UcxWorker> vtime::make_ucx_worker(const std::string& /*devices*/) {
     throw std::runtime_error{"the job spans more than one host, and this vtime was built without "
                              "UCX. Install libucx-dev and build it again, or use --oversubscribe."};
 }
-
-// No worker exists, so none of these is called.
-UcxWorker::~UcxWorker() = default;
-Bytes UcxWorker::address() const {
-    std::terminate();
-}
-UcxWorker::Peer UcxWorker::connect(std::span<const std::byte> /*address*/) {
-    std::terminate();
-}
-void UcxWorker::send(Peer /*peer*/, Bytes /*message*/) {
-    std::terminate();
-}
-std::vector<Bytes> UcxWorker::receive() {
-    std::terminate();
-}
-bool UcxWorker::arm() {
-    std::terminate();
-}
-int UcxWorker::descriptor() const {
-    std::terminate();
-}
-
-} // namespace vtime
 
 #endif

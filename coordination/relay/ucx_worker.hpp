@@ -15,27 +15,24 @@ class UcxWorker {
 public:
     enum class Peer : std::uint32_t {};
 
-    // Loads UCX. `devices` is a list of network interfaces, or empty for all. The user's own
-    // UCX_NET_DEVICES and UCX_TLS come first. Throws.
-    explicit UcxWorker(const std::string& devices);
-    ~UcxWorker();
+    virtual ~UcxWorker() = default;
 
-    [[nodiscard]] Bytes address() const;
+    [[nodiscard]] virtual Bytes address() const = 0;
     // Throws if no transport reaches it.
-    Peer connect(std::span<const std::byte> address);
+    virtual Peer connect(std::span<const std::byte> address) = 0;
 
     // Messages may overtake each other, and are lost if the connection fails.
-    void send(Peer peer, Bytes message);
+    virtual void send(Peer peer, Bytes message) = 0;
     // Moves all that can move, and returns the messages that have come.
-    std::vector<Bytes> receive();
+    virtual std::vector<Bytes> receive() = 0;
 
     // If true, descriptor() becomes readable when receive() has work to do.
-    bool arm();
-    [[nodiscard]] int descriptor() const;
-
-private:
-    struct State;
-    std::unique_ptr<State> state_;
+    virtual bool arm() = 0;
+    [[nodiscard]] virtual int descriptor() const = 0;
 };
+
+// Loads UCX. `devices` is a list of network interfaces, or empty for all. The user's own
+// UCX_NET_DEVICES and UCX_TLS come first. Throws.
+std::unique_ptr<UcxWorker> make_ucx_worker(const std::string& devices);
 
 } // namespace vtime

@@ -4,9 +4,9 @@ namespace vtime {
 
 void RunAheadTimer::note(const Notice& notice) {
     if (const auto* matched = std::get_if<notice::Matched>(&notice)) {
-        delivery_for(matched->request).envelope = matched->envelope;
+        grown_to(deliveries_, matched->request).envelope = matched->envelope;
     } else if (const auto* completed = std::get_if<notice::Completed>(&notice)) {
-        delivery_for(completed->request).completed_at = completed->at;
+        grown_to(deliveries_, completed->request).completed_at = completed->at;
     } else {
         released_ = following(released_);
     }
@@ -18,20 +18,20 @@ bool RunAheadTimer::settle_entries() {
         if (!log_.entries_.try_pop(entry)) {
             return false;
         }
-        const Delivery& delivery = delivery_for(entry.receive.request);
+        const Delivery& delivery = grown_to(deliveries_, entry.receive.request);
         if (delivery.envelope.sequence != entry.receive.sequence) {
             throw std::logic_error{"internal error: a rank that ran ahead took the wrong message"};
         }
-        const RequestId id = receives_.emplace_back(requests_.add());
+        if (receives_in_wait_ == receives_.size()) {
+            receives_.push_back(requests_.add());
+        }
+        const RequestId id = receives_[receives_in_wait_++];
         requests_.start(id, RequestState::Kind::receive);
         model_.hear(notice::Matched{id, delivery.envelope});
         model_.hear(notice::Completed{id, notice::Outcome::done, delivery.completed_at});
     }
     timeline_.wait_until(blocked_at_);
-    model_.take_those_due(receives_);
-    for (; !receives_.empty(); receives_.pop_back()) {
-        requests_.remove(receives_.back());
-    }
+    model_.take_those_due({receives_.data(), std::exchange(receives_in_wait_, 0)});
 
     const Duration missed = timeline_.now() - entry.end - deferred_.total;
     deferred_.total += missed;
@@ -40,13 +40,6 @@ bool RunAheadTimer::settle_entries() {
     log_.in_collectives_.store(deferred_.in_collectives, std::memory_order_relaxed);
     log_.settled_.store(entry.block);
     return true;
-}
-
-RunAheadTimer::Delivery& RunAheadTimer::delivery_for(RequestId request) {
-    if (index_of(request) >= deliveries_.size()) {
-        deliveries_.resize(index_of(request) + 1);
-    }
-    return deliveries_[index_of(request)];
 }
 
 } // namespace vtime

@@ -51,14 +51,14 @@ private:
         return entry != nullptr && entry->block == block;
     }
     bool settle_entries();
-    Delivery& delivery_for(RequestId request);
 
     const Segment& segment_;
     RunAheadLog& log_;
     Timeline timeline_;
     RequestTable requests_;
     RankModel model_;
-    std::vector<RequestId> receives_; // of the wait that is being settled
+    std::vector<RequestId> receives_; // persistent: each wait starts the first few again
+    std::size_t receives_in_wait_ = 0;
 
     DeferredTime deferred_;
     Instant blocked_at_;

@@ -5,9 +5,7 @@
 #include <sys/mman.h>
 
 #include <algorithm>
-#include <cerrno>
 #include <memory>
-#include <system_error>
 
 namespace vtime {
 namespace {
@@ -22,12 +20,6 @@ std::size_t size_for(HostId host, std::span<const RankEntry> ranks) {
            ranks.size_bytes();
 }
 
-void require(bool succeeded, const std::string& what) {
-    if (!succeeded) {
-        throw std::system_error{errno, std::generic_category(), what};
-    }
-}
-
 // A pipe that is opened like this can be both read and written.
 FileDescriptor reopen(pid_t process, int descriptor) {
     const std::string path = fmt::format("/proc/{}/fd/{}", process, descriptor);
@@ -35,7 +27,7 @@ FileDescriptor reopen(pid_t process, int descriptor) {
                                             "must have one user and one PID namespace)",
                                             path);
     FileDescriptor file{open(path.c_str(), O_RDWR | O_CLOEXEC | O_NONBLOCK)};
-    require(file.is_open(), failure);
+    check_errno(file.is_open(), failure);
     return file;
 }
 
@@ -43,9 +35,9 @@ FileDescriptor reopen(pid_t process, int descriptor) {
 
 Segment::Segment(std::span<const RankEntry> ranks, HostId host, const RankSettings& settings)
     : host_{host}, file_{memfd_create("vtime", MFD_CLOEXEC)} {
-    require(file_.is_open() &&
-                ftruncate(file_.get(), static_cast<off_t>(size_for(host, ranks))) == 0,
-            "cannot create shared memory");
+    check_errno(file_.is_open() &&
+                    ftruncate(file_.get(), static_cast<off_t>(size_for(host, ranks))) == 0,
+                "cannot create shared memory");
     map(ranks);
     std::uninitialized_default_construct_n(job_, 1);
     std::uninitialized_default_construct(slots_.begin(), slots_.end());
@@ -58,10 +50,7 @@ Segment::Segment(std::span<const RankEntry> ranks, HostId host, const RankSettin
         }
     }
     if (has_other_hosts()) {
-        std::array<int, 2> ends{};
-        require(pipe2(ends.data(), O_CLOEXEC) == 0, "cannot make a pipe");
-        const std::array owned{FileDescriptor{ends[0]}, FileDescriptor{ends[1]}};
-        helper_pipe_ = reopen(getpid(), owned.front().get());
+        helper_pipe_ = reopen(getpid(), Pipe{}.reading.get());
     }
 }
 
@@ -80,7 +69,7 @@ Segment::~Segment() {
 void Segment::map(std::span<const RankEntry> ranks) {
     const std::size_t size = size_for(host_, ranks);
     void* const memory = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_SHARED, file_.get(), 0);
-    require(memory != MAP_FAILED, "cannot map shared memory");
+    check_errno(memory != MAP_FAILED, "cannot map shared memory");
     madvise(memory, size, MADV_DONTDUMP); // a core dump would fill in every page
     job_ = static_cast<JobState*>(memory);
     slots_ = {reinterpret_cast<RankSlot*>(job_ + 1), count_on(host_, ranks)};

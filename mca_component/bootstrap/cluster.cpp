@@ -25,11 +25,11 @@ std::unique_ptr<UcxWorker> make_worker() {
         const std::string included = value_chosen_by_user(prefix + "include");
         const std::string excluded = value_chosen_by_user(prefix + "exclude");
         if (std::getenv("UCX_NET_DEVICES") == nullptr && !(included + excluded).empty()) {
-            return std::make_unique<UcxWorker>(
+            return make_ucx_worker(
                 choose_interfaces(interfaces_of_this_host(), included, excluded));
         }
     }
-    return std::make_unique<UcxWorker>("");
+    return make_ucx_worker("");
 }
 
 std::unique_ptr<ProgressEngine> make_relay(const Segment& segment) {

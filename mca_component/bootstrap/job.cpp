@@ -100,9 +100,7 @@ void start_job(const Options& options, std::string_view real_pml) {
         // A send through cm may wait for its receiver to accept a connection, and a rank that is
         // catching up moves no bytes.
         job->plan->settings.runs_ahead &= real_pml != "cm";
-        if (!job->plan->summary_file.empty()) {
-            remove_old_result(job->plan->summary_file);
-        }
+        remove_old_result(job->plan->summary_file);
         send_receipt(RunStage::started);
     }
     // Before any communicator is made, so that this runs ahead of Open MPI's state machines.

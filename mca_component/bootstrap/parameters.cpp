@@ -6,7 +6,7 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
-#include <vector>
+#include <algorithm>
 
 namespace vtime {
 namespace {
@@ -16,11 +16,8 @@ std::array<char*, option_table.size()> values{};
 
 void refuse_unknown_parameters() {
     constexpr std::string_view prefix = "OMPI_MCA_pml_vtime_";
-    std::vector<std::string_view> known;
-    known.reserve(option_table.size());
-    for (const OptionInfo& option : option_table) {
-        known.emplace_back(option.name);
-    }
+    std::array<std::string_view, option_table.size()> known;
+    std::ranges::transform(option_table, known.begin(), &OptionInfo::name);
     for (char** variable = environ; *variable != nullptr; ++variable) {
         const std::string_view setting{*variable};
         if (!setting.starts_with(prefix)) {

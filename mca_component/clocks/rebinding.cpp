@@ -1,5 +1,7 @@
 #include "mca_component/clocks/rebinding.hpp"
 
+#include "support/file_descriptor.hpp"
+
 #include <dlfcn.h>
 #include <gnu/lib-names.h>
 #include <link.h>
@@ -7,10 +9,8 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <cerrno>
 #include <cstdint>
 #include <cstring>
-#include <system_error>
 #include <vector>
 
 namespace vtime {
@@ -68,10 +68,8 @@ public:
         const int protection = protection_of(address, page);
         void* const start = at<void>(address - address % page);
         const std::size_t length = address % page + sizeof place;
-        if (mprotect(start, length, protection | PROT_WRITE) != 0) {
-            throw std::system_error{errno, std::generic_category(),
-                                    "cannot redirect the application's clocks (use clocks=mpi)"};
-        }
+        check_errno(mprotect(start, length, protection | PROT_WRITE) == 0,
+                    "cannot redirect the application's clocks (use clocks=mpi)");
         place = value;
         mprotect(start, length, protection);
     }

@@ -152,12 +152,7 @@ long virtual_syscall(long number, long a, long b, long c, const timespec* d, lon
     if (number != SYS_futex || (b & FUTEX_CMD_MASK & 0xff) != FUTEX_WAIT_BITSET) {
         return syscall(number, a, b, c, d, e, f);
     }
-    const Deadline deadline{d};
-    const long result = syscall(number, a, b, c, deadline.real(), e, f);
-    if (result == -1 && errno == ETIMEDOUT) {
-        deadline.has_passed();
-    }
-    return result;
+    return wait_until<syscall, Timeout::in_errno, long>(number, a, b, c, d, e, f);
 }
 
 // Open MPI, what it stands on, and vtime itself keep host time.

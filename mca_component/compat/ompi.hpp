@@ -13,6 +13,7 @@ extern "C" {
 // These lack an extern "C" of their own, and the rest include them.
 #include <opal/mca/base/mca_base_framework.h>
 #include <opal/mca/base/mca_base_var.h>
+#include <opal/runtime/opal_params.h>
 #include <opal/threads/thread_usage.h>
 #include <opal/util/info_subscriber.h>
 #include <opal/util/proc.h>
@@ -124,6 +125,15 @@ inline bool is_in_world_init() {
 }
 
 bool has_fault_tolerance();
+
+// Whether Open MPI's convertor may know a buffer for a GPU's.
+inline bool has_gpu_support() {
+#if OMPI_MAJOR_VERSION < 5
+    return opal_built_with_cuda_support;
+#else
+    return true; // it comes as a component, with any build
+#endif
+}
 
 // Collective. The application's attribute callbacks do not hear of it.
 ompi_communicator_t* duplicate_without_attributes(ompi_communicator_t* comm);

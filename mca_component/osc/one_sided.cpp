@@ -2,6 +2,7 @@
 
 #include "mca_component/compat/guarded.hpp"
 #include "mca_component/mpi_call.hpp"
+#include "mca_component/osc/accesses.hpp"
 #include "mca_component/osc/window.hpp"
 
 #include <fmt/core.h>
@@ -14,7 +15,6 @@ namespace vtime {
 namespace {
 
 using Module = ompi_osc_base_module_t;
-using Type = ompi_datatype_t;
 
 std::unordered_map<ompi_win_t*, LiveWindow> windows;
 
@@ -34,102 +34,36 @@ int call(std::string_view name, ompi_win_t* handle, Arguments... arguments) {
     return error;
 }
 
-// What a call moves.
-struct AccessCall {
-    AccessKind kind;
-    int target;
-    ByteCount written;
-    ByteCount read;
-    bool atomic;
-    ompi_request_t** request; // for the request-based calls
-};
-
-int run_access(ompi_win_t* handle, const AccessCall& what, const std::function<int()>& do_really) {
-    const Window::Access access{what.kind,    static_cast<Window::Place>(what.target),
-                                what.written, what.read,
-                                what.atomic,  what.request != nullptr};
-    return call<&LiveWindow::access>("", handle, access, what.request, std::cref(do_really));
-}
-
-// The request-based calls really use the plain ones, since every access is flushed at once.
-template <auto real_function, class... Arguments>
-int access(ompi_win_t* handle, const AccessCall& what, Arguments... arguments) {
-    const auto do_really = [&] {
-        return (windows.at(handle).real().*real_function)(arguments..., handle);
-    };
-    return run_access(handle, what, std::cref(do_really));
-}
-
-ByteCount bytes_of(int count, const Type* type) {
-    return static_cast<ByteCount>(count) * type->super.size;
-}
-
-int rput(const void* from, int count, Type* type, int target, std::ptrdiff_t offset,
-         int target_count, Type* target_type, ompi_win_t* handle, ompi_request_t** request) {
-    return access<&Module::osc_put>(
-        handle, {AccessKind::write, target, bytes_of(count, type), 0, false, request}, from, count,
-        type, target, offset, target_count, target_type);
-}
-
-int rget(void* into, int count, Type* type, int target, std::ptrdiff_t offset, int target_count,
-         Type* target_type, ompi_win_t* handle, ompi_request_t** request) {
-    return access<&Module::osc_get>(
-        handle, {AccessKind::read, target, 0, bytes_of(target_count, target_type), false, request},
-        into, count, type, target, offset, target_count, target_type);
-}
-
-int raccumulate(const void* from, int count, Type* type, int target, std::ptrdiff_t offset,
-                int target_count, Type* target_type, ompi_op_t* op, ompi_win_t* handle,
-                ompi_request_t** request) {
-    return access<&Module::osc_accumulate>(
-        handle, {AccessKind::write, target, bytes_of(count, type), 0, true, request}, from, count,
-        type, target, offset, target_count, target_type, op);
-}
-
-AccessCall exchange(int target, ByteCount bytes, ompi_op_t* op, ompi_request_t** request) {
-    return {AccessKind::exchange, target, op == MPI_NO_OP ? 0 : bytes, bytes, true, request};
-}
-
-int rget_accumulate(const void* from, int count, Type* type, void* into, int result_count,
-                    Type* result_type, int target, std::ptrdiff_t offset, int target_count,
-                    Type* target_type, ompi_op_t* op, ompi_win_t* handle,
-                    ompi_request_t** request) {
-    return access<&Module::osc_get_accumulate>(
-        handle, exchange(target, bytes_of(target_count, target_type), op, request), from, count,
-        type, into, result_count, result_type, target, offset, target_count, target_type, op);
-}
-
-template <auto with_request, class... Arguments> int without_request(Arguments... arguments) {
-    return guarded<with_request>(arguments..., nullptr);
-}
-
-int fetch_and_op(const void* from, void* into, Type* type, int target, std::ptrdiff_t offset,
-                 ompi_op_t* op, ompi_win_t* handle) {
-    return access<&Module::osc_fetch_and_op>(handle,
-                                             exchange(target, bytes_of(1, type), op, nullptr), from,
-                                             into, type, target, offset, op);
-}
-
 // No other rank's access can come between the get and the put. Open MPI 4.1's own compare-and-swap
 // crashes over shared memory.
-int compare_and_swap(const void* from, const void* expected, void* into, Type* type, int target,
-                     std::ptrdiff_t offset, ompi_win_t* handle) {
-    const ByteCount bytes = bytes_of(1, type);
-    const auto do_really = [&] {
-        const Module& real = windows.at(handle).real();
-        std::vector<std::byte> found(bytes);
-        int error = real.osc_get(found.data(), 1, type, target, offset, 1, type, handle);
-        error = error != OMPI_SUCCESS ? error : real.osc_flush(target, handle);
-        if (error == OMPI_SUCCESS && std::memcmp(found.data(), expected, bytes) == 0) {
-            real.osc_put(from, 1, type, target, offset, 1, type, handle);
-            error = real.osc_flush(target, handle);
-        }
-        std::memcpy(into, found.data(), bytes);
-        return error;
-    };
-    const AccessCall what{AccessKind::exchange, target, 2 * bytes, bytes, true, nullptr};
-    return run_access(handle, what, std::cref(do_really));
+int really_compare_and_swap(const void* from, const void* expected, void* into,
+                            ompi_datatype_t* type, int target, std::ptrdiff_t offset,
+                            ompi_win_t* handle) {
+    const Module& real = windows.at(handle).real();
+    std::vector<std::byte> found(type->super.size);
+    int error = real.osc_get(found.data(), 1, type, target, offset, 1, type, handle);
+    error = error != OMPI_SUCCESS ? error : real.osc_flush(target, handle);
+    if (error == OMPI_SUCCESS && std::memcmp(found.data(), expected, found.size()) == 0) {
+        real.osc_put(from, 1, type, target, offset, 1, type, handle);
+        error = real.osc_flush(target, handle);
+    }
+    std::memcpy(into, found.data(), found.size());
+    return error;
 }
+
+struct TimedAccesses {
+    // The request-based calls really use the plain ones, since every access is flushed at once.
+    template <auto entry, auto /*twin*/>
+    static int access(ompi_win_t* handle, const AccessCall& what, auto... arguments) {
+        const auto do_really = [&] {
+            return (windows.at(handle).real().*entry)(arguments..., handle);
+        };
+        const Window::Access access{what.kind,    static_cast<Window::Place>(what.target),
+                                    what.written, what.read,
+                                    what.atomic,  what.request != nullptr};
+        return call<&LiveWindow::access>("", handle, access, what.request, std::cref(do_really));
+    }
+};
 
 int fence(int assertions, ompi_win_t* handle) {
     return call<&LiveWindow::fence>("MPI_Win_fence", handle, assertions);
@@ -200,16 +134,7 @@ int free_window(ompi_win_t* handle) {
 
 void take_over_window(Module& module) {
     module.osc_free = guarded<free_window>;
-    module.osc_put = without_request<rput>;
-    module.osc_get = without_request<rget>;
-    module.osc_accumulate = without_request<raccumulate>;
-    module.osc_get_accumulate = without_request<rget_accumulate>;
-    module.osc_compare_and_swap = guarded<compare_and_swap>;
-    module.osc_fetch_and_op = guarded<fetch_and_op>;
-    module.osc_rput = guarded<rput>;
-    module.osc_rget = guarded<rget>;
-    module.osc_raccumulate = guarded<raccumulate>;
-    module.osc_rget_accumulate = guarded<rget_accumulate>;
+    AccessCalls<TimedAccesses>::install(module);
     module.osc_fence = guarded<fence>;
     module.osc_post = guarded<post_window>;
     module.osc_start = guarded<start>;
@@ -296,6 +221,7 @@ int select_window(ompi_win_t* handle, void** base, std::size_t size, int unit,
     }
     error = handle->w_osc_module->osc_lock_all(MPI_MODE_NOCHECK, handle);
     PMPI_Barrier(comm);
+    handle->w_osc_module->osc_compare_and_swap = really_compare_and_swap;
     windows.try_emplace(handle, *live, handle, comm);
     take_over_window(*handle->w_osc_module);
     live->count_windows(1);

@@ -5,15 +5,17 @@
 namespace vtime {
 namespace {
 
-// Made once and cleaned after each use, as in the requests of Open MPI's own PMLs.
-opal_convertor_t& shared_convertor() {
-    static opal_convertor_t* const convertor = OBJ_NEW(opal_convertor_t);
-    return *convertor;
+// Null unless a plain copy will do, which for a short message is several times quicker.
+std::byte* plain_bytes_of(const Buffer& buffer) {
+    const opal_datatype_t& type = buffer.type->super;
+    return (type.flags & OPAL_DATATYPE_FLAG_NO_GAPS) != 0 && !has_gpu_support()
+               ? static_cast<std::byte*>(buffer.address) + type.true_lb
+               : nullptr;
 }
 
-// Also for bytes in one piece: it is the convertor that knows a GPU's memory, and how to copy it.
 template <auto prepare, auto copy> void convert(const Buffer& buffer, std::span<std::byte> packed) {
-    opal_convertor_t& convertor = shared_convertor();
+    // Made once and cleaned after each use, as in the requests of Open MPI's own PMLs.
+    static opal_convertor_t& convertor = *OBJ_NEW(opal_convertor_t);
     prepare(ompi_mpi_local_convertor, &buffer.type->super, buffer.count, buffer.address, 0,
             &convertor);
     std::size_t length = packed.size();
@@ -26,7 +28,9 @@ template <auto prepare, auto copy> void convert(const Buffer& buffer, std::span<
 } // namespace
 
 void Buffer::pack_into(std::byte* packed) const {
-    if (bytes() != 0) {
+    if (const std::byte* const plain = plain_bytes_of(*this)) {
+        std::copy_n(plain, bytes(), packed);
+    } else if (bytes() != 0) {
         convert<opal_convertor_copy_and_prepare_for_send, opal_convertor_pack>(*this,
                                                                                {packed, bytes()});
     }
@@ -34,7 +38,9 @@ void Buffer::pack_into(std::byte* packed) const {
 
 void Buffer::unpack_from(std::span<std::byte> packed) const {
     packed = packed.first(std::min<std::size_t>(packed.size(), bytes()));
-    if (!packed.empty()) {
+    if (std::byte* const plain = plain_bytes_of(*this)) {
+        std::ranges::copy(packed, plain);
+    } else if (!packed.empty()) {
         convert<opal_convertor_copy_and_prepare_for_recv, opal_convertor_unpack>(*this, packed);
     }
 }

@@ -53,7 +53,7 @@ post::Send post_of(const Request& send) {
             request.run.foreseeable = pattern;
         }
     } else if (request.mode == MCA_PML_BASE_SEND_BUFFERED &&
-               !live.mpi().is_eager(request.buffer.bytes())) {
+               live.model().needs_copy(request.buffer.bytes())) {
         return post_buffered_send(live, request);
     } else {
         live.start(request, [&] { live.model().send(post_of(request)); });
@@ -162,11 +162,10 @@ int irecv_init(void* address, std::size_t count, ompi_datatype_t* type, int sour
 int recv(void* address, std::size_t count, ompi_datatype_t* type, int source, int tag,
          ompi_communicator_t* comm, ompi_status_public_t* status) {
     const LiveRank::Entry live{LiveRank::Time::may_be_provisional};
-    ompi_request_t* handle = nullptr;
-    const int error = start_new(
-        *live, create_request(*live, Kind::receive, {address, count, type}, source, tag, comm),
-        &handle);
-    return error != OMPI_SUCCESS ? error : wait_and_free(*live, *Request::from(handle), status);
+    Request& request =
+        create_request(*live, Kind::receive, {address, count, type}, source, tag, comm);
+    start_request(*live, request); // only a buffered send can fail
+    return wait_and_free(*live, request, status);
 }
 
 // The real one-sided component may talk over the PML, also from the progress engine.

@@ -48,10 +48,7 @@ Request& RequestPool::create(RequestId id, Request::Kind kind, const Buffer& buf
     Request& request = *free_.back();
     free_.pop_back();
     request.id = id;
-    if (index_of(id) >= by_id_.size()) {
-        by_id_.resize(index_of(id) + 1);
-    }
-    by_id_[index_of(id)] = &request;
+    grown_to(by_id_, id) = &request;
     // Complete until it is started, so that a Wait on an unstarted persistent request returns.
     OMPI_REQUEST_INIT(&request.ompi, true);
     request.ompi.req_persistent = false;

@@ -7,8 +7,6 @@ namespace recorded_osc {
 
 using Call = event::OneSided::Call;
 using Module = ompi_osc_base_module_t;
-using Type = ompi_datatype_t;
-using Way = AccessKind;
 
 struct RecordedWindow {
     Module below;
@@ -63,96 +61,24 @@ int record(ompi_win_t* handle, Described described, int target, ompi_request_t**
     return error;
 }
 
-Buffer buffer_of(const void* address, int count, Type* type) {
-    // NOLINTNEXTLINE(cppcoreguidelines-pro-type-const-cast): it is only read
-    return {const_cast<void*>(address), static_cast<std::size_t>(count), type};
-}
-
-ByteCount bytes_of(int count, const Type* type) {
-    return static_cast<ByteCount>(count) * type->super.size;
-}
-
-event::OneSided access(Way way, ByteCount written, ByteCount read, bool atomic) {
-    return {.call = Call::access, .way = way, .written = written, .read = read, .atomic = atomic};
-}
-
-event::OneSided exchange(ByteCount bytes, ompi_op_t* op) {
-    return access(Way::exchange, op == MPI_NO_OP ? 0 : bytes, bytes, true);
-}
-
-ompi_request_t** request_in() {
-    return nullptr;
-}
-
-ompi_request_t** request_in(ompi_request_t** request) {
-    return request;
-}
-
-// These four serve a call and its request-based twin.
-template <auto entry, class... Request>
-int put(const void* from, int count, Type* type, int target, std::ptrdiff_t offset,
-        int target_count, Type* target_type, ompi_win_t* handle, Request... request) {
-    return record<entry>(
-        handle,
-        {access(Way::write, bytes_of(count, type), 0, false),
-         {{target_count, target_type, offset, MPI_REPLACE, buffer_of(from, count, type)}}},
-        target, request_in(request...), from, count, type, target, offset, target_count,
-        target_type, handle, request...);
-}
-
-template <auto entry, class... Request>
-int get(void* into, int count, Type* type, int target, std::ptrdiff_t offset, int target_count,
-        Type* target_type, ompi_win_t* handle, Request... request) {
-    return record<entry>(
-        handle,
-        {access(Way::read, 0, bytes_of(target_count, target_type), false),
-         {{target_count, target_type, offset, MPI_NO_OP, {}, buffer_of(into, count, type)}}},
-        target, request_in(request...), into, count, type, target, offset, target_count,
-        target_type, handle, request...);
-}
-
-template <auto entry, class... Request>
-int accumulate(const void* from, int count, Type* type, int target, std::ptrdiff_t offset,
-               int target_count, Type* target_type, ompi_op_t* op, ompi_win_t* handle,
-               Request... request) {
-    return record<entry>(handle,
-                         {access(Way::write, bytes_of(count, type), 0, true),
-                          {{target_count, target_type, offset, op, buffer_of(from, count, type)}}},
-                         target, request_in(request...), from, count, type, target, offset,
-                         target_count, target_type, op, handle, request...);
-}
-
-template <auto entry, class... Request>
-int get_accumulate(const void* from, int count, Type* type, void* into, int result_count,
-                   Type* result_type, int target, std::ptrdiff_t offset, int target_count,
-                   Type* target_type, ompi_op_t* op, ompi_win_t* handle, Request... request) {
-    return record<entry>(handle,
-                         {exchange(bytes_of(target_count, target_type), op),
-                          {{target_count, target_type, offset, op, buffer_of(from, count, type),
-                            buffer_of(into, result_count, result_type)}}},
-                         target, request_in(request...), from, count, type, into, result_count,
-                         result_type, target, offset, target_count, target_type, op, handle,
-                         request...);
-}
-
-int fetch_and_op(const void* from, void* into, Type* type, int target, std::ptrdiff_t offset,
-                 ompi_op_t* op, ompi_win_t* handle) {
-    return record<&Module::osc_fetch_and_op>(
-        handle,
-        {exchange(bytes_of(1, type), op),
-         {{1, type, offset, op, buffer_of(from, 1, type), buffer_of(into, 1, type)}}},
-        target, nullptr, from, into, type, target, offset, op, handle);
-}
-
-int compare_and_swap(const void* from, const void* expected, void* into, Type* type, int target,
-                     std::ptrdiff_t offset, ompi_win_t* handle) {
-    return record<&Module::osc_compare_and_swap>(
-        handle,
-        {access(Way::exchange, bytes_of(2, type), bytes_of(1, type), true),
-         {{1, type, offset, nullptr, buffer_of(from, 1, type), buffer_of(into, 1, type),
-           buffer_of(expected, 1, type)}}},
-        target, nullptr, from, expected, into, type, target, offset, handle);
-}
+struct RecordedAccesses {
+    template <auto entry, auto twin>
+    static int access(ompi_win_t* handle, const AccessCall& call, auto... arguments) {
+        const Described described{{.call = Call::access,
+                                   .kind = call.kind,
+                                   .written = call.written,
+                                   .read = call.read,
+                                   .atomic = call.atomic},
+                                  call.arguments};
+        if constexpr (!std::is_null_pointer_v<decltype(twin)>) {
+            if (call.request != nullptr) {
+                return record<twin>(handle, described, call.target, call.request, arguments...,
+                                    handle, call.request);
+            }
+        }
+        return record<entry>(handle, described, call.target, nullptr, arguments..., handle);
+    }
+};
 
 event::OneSided asserting(Call call, int assertions) {
     return {.call = call,
@@ -226,18 +152,8 @@ int free_window(ompi_win_t* handle) {
 }
 
 void take_over(Module& module) {
-    using Request = ompi_request_t**;
     module.osc_free = guarded<free_window>;
-    module.osc_put = guarded<put<&Module::osc_put>>;
-    module.osc_get = guarded<get<&Module::osc_get>>;
-    module.osc_accumulate = guarded<accumulate<&Module::osc_accumulate>>;
-    module.osc_get_accumulate = guarded<get_accumulate<&Module::osc_get_accumulate>>;
-    module.osc_rput = guarded<put<&Module::osc_rput, Request>>;
-    module.osc_rget = guarded<get<&Module::osc_rget, Request>>;
-    module.osc_raccumulate = guarded<accumulate<&Module::osc_raccumulate, Request>>;
-    module.osc_rget_accumulate = guarded<get_accumulate<&Module::osc_rget_accumulate, Request>>;
-    module.osc_compare_and_swap = guarded<compare_and_swap>;
-    module.osc_fetch_and_op = guarded<fetch_and_op>;
+    AccessCalls<RecordedAccesses>::install(module);
     module.osc_fence = guarded<with_assertions<&Module::osc_fence, Call::fence>>;
     module.osc_post = guarded<with_group<&Module::osc_post, Call::post>>;
     module.osc_start = guarded<with_group<&Module::osc_start, Call::start>>;

@@ -2,23 +2,12 @@
 // waits for a lock or a flag.
 #pragma once
 
-#include "mca_component/pml/buffer.hpp"
+#include "mca_component/osc/accesses.hpp"
 #include "traces/format/rank_writer.hpp"
 
 #include <deque>
 
 namespace vtime {
-
-// As the application gives it. Buffers that the call does not have are null.
-struct AccessArguments {
-    int count = 0; // at the target
-    ompi_datatype_t* type = nullptr;
-    std::ptrdiff_t displacement = 0;
-    ompi_op_t* op = nullptr; // null for a compare-and-swap
-    Buffer origin{};
-    Buffer result{};
-    Buffer expected{};
-};
 
 // Nothing, unless it is an access to one number. Before the call, which may overwrite its buffers.
 std::optional<event::WordAccess> word_access_of(const AccessArguments& access);

@@ -12,11 +12,6 @@ using Update = event::WordAccess::Update;
 constexpr std::size_t most_words = 1U << 18U;
 constexpr std::size_t most_values = 1U << 16U;
 
-const event::OneSided* word_access_in(const Event& event) {
-    const auto* const call = std::get_if<event::OneSided>(&event);
-    return call != nullptr && call->word ? call : nullptr;
-}
-
 template <class Visitor> void for_each_event(RankReader& reader, Visitor visit) {
     for (const Event* event = reader.next();
          event != nullptr && !std::holds_alternative<event::Finish>(*event);
@@ -221,9 +216,8 @@ std::optional<std::int64_t> value_written_by(const event::WordAccess& access) {
 }
 
 WordIndex::WordIndex(const Trace& trace) {
-    std::size_t rank = 0;
-    for (const std::unique_ptr<RankReader>& reader : trace.read()) {
-        find_loops(id_at<Rank>(rank++), *reader);
+    for (std::size_t rank = 0; rank < trace.info().ranks; ++rank) {
+        find_loops(id_at<Rank>(rank), *trace.read(id_at<Rank>(rank)));
     }
     find_values(trace);
 }
@@ -250,8 +244,8 @@ void WordIndex::find_loops(Rank rank, RankReader& reader) {
 
 void WordIndex::find_values(const Trace& trace) {
     std::map<WordName, std::unordered_set<std::int64_t>> seen;
-    for (const std::unique_ptr<RankReader>& reader : trace.read()) {
-        for_each_event(*reader, [&](const Event& event) {
+    for (std::size_t rank = 0; rank < trace.info().ranks; ++rank) {
+        for_each_event(*trace.read(id_at<Rank>(rank)), [&](const Event& event) {
             const event::OneSided* const access = word_access_in(event);
             if (access == nullptr) {
                 return;

@@ -9,6 +9,12 @@
 
 namespace vtime::replaying {
 
+// Null for any other event.
+inline const event::OneSided* word_access_in(const Event& event) {
+    const auto* const call = std::get_if<event::OneSided>(&event);
+    return call != nullptr && call->word ? call : nullptr;
+}
+
 // The target, the window and the displacement.
 using WordName = std::tuple<Rank, ContextId, std::int64_t>;
 WordName word_name_of(const event::OneSided& access);

@@ -1,6 +1,5 @@
 // A player's loops of atomics. Each is replayed as a wait: it takes turns until its value has come.
 #include "replay/player.hpp"
-#include "replay/run.hpp"
 
 namespace vtime::replaying {
 namespace {

@@ -65,7 +65,7 @@ void ClockLoops::note_call(std::uint64_t kind, bool has_readings, const Doubts::
     calls_ = scrambled(calls_ + kind + 1);
 }
 
-void ClockLoops::end_point(bool has_readings, const Doubts::At& doubt) {
+[[gnu::noinline]] void ClockLoops::end_point(bool has_readings, const Doubts::At& doubt) {
     // Now and then a turn may do something more.
     constexpr int most_other_turns = 3;
     const bool is_odd = reads_ % 2 == 1;

@@ -11,10 +11,6 @@ namespace {
 
 constexpr std::string_view clock_call = "MPI_Wtime";
 
-template <class... Kinds> bool is_one_of(const Event& event) {
-    return (std::holds_alternative<Kinds>(event) || ...);
-}
-
 // Tells the calls of a loop's turns apart. Zero for what is no communication.
 std::uint64_t kind_of_call(const Event& event) {
     constexpr std::size_t kinds = std::variant_size_v<Event>;
@@ -110,7 +106,7 @@ void RankDoubts::begin(const Event& event, Instant now) {
 }
 
 // A turn that only computes is in the longest reading. One that communicates cannot be.
-void RankDoubts::follow_turn(const Event& event, Instant now) {
+[[gnu::noinline]] void RankDoubts::follow_turn(const Event& event, Instant now) {
     RestOfTurn& rest = rest_of_turn_;
     if (rest.has_sent) {
         at(Cause::test_would_fail, rest.call).may_add(now - std::exchange(rest.counted_until, now));
@@ -123,7 +119,7 @@ void RankDoubts::follow_turn(const Event& event, Instant now) {
 
 // A rank that watches its own window with plain loads shows only the calls between them. Without
 // values, a loop of atomics is no better known.
-void RankDoubts::note_looks(const Event& event) {
+[[gnu::noinline]] void RankDoubts::note_looks(const Event& event) {
     using Call = event::OneSided::Call;
     constexpr int looks_of_a_loop = 3;
     constexpr std::uint64_t polls_of_a_spin = 16;
@@ -157,15 +153,21 @@ Duration RankDoubts::take_slack(Duration length) {
     return length - taken;
 }
 
+Duration RankDoubts::length_of_spin(const ClockSpins::Spin& spin) {
+    const Doubts::At doubt = at(Cause::clock_spin, clock_call);
+    if (!trace_.has_values) {
+        doubt.is_unbounded(Sides::both);
+        return spin.priced;
+    }
+    return clock_spins_.length_of(spin, reading_, doubt);
+}
+
 BurstPrices::Price RankDoubts::adjust(const event::Burst& burst, BurstPrices::Price price,
                                       Instant now) {
     const bool is_spin = ClockSpins::is_spin(burst);
-    if (is_spin && !trace_.has_values) {
-        at(Cause::clock_spin, clock_call).is_unbounded(Sides::both);
-    } else if (is_spin) {
-        price.length = clock_spins_.length_of(
-            {burst, now, recorded_length_of(burst, trace_.compute), price.length}, reading_,
-            at(Cause::clock_spin, clock_call));
+    if (is_spin) {
+        price.length =
+            length_of_spin({burst, now, recorded_length_of(burst, trace_.compute), price.length});
     }
     last_burst_ = price.length;
     price.length = take_slack(price.length);
@@ -178,14 +180,9 @@ BurstPrices::Price RankDoubts::adjust(const event::Burst& burst, BurstPrices::Pr
 
 PricedPolls RankDoubts::adjust(const event::Polls& polls, PricedPolls priced, Instant now) {
     const Duration natural = length_of(priced);
-    Duration length = natural;
-    if (ClockSpins::is_spin(polls.between) && !trace_.has_values) {
-        at(Cause::clock_spin, clock_call).is_unbounded(Sides::both);
-    } else if (ClockSpins::is_spin(polls.between)) {
-        length = clock_spins_.length_of({polls.between, now, {}, natural}, reading_,
-                                        at(Cause::clock_spin, clock_call));
-    }
-    length = take_slack(length);
+    const Duration length = take_slack(ClockSpins::is_spin(polls.between)
+                                           ? length_of_spin({polls.between, now, {}, natural})
+                                           : natural);
     if (length != natural && priced.cost > Duration{}) {
         priced.count = std::clamp<std::uint64_t>(length / priced.cost, 1, priced.count);
         priced.bursts.length =

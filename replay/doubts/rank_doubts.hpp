@@ -61,6 +61,7 @@ public:
 private:
     void note_looks(const Event& event);
     void follow_turn(const Event& event, Instant now);
+    Duration length_of_spin(const ClockSpins::Spin& spin);
     Duration take_slack(Duration length);
 
     Doubts& doubts_;

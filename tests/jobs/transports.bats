@@ -47,7 +47,7 @@ load helpers
 }
 
 # bats test_tags=sanitized
-@test "eager messages reach a buffer only through Open MPI's convertor" {
+@test "with GPU support, eager messages reach a buffer only through Open MPI's convertor" {
     passes exact "" 2 "$PROGRAMS/transport" device_memory
 }
 

@@ -33,6 +33,10 @@ int convert(const char* name, void* convertor, void* pieces, void* count, void* 
 
 void device_memory() {
     has_device = true;
+    // As in an Open MPI 4.1 that was built for GPUs.
+    if (void* const knows_gpus = dlsym(RTLD_DEFAULT, "opal_built_with_cuda_support")) {
+        *static_cast<bool*>(knows_gpus) = true;
+    }
     mprotect(device.data(), device_size, PROT_NONE);
     constexpr int bytes = 5000;
     if (rank == 0) {

@@ -30,13 +30,8 @@ public:
     explicit ScriptedTrace(std::vector<Script> scripts)
         : scripts_{std::move(scripts)}, info_{.origin = "modelled", .ranks = scripts_.size()} {}
     [[nodiscard]] const TraceInfo& info() const override { return info_; }
-    [[nodiscard]] std::vector<std::unique_ptr<RankReader>> read() const override {
-        std::vector<std::unique_ptr<RankReader>> readers;
-        readers.reserve(scripts_.size());
-        for (const Script& script : scripts_) {
-            readers.push_back(std::make_unique<ScriptReader>(script));
-        }
-        return readers;
+    [[nodiscard]] std::unique_ptr<RankReader> read(Rank rank) const override {
+        return std::make_unique<ScriptReader>(scripts_[index_of(rank)]);
     }
 
 private:

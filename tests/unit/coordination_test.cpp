@@ -160,10 +160,11 @@ private:
     Envelope wait_for(const Pattern& pattern) {
         link_.post({now_, post::Await{}});
         const Envelope* foreseen = nullptr;
-        const auto release = link_.block({now_, post::Block{post::Until::all_awaited}}, [&] {
+        const std::function<bool()> may_leave = [&] {
             return segment_.runs_ahead() && slot_.run_ahead.has_room(1) &&
                    (foreseen = unexpected_queue_.find(pattern, {})) != nullptr;
-        });
+        };
+        const auto release = link_.block({now_, post::Block{post::Until::all_awaited}}, &may_leave);
         if (release) {
             now_ = release->at - deferred();
             return matched_;

@@ -239,10 +239,7 @@ void Endpoint::take_envelope(MessageId id, Instant now) {
 }
 
 void Endpoint::open(RequestId id, const PendingOperation& operation) {
-    if (index_of(id) >= requests_.size()) {
-        requests_.resize(index_of(id) + 1);
-    }
-    requests_[index_of(id)] = {.operation = operation, .pending = true};
+    grown_to(requests_, id) = {.operation = operation, .pending = true};
     ++pending_;
 }
 

@@ -18,10 +18,7 @@ std::string describe_memory_shortage(const Engine& engine) {
     const bool are_the_cause = messages > 32 * engine.ranks();
     return fmt::format("out of memory for {} ranks, and {} messages that are sent and not yet "
                        "received.{}",
-                       engine.ranks(), messages,
-                       are_the_cause ? " An eager send never waits for the network or for its "
-                                       "receiver; a lower mpi.eager_limit makes it wait."
-                                     : "");
+                       engine.ranks(), messages, are_the_cause ? advice_on_eager_sends : "");
 }
 
 void check_memory(const Engine& engine, ByteCount usable) {

@@ -7,6 +7,10 @@
 
 namespace vtime {
 
+inline constexpr std::string_view advice_on_eager_sends =
+    " An eager send never waits for the network or for its receiver; a lower mpi.eager_limit makes "
+    "it wait.";
+
 // A whole message, for std::bad_alloc.
 std::string describe_memory_shortage(const Engine& engine);
 

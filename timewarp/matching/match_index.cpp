@@ -66,10 +66,7 @@ void PatternQueues::remove(const Pattern& pattern, std::uint32_t number) {
 }
 
 void ReceiveIndex::add(RequestId request, const Pattern& pattern) {
-    if (index_of(request) >= receives_.size()) {
-        receives_.resize(index_of(request) + 1);
-    }
-    receives_[index_of(request)] = {pattern, ++added_};
+    grown_to(receives_, request) = {pattern, ++added_};
     queues_.push(pattern, static_cast<std::uint32_t>(request));
     ++count_;
     wildcards_ += wildcards_of(pattern) != 0 ? 1 : 0;

@@ -30,7 +30,7 @@ std::uint32_t check_of(std::uint64_t offset, std::uint32_t size) {
 
 constexpr std::size_t largest_block = std::size_t{256} << 20U;
 
-[[noreturn]] void throw_system_error(int error = errno) {
+[[noreturn]] void throw_system_error(int error) {
     throw std::system_error{error, std::generic_category()};
 }
 
@@ -48,9 +48,7 @@ BlockWriter::BlockWriter(const std::filesystem::path& path)
     : file_{open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666)}, compressor_{
                                                                                     nullptr,
                                                                                     ZSTD_freeCCtx} {
-    if (!file_.is_open()) {
-        throw_system_error();
-    }
+    check_errno(file_.is_open());
     compressor_.reset(ZSTD_createCCtx());
     ZSTD_CCtx_setParameter(compressor_.get(), ZSTD_c_compressionLevel, 1);
     ZSTD_CCtx_setParameter(compressor_.get(), ZSTD_c_checksumFlag, 1);
@@ -68,19 +66,15 @@ void BlockWriter::write(BlockKind kind, std::string_view content) {
     BlockPrefix prefix{.size = static_cast<std::uint32_t>(size)};
     prefix.check = check_of(size_, prefix.size) ^ static_cast<std::uint32_t>(kind);
     std::memcpy(compressed_.data(), &prefix, sizeof prefix);
-    std::string_view rest{compressed_.data(), sizeof prefix + size};
+    const std::string_view block{compressed_.data(), sizeof prefix + size};
     // Past this limit a write would not fail, but kill the application.
     if (rlimit limit{};
-        getrlimit(RLIMIT_FSIZE, &limit) == 0 && size_ + rest.size() > limit.rlim_cur) {
+        getrlimit(RLIMIT_FSIZE, &limit) == 0 && size_ + block.size() > limit.rlim_cur) {
         throw_system_error(EFBIG);
     }
-    while (!rest.empty()) {
-        const ssize_t written = ::write(file_.get(), rest.data(), rest.size());
-        if (const int error = errno; written < 0 && error != EINTR) {
-            [[maybe_unused]] const int failed = ftruncate(file_.get(), static_cast<off_t>(size_));
-            throw_system_error(error);
-        }
-        rest.remove_prefix(static_cast<std::size_t>(std::max<ssize_t>(written, 0)));
+    if (const int error = write_all(file_.get(), block); error != 0) {
+        [[maybe_unused]] const int failed = ftruncate(file_.get(), static_cast<off_t>(size_));
+        throw_system_error(error);
     }
     size_ += sizeof prefix + size;
 }
@@ -88,9 +82,7 @@ void BlockWriter::write(BlockKind kind, std::string_view content) {
 BlockFile::BlockFile(const std::filesystem::path& path)
     : file_{open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK)} {
     struct stat status {};
-    if (!file_.is_open() || fstat(file_.get(), &status) != 0) {
-        throw_system_error();
-    }
+    check_errno(file_.is_open() && fstat(file_.get(), &status) == 0);
     size_ = static_cast<std::uint64_t>(status.st_size);
 }
 

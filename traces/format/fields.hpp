@@ -146,7 +146,7 @@ void fields(auto& io, Is<event::WordAccess> auto& it) {
 
 void fields(auto& io, Is<event::OneSided> auto& it) {
     io.choice(it.call, event::OneSided::Call::sync);
-    io.choice(it.way, AccessKind::exchange);
+    io.choice(it.kind, AccessKind::exchange);
     io(it.window, it.parent, it.target, it.group, it.written, it.read, it.slot, it.loop);
     io.flags(it.exclusive, it.no_check, it.no_succeed, it.atomic, it.has_slot);
     if (io.version() > 1) {

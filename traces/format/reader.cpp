@@ -263,29 +263,20 @@ public:
             const std::uintmax_t size = file_size(rank_file_in(path_, id_at<Rank>(rank)), absent);
             manifest_.info.bytes += absent ? 0 : size;
             if (absent) {
-                reader_of(
-                    id_at<Rank>(rank)); // which reports it, before anything is sized by the ranks
+                // That reports it, before anything is sized by the ranks.
+                static_cast<void>(Folder::read(id_at<Rank>(rank)));
             }
         }
     }
 
     [[nodiscard]] const TraceInfo& info() const override { return manifest_.info; }
 
-    [[nodiscard]] std::vector<std::unique_ptr<RankReader>> read() const override {
-        std::vector<std::unique_ptr<RankReader>> readers;
-        for (std::size_t rank = 0; rank < manifest_.info.ranks; ++rank) {
-            readers.push_back(reader_of(id_at<Rank>(rank)));
-        }
-        return readers;
-    }
-
-private:
-    // NOLINTNEXTLINE(modernize-use-nodiscard): it also checks the file
-    std::unique_ptr<RankReader> reader_of(Rank rank) const {
+    [[nodiscard]] std::unique_ptr<RankReader> read(Rank rank) const override {
         return std::make_unique<FileReader>(rank_file_in(path_, rank), rank, manifest_,
                                             manifest_.finished && !partial_);
     }
 
+private:
     std::filesystem::path path_;
     Manifest manifest_;
     bool partial_;

@@ -90,7 +90,6 @@ public:
 
 private:
     using Call = event::OneSided::Call;
-    using Way = AccessKind;
     using GroupsByWindow = std::map<OTF2_RmaWinRef, OTF2_GroupRef>;
 
     struct Access {
@@ -107,7 +106,7 @@ private:
         OTF2_RMA_SYNC_LEVEL_PROCESS | OTF2_RMA_SYNC_LEVEL_MEMORY;
 
     static bool blocks(const event::OneSided& call) {
-        return call.way == Way::exchange && !call.has_slot;
+        return call.kind == AccessKind::exchange && !call.has_slot;
     }
     static OTF2_LockType lock_type(const event::OneSided& call) {
         return call.exclusive ? OTF2_LOCK_EXCLUSIVE : OTF2_LOCK_SHARED;
@@ -120,13 +119,13 @@ private:
     void begin_access(Instant at, const event::OneSided& call, const Access& access) {
         const auto [window, remote, number] = access;
         if (call.atomic) {
-            const OTF2_RmaAtomicType type = call.way == Way::write ? OTF2_RMA_ATOMIC_TYPE_ACCUMULATE
-                                            : compares_and_swaps(call)
-                                                ? OTF2_RMA_ATOMIC_TYPE_COMPARE_AND_SWAP
-                                                : OTF2_RMA_ATOMIC_TYPE_FETCH_AND_ACCUMULATE;
+            const OTF2_RmaAtomicType type =
+                call.kind == AccessKind::write ? OTF2_RMA_ATOMIC_TYPE_ACCUMULATE
+                : compares_and_swaps(call)     ? OTF2_RMA_ATOMIC_TYPE_COMPARE_AND_SWAP
+                                               : OTF2_RMA_ATOMIC_TYPE_FETCH_AND_ACCUMULATE;
             events_.add<OTF2_EvtWriter_RmaAtomic>(rank_, at, window, remote, type, call.written,
                                                   call.read, number);
-        } else if (call.way == Way::write) {
+        } else if (call.kind == AccessKind::write) {
             events_.add<OTF2_EvtWriter_RmaPut>(rank_, at, window, remote, call.written, number);
         } else {
             events_.add<OTF2_EvtWriter_RmaGet>(rank_, at, window, remote, call.read, number);
@@ -134,7 +133,7 @@ private:
         if (!blocks(call)) {
             unfinished_.insert(access);
         }
-        if (call.way == Way::write) {
+        if (call.kind == AccessKind::write) {
             unconfirmed_.insert(access);
         }
         if (call.has_slot) {

@@ -65,15 +65,12 @@ bool synchronizes(const CollectiveCall& call) {
 
 bool is_choice(const Event& event) {
     if (const auto* receive = std::get_if<event::Receive>(&event)) {
-        return receive->wildcards.any() || receive->pattern.source == any_source ||
-               receive->pattern.tag == any_tag;
+        return receive->has_wildcard();
     }
     if (const auto* wait = std::get_if<event::Wait>(&event)) {
         return wait->kind != event::Wait::Kind::all;
     }
-    return std::holds_alternative<event::Probe>(event) ||
-           std::holds_alternative<event::OneSided>(event) ||
-           std::holds_alternative<event::Free>(event);
+    return is_one_of<event::Probe, event::OneSided, event::Free>(event);
 }
 
 // One for each rank, also where the call has none.
@@ -90,9 +87,8 @@ std::string counts_of(std::span<const ByteCount> sizes, std::size_t ranks, ByteC
 
 KeptCollectives::KeptCollectives(const Trace& trace, const AlgorithmChoice& algorithms)
     : ranks_{trace.info().ranks} {
-    for (std::unique_ptr<RankReader>& reader : trace.read()) {
-        consider(*reader);
-        reader.reset();
+    for (std::size_t rank = 0; rank < ranks_; ++rank) {
+        consider(*trace.read(id_at<Rank>(rank)));
     }
     for (std::size_t operation = 0; operation < operation_names.size(); ++operation) {
         if (algorithms.is_chosen(id_at<Operation>(operation)) ||

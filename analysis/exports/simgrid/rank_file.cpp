@@ -1,24 +1,13 @@
 #include "analysis/exports/simgrid/rank_file.hpp"
 
-#include "support/input_error.hpp"
+#include "analysis/exports/text.hpp"
 
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <fstream>
 #include <utility>
 
 namespace vtime::simgrid {
-
-void write_text(const std::filesystem::path& path, std::string_view text, Writing writing) {
-    std::ofstream file{path, writing == Writing::anew ? std::ios::trunc : std::ios::app};
-    file << text;
-    file.close();
-    if (!file) {
-        throw InputError{fmt::format("cannot write {}: {}", path.string(),
-                                     std::generic_category().message(errno))};
-    }
-}
 
 RankFile::RankFile(std::filesystem::path path, Rank rank, std::size_t ranks)
     : path_{std::move(path)}, prefix_{fmt::format("{} ", index_of(rank))},
@@ -77,8 +66,9 @@ void RankFile::make_room() {
 }
 
 void RankFile::write_until(std::size_t end) {
-    write_text(path_, std::string_view{text_}.substr(0, end),
-               std::exchange(writing_, Writing::at_end));
+    exports::TextOutput file{path_, std::exchange(is_created_, true) ? "a" : "w"};
+    file.print("{}", std::string_view{text_}.substr(0, end));
+    file.close();
     text_.erase(0, end);
     for (Place& place : places_) {
         place.at -= end;

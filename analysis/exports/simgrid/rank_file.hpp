@@ -9,10 +9,6 @@
 
 namespace vtime::simgrid {
 
-// Creates or truncates `path`, or appends to it. Throws InputError.
-enum class Writing : bool { anew, at_end };
-void write_text(const std::filesystem::path& path, std::string_view text, Writing writing);
-
 // Holds no file open. Its lines are given without the rank and the newline.
 class RankFile {
 public:
@@ -50,7 +46,7 @@ private:
     std::string text_;
     std::vector<Place> places_;
     std::uint64_t lines_ = 0;
-    Writing writing_ = Writing::anew;
+    bool is_created_ = false;
 };
 
 } // namespace vtime::simgrid

@@ -54,14 +54,6 @@ RankFile& Script::file_after_computing(Rank rank) {
     return own.file;
 }
 
-Script::Request& Script::request_of(Rank rank, RequestId request) {
-    std::vector<Request>& requests = part(rank).requests;
-    if (index_of(request) >= requests.size()) {
-        requests.resize(index_of(request) + 1);
-    }
-    return requests[index_of(request)];
-}
-
 void Script::send(RequestId request, const Message& message) {
     Part& sender = part(message.from);
     sender.unmatched[message.sequence] = {message};

@@ -7,6 +7,7 @@
 #pragma once
 
 #include "analysis/exports/simgrid/rank_file.hpp"
+#include "support/pool.hpp"
 
 #include <list>
 #include <span>
@@ -91,7 +92,7 @@ private:
     Part& part(Rank rank) { return parts_[index_of(rank)]; }
     RankFile& file_after_computing(Rank rank);
     void add(Rank rank, std::string_view line) { file_after_computing(rank).add(line); }
-    Request& request_of(Rank rank, RequestId request);
+    Request& request_of(Rank rank, RequestId id) { return grown_to(part(rank).requests, id); }
     static Name name_of(const Message& message, bool is_answer = false);
     void add_loose(Rank rank, const Loose& loose);
     void write_wait(Rank rank, const Name& name);

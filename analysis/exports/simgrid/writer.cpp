@@ -3,8 +3,8 @@
 #include "analysis/exports/simgrid/kept_collectives.hpp"
 #include "analysis/exports/simgrid/losses.hpp"
 #include "analysis/exports/simgrid/script.hpp"
+#include "analysis/exports/text.hpp"
 #include "platform_models/noise.hpp"
-#include "support/input_error.hpp"
 
 #include <fmt/core.h>
 
@@ -178,19 +178,14 @@ private:
 
     void count_losses(const Event& event) {
         if (const auto* receive = std::get_if<event::Receive>(&event)) {
-            const Pattern& pattern = receive->pattern;
-            if (receive->wildcards.any() || pattern.source == any_source ||
-                pattern.tag == any_tag) {
-                ++losses_[loss::wildcard];
-            }
+            losses_[loss::wildcard] += receive->has_wildcard() ? 1 : 0;
         } else if (const auto* wait = std::get_if<event::Wait>(&event)) {
             losses_[loss::poll] += wait->kind != event::Wait::Kind::all ? 1 : 0;
         } else if (std::holds_alternative<event::Polls>(event)) {
             ++losses_[loss::poll];
         } else if (std::holds_alternative<event::Probe>(event)) {
             ++losses_[loss::probe];
-        } else if (std::holds_alternative<event::Category>(event) ||
-                   std::holds_alternative<event::Accounting>(event)) {
+        } else if (is_one_of<event::Category, event::Accounting>(event)) {
             ++losses_[loss::category];
         }
     }
@@ -262,18 +257,16 @@ std::vector<std::string> export_simgrid(const Trace& trace, const ReplayPlan& pl
                                         const std::function<void(double)>& progress,
                                         const std::filesystem::path& home) {
     const std::filesystem::path folder = output.string() + "_files";
-    if (std::error_code error; !create_directory(folder, error) && error) {
-        throw InputError{fmt::format("cannot create {}: {}", folder.string(), error.message())};
-    }
+    create_directory(folder);
     simgrid::Transcriber transcriber{trace, plan, folder};
     std::vector<std::string> notes = replay(trace, plan, &transcriber, progress).caveats;
     std::ranges::move(transcriber.finish(), std::back_inserter(notes));
-    std::string index;
+    exports::TextOutput index{output};
     for (std::size_t rank = 0; rank < trace.info().ranks; ++rank) {
-        index +=
-            simgrid::Script::file_of(home / folder.filename(), id_at<Rank>(rank)).string() + '\n';
+        index.print("{}\n",
+                    simgrid::Script::file_of(home / folder.filename(), id_at<Rank>(rank)).string());
     }
-    simgrid::write_text(output, index, simgrid::Writing::anew);
+    index.close();
     notes.push_back(fmt::format("To replay it{}: smpirun -np {} -platform FILE.xml -replay {}",
                                 home.empty() ? ", in its folder" : "", trace.info().ranks,
                                 (home / output.filename()).string()));

@@ -1,6 +1,7 @@
 #include "traces/import/simgrid/audit.hpp"
 
 #include "support/input_error.hpp"
+#include "support/seeded.hpp"
 #include "traces/import/simgrid/request_audit.hpp"
 
 #include <fmt/core.h>
@@ -9,11 +10,6 @@
 
 namespace vtime::simgrid {
 namespace {
-
-std::uint64_t scrambled(std::uint64_t so_far, std::uint64_t value) {
-    const std::uint64_t product = (so_far + value + 1) * 0x9e3779b97f4a7c15U;
-    return (product ^ (product >> 29U)) * 0xbf58476d1ce4e5b9U;
-}
 
 // What all members of a collective must agree on.
 struct Signature {
@@ -198,8 +194,8 @@ private:
 
     void count_collective(Rank rank, const Signature& call, std::uint64_t line) {
         std::uint64_t& hash = tallies_[index_of(rank)].collectives;
-        hash = scrambled(scrambled(hash, static_cast<std::uint64_t>(call.operation)), call.root);
-        hash = scrambled(hash, call.bytes);
+        hash =
+            scrambled(scrambled(hash + (index_of(call.operation) << 32U | call.root)) + call.bytes);
         if (makes_communicators_ || trace_.is_from_tracer) {
             doubt(communicators, rank, line,
                   "SMPI does not write a collective's communicator. All are taken to be on "
@@ -210,7 +206,7 @@ private:
     // The sums are zero if every message has its receive.
     void balance(Rank from, Rank to, const Call& call, int sign) {
         const std::uint64_t hash =
-            scrambled(scrambled(index_of(from) << 32U, index_of(to)), index_of(call.tag));
+            scrambled(scrambled(index_of(from) << 32U | index_of(to)) + index_of(call.tag));
         all_messages_ += hash * static_cast<std::uint64_t>(sign);
         exchanges_ += call.verb == Verb::send_receive ? hash * static_cast<std::uint64_t>(sign) : 0;
     }

@@ -1,5 +1,6 @@
 #include "traces/import/simgrid/reader.hpp"
 
+#include "support/pool.hpp"
 #include "traces/import/simgrid/audit.hpp"
 #include "traces/import/simgrid/calls.hpp"
 #include "traces/import/simgrid/start_delays.hpp"
@@ -98,15 +99,7 @@ private:
     }
 
     std::optional<Slot> new_slot(bool blocks) {
-        if (blocks) {
-            return {};
-        }
-        if (free_slots_.empty()) {
-            return id_at<Slot>(slots_++);
-        }
-        const Slot slot = free_slots_.back();
-        free_slots_.pop_back();
-        return slot;
+        return blocks ? std::nullopt : std::optional{slots_.add({})};
     }
 
     std::optional<Slot> send(const Call& call, bool blocks) {
@@ -174,7 +167,7 @@ private:
         for (const Pending& request : requests) {
             if (request.slot) {
                 awaited_.push_back(*request.slot);
-                free_slots_.push_back(*request.slot);
+                slots_.remove(*request.slot);
             }
         }
         if (!awaited_.empty()) {
@@ -215,8 +208,7 @@ private:
     std::size_t next_event_ = 0;
     std::vector<Pending> pending_; // oldest first
     std::vector<Slot> awaited_;
-    std::vector<Slot> free_slots_;
-    std::size_t slots_ = 0;
+    Pool<Slot, std::monostate> slots_;
     std::size_t tests_ = 0;
     bool takes_newest_;
     bool may_have_overtaken_ = false; // a wait may have taken a request that a later line names
@@ -239,13 +231,9 @@ public:
 
     [[nodiscard]] const TraceInfo& info() const override { return info_; }
 
-    [[nodiscard]] std::vector<std::unique_ptr<RankReader>> read() const override {
-        std::vector<std::unique_ptr<RankReader>> readers;
-        for (std::size_t rank = 0; rank < info_.ranks; ++rank) {
-            readers.push_back(std::make_unique<Translator>(trace_, id_at<Rank>(rank),
-                                                           audit_.ranks[rank], delays_[rank]));
-        }
-        return readers;
+    [[nodiscard]] std::unique_ptr<RankReader> read(Rank rank) const override {
+        return std::make_unique<Translator>(trace_, rank, audit_.ranks[index_of(rank)],
+                                            delays_[index_of(rank)]);
     }
 
 private:

@@ -1,6 +1,7 @@
 #include "traces/import/simgrid/spool.hpp"
 
 #include "support/input_error.hpp"
+#include "support/pool.hpp"
 
 #include <fmt/core.h>
 #include <sys/uio.h>
@@ -56,10 +57,7 @@ std::string temporary_folder() {
 } // namespace
 
 void Spool::append(Rank rank, const ActionLine& line) {
-    if (index_of(rank) >= chains_.size()) {
-        chains_.resize(index_of(rank) + 1);
-    }
-    Chain& chain = chains_[index_of(rank)];
+    Chain& chain = grown_to(chains_, rank);
     constexpr std::size_t longest_argument = 11;
     const std::size_t payload = block_bytes(rank) - link_bytes;
     const std::size_t needed = chain.used + (line.arguments.size() + 3) * longest_argument;
@@ -89,11 +87,10 @@ void Spool::write_block(Chain& chain, std::span<std::uint8_t> payload) {
     const std::size_t size = payload.size() + link_bytes;
     if (!file_.is_open()) {
         std::string name = temporary_folder() + "/vtime-XXXXXX";
-        const int descriptor = mkstemp(name.data());
-        if (descriptor < 0) {
+        file_ = FileDescriptor{mkstemp(name.data())};
+        if (!file_.is_open()) {
             throw_spool_error(errno);
         }
-        file_ = FileDescriptor{descriptor};
         unlink(name.c_str());
     }
     if (chain.blocks_in_file++ == 0) {

@@ -1,6 +1,7 @@
 #include "traces/import/simgrid/trace_lines.hpp"
 
 #include "support/input_error.hpp"
+#include "support/pool.hpp"
 #include "support/spelling.hpp"
 #include "traces/import/simgrid/text.hpp"
 
@@ -178,10 +179,7 @@ private:
                 check_owner(rank, owner);
                 owner = rank;
             }
-            if (index_of(rank) >= trace_.ranks.size()) {
-                trace_.ranks.resize(index_of(rank) + 1);
-            }
-            TraceLines::RankLines& lines = trace_.ranks[index_of(rank)];
+            TraceLines::RankLines& lines = grown_to(trace_.ranks, rank);
             lines.file = file;
             ++lines.count;
             ++trace_.lines;
