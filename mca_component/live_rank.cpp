@@ -145,9 +145,8 @@ std::optional<notice::Released> LiveRank::release_from(const Post& block,
         return link_.block(
             block, [this] { return step_data_->is_needed(); }, [this] { step_data_->serve(); });
     }
-    return !awaited.empty() && run_ahead_.may_leave(awaited)
-               ? link_.block(block, [this] { return run_ahead_.has_all_messages(); })
-               : link_.block(block);
+    const bool may_leave = !awaited.empty() && run_ahead_.may_leave(awaited);
+    return link_.block(block, may_leave ? &has_all_messages_ : nullptr);
 }
 
 bool LiveRank::block(const post::Block& block, std::span<const RequestId> awaited) {

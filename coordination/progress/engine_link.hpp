@@ -40,14 +40,13 @@ public:
         }
     }
 
-    // Posts a Block or a Finish, and waits for the release.
-    notice::Released block(const Post& post);
-
-    // The same, but the rank leaves the block, with no release, as soon as `may_leave`. That is
-    // asked again at each new envelope. Nothing more is then heard of that block's requests.
-    std::optional<notice::Released> block(const Post& post, const std::function<bool()>& may_leave);
-    // The same as the first, but the wait is broken off as soon as `is_needed`, for one call of
-    // `serve`. That may wait for other ranks, but not for the engine.
+    // Posts a Block or a Finish, and waits for the release. The rank leaves the block with none as
+    // soon as `may_leave`, which is asked again at each new envelope. Nothing more is then heard of
+    // that block's requests.
+    std::optional<notice::Released> block(const Post& post,
+                                          const std::function<bool()>* may_leave = nullptr);
+    // The same, but the wait is broken off as soon as `is_needed`, for one call of `serve`. That
+    // may wait for other ranks, but not for the engine.
     notice::Released block(const Post& post, const std::function<bool()>& is_needed,
                            const std::function<void()>& serve);
     [[nodiscard]] BlockNumber last_block() const { return last_block_; }

@@ -106,9 +106,7 @@ void start_job(const Options& options, std::string_view real_pml) {
         // catching up moves no bytes.
         job->plan->settings.runs_ahead &= real_pml != "cm";
         yield_to_chosen_algorithms(*job->plan);
-        if (!job->plan->summary_file.empty()) {
-            remove_old_result(job->plan->summary_file);
-        }
+        remove_old_result(job->plan->summary_file);
         send_receipt(RunStage::started);
     }
     // Before any communicator is made, so that this runs ahead of Open MPI's state machines.
