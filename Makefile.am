@@ -29,7 +29,7 @@ EXTRA_DIST = $(library_sources) LICENSE README.md docs quickstart annotations/vt
 	mca_component/exports.map build-aux/layers build-aux/packages build-aux/units \
 	examples/ethernet.toml examples/infiniband.toml examples/melt.lammps bench/run \
 	bench/accuracy bench/accuracy.gnuplot bench/hosts bench/median bench/testnet \
-	bench/measure bench/parts bench/simgrid-trace bench/smpi
+	bench/measure bench/parts bench/simgrid-trace bench/smpi bench/routing bench/htsim.csv
 include platform_models/presets/presets.am
 include analysis/report/page/page.am
 

@@ -61,7 +61,7 @@ Routing routing_for(const Platform& platform, const Outline& outline) {
                                      "network.routing to static or ecmp, and not {}",
                                      routing_names.at(index_of(asked)))};
     }
-    // No choice by load betters an even spread over bundles.
+    // On a fat tree, no choice by load betters a spread in proportion to the bandwidth.
     return asked == Routing::adaptive && outline.has_bundles ? Routing::spray : asked;
 }
 

@@ -10,6 +10,8 @@
 
 #include <fmt/core.h>
 
+#include <utility>
+
 namespace vtime {
 namespace {
 
@@ -126,13 +128,18 @@ public:
         const Switch start = switch_of(from);
         const Switch end = switch_of(to);
         if (start.group != end.group && shape_.groups > 2) {
-            const std::uint64_t more = scrambled(chance);
-            append_along(from, to,
-                         {.via = third_among(shape_.groups, start.group, end.group, chance),
-                          .copy_to_via = chance / shape_.groups % shape_.cables_per_pair,
-                          .copy = more % shape_.cables_per_pair,
-                          .turn = more / shape_.cables_per_pair},
-                         route);
+            const auto below = [&](std::size_t count) {
+                return (chance = scrambled(chance)) % count;
+            };
+            Course course{.via = third_among(shape_.groups, start.group, end.group, chance)};
+            course.copy_to_via = below(shape_.cables_per_pair);
+            course.copy = below(shape_.cables_per_pair);
+            course.turn = below(group_.switches());
+            // A shift would otherwise pile onto a few links of each third group.
+            if (below(4) == 0) {
+                course.stop = below(group_.switches());
+            }
+            append_along(from, to, course, route);
         } else if (start.group == end.group && group_.has_detour(start.place, end.place)) {
             route.push_back(link_along(index_of(from)));
             group_.append_detour(start.place, end.place, chance, first_cable_of(start.group),
@@ -164,7 +171,8 @@ private:
         std::optional<std::size_t> via{}; // a third group
         std::size_t copy_to_via = 0;
         std::size_t copy = 0;
-        std::uint64_t turn = 0; // within each group
+        std::optional<std::size_t> stop{}; // a switch to pass in the third group
+        std::uint64_t turn = 0;            // within each group
     };
 
     [[nodiscard]] std::size_t first_cable_of(std::size_t group) const {
@@ -232,6 +240,8 @@ private:
         };
         if (course.via) {
             cross_to(*course.via, course.copy_to_via);
+            const Switch stop{here.group, course.stop.value_or(here.place)};
+            within_group(std::exchange(here, stop), stop);
         }
         if (here.group != end.group) {
             cross_to(end.group, course.copy);

@@ -111,6 +111,11 @@ ring() {
         "^Variable, node2 to switch, Use by $odd, 0.0152, 0.0202, .*, 100000000\."
 }
 
+@test "Paje gives a sprayed link its share" {
+    paje incast --set network.topology=fat_tree,network.children=2x2,network.routing=spray
+    printed '^Variable, switch1_1 to switch2_0 and 1 like it, Use by .*, 25000000\.'
+}
+
 @test "every format has a random program's messages, and the links carry their bytes" {
     read -r messages bytes < <(jq -r '"\(.messages) \(.bytes)"' "$TRACES/random.json")
     otf2 random

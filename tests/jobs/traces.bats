@@ -34,6 +34,9 @@ within_one_percent() {
         "$PROGRAMS/random_program" 600 3
     replays_exactly timed "$STREAM,$NOISE,$OVERHEADS,node.ranks=2,mpi.collectives=hierarchical,mpi.reduce_bandwidth=1GB/s" 5 \
         "$PROGRAMS/random_program" 800 3
+    local hyperx=network.topology=hyperx,network.dimensions=3,network.nics_per_switch=4
+    replays_exactly timed "$hyperx,network.routing=adaptive,node.nics=2,mpi.rails=2,mpi.eager_limit=255B" 6 \
+        "$PROGRAMS/random_program" 700 3
 }
 
 @test "every kind of call replays exactly" {

@@ -126,19 +126,54 @@ TEST(Ecmp, CollidesAsOftenAsChanceDoes) {
 // Each group of n = 32 NICs sends to the next, of g = 6, with c = 2 links between two.
 TEST(GroupShift, AgreesWithTheory) {
     const auto time_with = [](const std::string& routing) {
-        return milliseconds(dragonfly + "network.global_bandwidth=1GB/s,network.routing=" + routing,
-                            192, shift(192, 32));
+        return milliseconds(dragonfly + "network.routing=" + routing, 192, shift(192, 32));
     };
     // Minimal routes have only the direct links: n / c.
     EXPECT_NEAR(time_with("minimal"), 16, rounding);
     EXPECT_NEAR(time_with("spray"), 16, rounding);
-    // Detours cross two of the other links: 2n / c (g - 2) on average. Each pair draws once, so the
-    // busiest of 48 links has more, but hardly four deviations of 2.6.
-    EXPECT_GE(time_with("valiant"), 8);
-    EXPECT_LE(time_with("valiant"), 8 + 4 * 2.6);
-    // The best mix fills both kinds: 2n / c g.
+    // The best mix fills those, and with detours that cross two each, all others: 2n / c g.
     EXPECT_GE(time_with("adaptive"), 32.0 / 6);
     EXPECT_LE(time_with("adaptive"), 32.0 / 6 * 1.1);
+}
+
+// The busiest link's load, in flows.
+double highest_load(const std::string& keys, std::size_t ranks, Pairs pairs) {
+    const Platform platform = platform_with(keys);
+    const Fabric fabric{platform, ranks};
+    Router router{platform, fabric};
+    const std::vector<Bandwidth> capacities = fabric.capacities();
+    std::vector<double> loads(capacities.size());
+    std::ranges::sort(pairs, {}, [](const auto& pair) { return scrambled(pair.first); });
+    for (const auto& [from, to] : pairs) {
+        for (const auto [link, share] : router.open({id_at<Rank>(from), id_at<Rank>(to)}).links) {
+            loads[index_of(link)] += share * 1e9 / capacities[index_of(link)].bytes_per_second;
+        }
+    }
+    return std::ranges::max(loads);
+}
+
+// Valiant routes cross two of the other links: 2n / c (g - 2) = 8. Each pair of nodes draws once,
+// so each node here sends to all 32 of the next group. A link's 256 flows then deviate by 14.
+TEST(GroupShift, ValiantAgreesWithTheory) {
+    Pairs pairs;
+    for (const auto& [from, to] : shift(192, 32)) {
+        for (std::size_t node = 0; node < 32; ++node) {
+            pairs.emplace_back(from, to - to % 32 + node);
+        }
+    }
+    const double load = highest_load(dragonfly + "network.routing=valiant", 192, pairs);
+    EXPECT_GE(load, 256);
+    EXPECT_LE(load, 256 + 3 * 14);
+}
+
+// The largest balanced dragonfly with p = 3 has n = 18, g = 19 and c = 1, so 2n / c g is 1.9. What
+// enters a third group at one switch leaves it at the next. The link between those would carry a
+// 17th of each of three groups' detours, which is 3 flows.
+TEST(GroupShift, DetoursSpreadInsideTheThirdGroup) {
+    EXPECT_LE(highest_load("network.topology=dragonfly,network.nics_per_switch=3,"
+                           "network.routing=adaptive",
+                           342, shift(342, 18)),
+              2.5);
 }
 
 TEST(Adaptive, TakesDetoursOnlyUnderLoad) {
