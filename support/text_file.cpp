@@ -4,15 +4,37 @@
 #include "support/spelling.hpp"
 
 #include <fmt/core.h>
+#include <iconv.h>
 
 #include <algorithm>
 #include <array>
 #include <cerrno>
-#include <charconv>
 #include <fstream>
 #include <system_error>
 
 namespace vtime {
+namespace {
+
+// What PowerShell's ">" and a spreadsheet's "Unicode text" write.
+std::string from_utf16(std::string wide, const std::string& path) {
+    std::string text(wide.size() * 2, '\0');
+    char* source = wide.data();
+    char* target = text.data();
+    std::size_t unread = wide.size();
+    std::size_t room = text.size();
+    iconv_t converter = iconv_open("UTF-8", "UTF-16");
+    if (reinterpret_cast<std::intptr_t>(converter) != -1) {
+        iconv(converter, &source, &unread, &target, &room);
+        iconv_close(converter);
+    }
+    if (unread != 0) {
+        throw InputError{fmt::format("{}: cannot be read as UTF-16; save it as UTF-8", path)};
+    }
+    text.resize(text.size() - room);
+    return text;
+}
+
+} // namespace
 
 std::string read_text_file(const std::string& path, std::string_view kind) {
     constexpr std::size_t most_mebibytes = 16;
@@ -30,10 +52,11 @@ std::string read_text_file(const std::string& path, std::string_view kind) {
         const std::string reason = std::generic_category().message(errno);
         throw InputError{fmt::format("cannot read the {} {}: {}", kind, in_quotes(path), reason)};
     }
-    return text;
+    const bool is_utf16 = text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff");
+    return is_utf16 ? from_utf16(std::move(text), path) : text;
 }
 
-std::vector<Line> lines_of(std::string_view text) {
+std::vector<Line> every_line_of(std::string_view text) {
     constexpr std::string_view byte_order_mark = "\xef\xbb\xbf";
     text.remove_prefix(text.starts_with(byte_order_mark) ? byte_order_mark.size() : 0);
     std::vector<Line> lines;
@@ -42,6 +65,14 @@ std::vector<Line> lines_of(std::string_view text) {
         text.remove_prefix(line.size());
         text.remove_prefix(text.starts_with('\r') ? 1 : 0);
         text.remove_prefix(text.starts_with('\n') ? 1 : 0);
+        lines.push_back({number, line});
+    }
+    return lines;
+}
+
+std::vector<Line> lines_of(std::string_view text) {
+    std::vector<Line> lines;
+    for (const auto& [number, line] : every_line_of(text)) {
         if (const auto content = trimmed(line.substr(0, line.find('#'))); !content.empty()) {
             lines.push_back({number, content});
         }
@@ -59,13 +90,6 @@ std::vector<std::string_view> pieces_of(std::string_view text, std::string_view 
         }
     }
     return pieces;
-}
-
-std::optional<std::uint32_t> plain_number(std::string_view text) {
-    std::uint32_t number = 0;
-    const char* const end = text.data() + text.size();
-    const auto [rest, error] = std::from_chars(text.data(), end, number);
-    return error == std::errc{} && rest == end ? std::optional{number} : std::nullopt;
 }
 
 std::optional<std::uint32_t> node_number(std::string_view text) {

@@ -1,6 +1,7 @@
 #include "calibration/published/results.hpp"
 
 #include "calibration/median.hpp"
+#include "calibration/published/benchmark_output.hpp"
 #include "support/input_error.hpp"
 #include "support/spelling.hpp"
 #include "support/text_file.hpp"
@@ -8,6 +9,7 @@
 #include <fmt/core.h>
 
 #include <cmath>
+#include <filesystem>
 
 namespace vtime::calibration {
 namespace {
@@ -34,6 +36,48 @@ void check_run(const Curve& run) {
     }
     if (run.window == 0 || run.window > largest_window) {
         throw InputError{fmt::format("the window of {} must be from 1 to 65,536", run.name())};
+    }
+}
+
+// From FILE or FILE@NODESxRANKS. A file's own name may hold an "@".
+std::pair<std::string, std::optional<JobShape>> path_and_job(const std::string& file) {
+    const std::size_t mark = file.find_last_of("@/");
+    std::error_code ignored;
+    if (mark == std::string::npos || file[mark] != '@' || std::filesystem::exists(file, ignored)) {
+        return {file, std::nullopt};
+    }
+    const auto numbers = pieces_of(std::string_view{file}.substr(mark + 1), "xX");
+    JobShape job{0, 0};
+    if (numbers.size() == 2) {
+        job = {plain_number(numbers[0]).value_or(0), plain_number(numbers[1]).value_or(0)};
+    }
+    if (job.ranks() < 2 || static_cast<double>(job.ranks()) > most_ranks) {
+        throw InputError{fmt::format("{} is neither a file nor FILE@NODESxRANKS, such as "
+                                     "osu.txt@4x32, with from 2 to 1,000,000 ranks in all",
+                                     in_quotes(file))};
+    }
+    return {file.substr(0, mark), job};
+}
+
+void read_one_file(const std::string& file, const std::string& machine, ResultsBuilder& builder) {
+    const auto [path, job] = path_and_job(file);
+    const std::string text = read_text_file(path, "file of results");
+    const std::vector<Section> sections = sections_of(text);
+    // A job's log may hold a CSV table's words, and a CSV file may quote a title in a comment.
+    if (has_csv_header(text) && (sections.empty() || !job)) {
+        if (job) {
+            throw InputError{fmt::format("{} names its own nodes and ranks; drop the @", path)};
+        }
+        read_csv(text, path, machine, builder);
+    } else if (!sections.empty()) {
+        OutputFile output{path, job, builder};
+        read_osu(sections, output);
+        read_imb(sections, output);
+    } else {
+        throw InputError{fmt::format(
+            "{} has no title line of OSU (\"# OSU ...\") or IMB (\"# Benchmarking ...\"), and no "
+            "CSV header (machine,benchmark,nodes,ranks_per_node,bytes,value,unit)",
+            path)};
     }
 }
 
@@ -89,7 +133,7 @@ Results ResultsBuilder::finish() {
 Results read_results(std::span<const std::string> files, const std::string& machine) {
     ResultsBuilder builder;
     for (const std::string& file : files) {
-        read_csv(read_text_file(file, "file of results"), file, machine, builder);
+        read_one_file(file, machine, builder);
     }
     Results results = builder.finish();
     if (results.curves.empty()) {

@@ -42,6 +42,7 @@ private:
     Results results_;
 };
 
+bool has_csv_header(std::string_view text);
 // `origin` starts each message.
 void read_csv(std::string_view text, const std::string& origin, const std::string& machine,
               ResultsBuilder& builder);
