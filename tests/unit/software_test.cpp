@@ -262,8 +262,8 @@ TEST(Noise, SpreadsTransfersEvenly) {
 TEST(SoftwareKeys, TheReleasedFixtureIsRead) {
     const Platform platform = load_platform(VTIME_FIXTURES "/platform-v1-software.toml", "");
     const MpiSpec& mpi = platform.mpi;
-    EXPECT_EQ((Times{mpi.send_overhead.of(500), mpi.recv_overhead.of(500), *mpi.local_overhead,
-                     mpi.offload_latency, *platform.noise.length}),
+    EXPECT_EQ((Times{mpi.send_overhead.of(500), mpi.recv_overhead.of(500),
+                     mpi.local_overhead->of(500), mpi.offload_latency, *platform.noise.length}),
               (Times{2us, 2us, 50ns, 2us, 10us}));
     EXPECT_EQ((std::vector{*platform.nic.queue, platform.nic.packet, platform.nic.burst,
                            mpi.send_buffer, *mpi.offload_limit}),

@@ -251,10 +251,10 @@ TEST(ChangedLinks, RoutesGoRoundRemovedOnes) {
     expect_theory(
         {"topology=torus", "dimensions=4", "/link.removed.node3-node0=true", "/node.nics=1"},
         {{{3, 1}, {4, 1}, {5, 1}}, 3, 1});
-    const Fabric tree =
+    const Fabric cut_tree =
         fabric_of({"topology=fat_tree", "children=4x2", "/link.removed.switch1_0-switch2_1=true"});
-    EXPECT_EQ(check_all_pairs(tree), (std::map<std::size_t, int>{{2, 3}, {4, 4}}));
-    EXPECT_EQ(worst_load(tree, 4), 2);
+    EXPECT_EQ(check_all_pairs(cut_tree), (std::map<std::size_t, int>{{2, 3}, {4, 4}}));
+    EXPECT_EQ(worst_load(cut_tree, 4), 2);
     check_all_pairs(
         fabric_of({"topology=dragonfly", "/link.removed.switch0_0-switch0_1=true"}, 40));
     check_all_pairs(fabric_of({"topology=hyperx", "/link.removed.switch0-switch1=true"}, 27));
