@@ -16,7 +16,7 @@ constexpr double overhead_share = 0.4;
 // What is tried for mpi.cache_limit, and for the caches' bandwidth as a multiple of the memory's.
 constexpr ByteCount least_cache = 128 * kibibyte;
 constexpr ByteCount most_cache = 16 * mebibyte;
-constexpr std::array cache_speedups{1.0, 1.4, 2.0, 2.8, 4.0, 8.0};
+constexpr std::array cache_speedups{1.25, 2.0, 4.0, 8.0};
 
 bool reduces(const Curve& curve) {
     return curve.benchmark->traffic == Traffic::collective &&
@@ -85,7 +85,7 @@ void fit_caches(const Curves& crowds, Fitting& fitting) {
     const auto errors = [&] {
         std::vector<double> all;
         for (const MeasuredPoint& point : points) {
-            all.push_back(std::abs(fitting.error({point})));
+            all.push_back(std::pow(fitting.error({point}), 2));
         }
         return all;
     };

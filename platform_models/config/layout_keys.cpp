@@ -250,6 +250,14 @@ std::span<const Key> layout_keys() {
 }
 
 void settle_idle_keys(Platform& platform, std::span<const std::string> asked) {
+    // The packet model has one route for each connection.
+    if (std::ranges::count(asked, "nic.queue") > 0 &&
+        std::ranges::count(asked, "network.routing") == 0 &&
+        (platform.network.routing == Routing::spray ||
+         platform.network.routing == Routing::adaptive)) {
+        platform.network.routing.reset();
+        platform.sources.erase("network.routing");
+    }
     for (const auto& [key, condition, unset] : conditional_keys) {
         if (condition.holds(platform)) {
             continue;

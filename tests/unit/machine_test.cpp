@@ -223,7 +223,7 @@ TEST(Presets, GiveThePublishedPingPongAndBandwidth) {
         {"ultra-ethernet-1600g", {2us, 190'000e6}}};
     for (const Preset& preset : presets()) {
         const Platform platform = load_platform(std::string{preset.name}, "");
-        const Duration large = time_for_pairs(platform, 2, {{0, 1}}, 1'000'000'000);
+        const Duration large = time_for_pairs(platform, 2, {{0, 1}}, 10'000'000'000);
         if (preset.name == "ideal") {
             EXPECT_LT(large, 1ns);
             continue;
@@ -233,7 +233,7 @@ TEST(Presets, GiveThePublishedPingPongAndBandwidth) {
                       platform.mpi.recv_overhead.of(0),
                   ping_pong)
             << preset.name;
-        EXPECT_NEAR(1e9 / to_seconds(large), bandwidth, bandwidth / 200) << preset.name;
+        EXPECT_NEAR(1e10 / to_seconds(large), bandwidth, bandwidth / 200) << preset.name;
     }
     // Its source also measured across a spine: two links more.
     const Fabric roce{load_platform("roce-100g", ""), 64};
