@@ -157,6 +157,21 @@ TEST(GroupedSharing, AnAlltoallOutOfStepEndsWithinHalfAPercentOfTheExactSolver) 
     }
 }
 
+// The crowd fills the first link, and nearly the second, where one more flow gets what is left.
+// As the crowd thins out, the least lag in its rate would be a large part of that flow's.
+TEST(GroupedSharing, ALoneFlowBesideACrowdEndsWithinHalfAPercentOfTheExactSolver) {
+    constexpr std::size_t crowd = 1000;
+    constexpr std::size_t side_links = 30;
+    Traffic traffic{{{{}, 1e6, {on(1)}}}, {{1e9}, {1.005e9}}};
+    // These are nearly full, so that a new rate for the crowd takes many steps.
+    traffic.capacities.insert(traffic.capacities.end(), side_links, {1.2e9 / side_links});
+    for (std::size_t flow = 0; flow < crowd; ++flow) {
+        traffic.jobs.push_back(
+            {{}, 1e4 + 500 * static_cast<double>(flow), {on(0), on(1), on(2 + flow % side_links)}});
+    }
+    EXPECT_LT(largest_error(traffic), 0.005);
+}
+
 // Each sender in turn queues two transfers for rank 0, over its one link of 100 bytes a us. They
 // start 1 us apart, so sender k has moved H(n - 1) - H(k) hundreds of bytes when the last starts,
 // where H is the harmonic number. None ends before then.

@@ -32,12 +32,14 @@ void BandwidthSharing::add(FlowId flow, std::span<const LinkShare> route, Bandwi
     }
     state.rate = rate = std::min(rate, state.uncontended);
     state.reported_rate = 0;
-    state.route.clear();
-    state.places.clear();
+    state.route.resize(route.size(), boost::container::default_init);
+    state.places.resize(route.size(), boost::container::default_init);
+    LinkShare* hop = state.route.data();
+    std::uint32_t* place = state.places.data();
     for (const auto [crossed, share] : route) {
         Link& link = links_[index_of(crossed)];
-        state.route.push_back({crossed, share});
-        state.places.push_back(static_cast<std::uint32_t>(link.flows.size()));
+        *hop++ = {crossed, share};
+        *place++ = static_cast<std::uint32_t>(link.flows.size());
         link.flows.push_back(flow);
         link.load += link.load_of(rate * share);
         unsettle_if_affected(crossed);
@@ -98,16 +100,19 @@ std::span<const FlowId> BandwidthSharing::reshare() {
     }
 }
 
-void BandwidthSharing::settle(LinkId id) {
+[[gnu::noinline]] void BandwidthSharing::settle(LinkId id) {
     Link& link = links_[index_of(id)];
     const std::size_t count = link.flows.size();
     visits_left_ = std::min(visits_left_, spare_visits + visits_per_flow * flow_count_) -
                    std::ssize(link.flows);
-    claims_.clear();
-    for (const FlowId flow : link.flows) {
-        claims_.push_back(claim_of(flows_[index_of(flow)], id));
+    if (claims_.size() < count) {
+        claims_.resize(count);
     }
-    const double level = count > 1 ? fair_level(link.capacity, claims_) : unlimited_rate;
+    for (std::size_t place = 0; place < count; ++place) {
+        claims_[place] = claim_of(flows_[index_of(link.flows[place])], id);
+    }
+    const double level =
+        count > 1 ? fair_level(link.capacity, {claims_.data(), count}) : unlimited_rate;
     if (std::exchange(link.level, level) == level) {
         return;
     }

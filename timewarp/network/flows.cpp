@@ -13,7 +13,7 @@ Flows::Flows(const Platform& platform, const Fabric& fabric, std::vector<Transfe
 Flows::~Flows() = default;
 
 void Flows::advance(Instant now) {
-    if (is_heavy_) {
+    if (is_heavy_) [[unlikely]] {
         queue_due_alarms(now);
     }
     while (event_queue_.earliest() == now) {
@@ -26,7 +26,7 @@ void Flows::advance(Instant now) {
             events_.emplace_back(now, queue->marks.front().transfer, TransferEvent::Kind::buffered);
             queue->marks.pop_front();
             schedule(id, now);
-            if (is_heavy_) {
+            if (is_heavy_) [[unlikely]] {
                 queue_due_alarms(now);
             }
         }
@@ -46,7 +46,7 @@ void Flows::admit(const Transfer& transfer, Instant now) {
 }
 
 void Flows::update_rates(Instant now) {
-    if (is_heavy_) {
+    if (is_heavy_) [[unlikely]] {
         update_grouped(now);
         return;
     }
@@ -65,7 +65,7 @@ void Flows::update_rates(Instant now) {
         schedule(id, now);
     }
     continued_.clear();
-    if (sharing_.is_overworked()) {
+    if (sharing_.is_overworked()) [[unlikely]] {
         start_grouping(now);
     }
 }
@@ -89,7 +89,7 @@ FlowId Flows::start_flow(const Transfer& transfer, Instant now) {
         backlog_of(flows_[id]);
     }
     const auto [links, cap] = router_.open(transfer.ends());
-    if (is_heavy_) {
+    if (is_heavy_) [[unlikely]] {
         add_grouped(id, links, cap, now);
     } else {
         sharing_.add(id, links, cap);
@@ -118,18 +118,15 @@ void Flows::end_transfer(FlowId id, Instant now) {
         flow.since = now;
         flow.bytes_left_then = flow.transfer.bytes;
         continued_.push_back(id);
-        if (is_heavy_) {
-            grouped_->clocks().restart(id);
+        if (is_heavy_) [[unlikely]] {
+            restart_grouped(id);
         }
         return;
     }
     flow.backlog.reset();
     busy_queues_.erase(flow.transfer.queue_id());
-    if (is_heavy_) {
-        router_.close(flow.transfer.ends(), grouped_->route(id));
-        grouped_->remove(id);
-        reported_bytes_.erase(id);
-        ++unreported_changes_;
+    if (is_heavy_) [[unlikely]] {
+        remove_grouped(id);
     } else {
         router_.close(flow.transfer.ends(), sharing_.route(id));
         sharing_.remove(id);
@@ -155,9 +152,8 @@ void Flows::schedule(FlowId id, Instant now) {
         queue != nullptr && !queue->marks.empty()) {
         bytes -= std::clamp(queue->ends.front().offset - queue->marks.front().offset, 0.0, bytes);
     }
-    if (is_heavy_) {
-        event_queue_.set(id, never);
-        grouped_->clocks().set_alarm(id, bytes);
+    if (is_heavy_) [[unlikely]] {
+        set_alarm(id, bytes);
     } else if (flow.rate != Bandwidth{}) { // or it has just started, and update_rates() comes next
         event_queue_.set(id, std::max(now, after(flow.since, flow.rate.time_for(bytes))));
     }
@@ -186,6 +182,21 @@ void Flows::schedule(FlowId id, Instant now) {
         reported_bytes_[id] = 0;
         ++unreported_changes_;
     }
+}
+
+[[gnu::noinline]] void Flows::restart_grouped(FlowId id) {
+    grouped_->clocks().restart(id);
+}
+
+[[gnu::noinline]] void Flows::remove_grouped(FlowId id) {
+    router_.close(flows_[id].transfer.ends(), grouped_->route(id));
+    grouped_->remove(id);
+    unreported_changes_ += reported_bytes_.erase(id);
+}
+
+[[gnu::noinline]] void Flows::set_alarm(FlowId id, double bytes) {
+    event_queue_.set(id, never);
+    grouped_->clocks().set_alarm(id, bytes);
 }
 
 // Through the event queue, so that flows which end together keep their order.

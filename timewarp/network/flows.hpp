@@ -55,9 +55,12 @@ private:
     void report(FlowId id, Instant now, double bytes);
     void catch_up(FlowId id, Instant now);
 
-    // For heavy sharing.
+    // For heavy sharing. None is inlined, to keep the others quick.
     void start_grouping(Instant now);
     void add_grouped(FlowId id, std::span<const LinkShare> route, Bandwidth cap, Instant now);
+    void restart_grouped(FlowId id);
+    void remove_grouped(FlowId id);
+    void set_alarm(FlowId id, double bytes);
     void queue_due_alarms(Instant now);
     void update_grouped(Instant now);
     void report_progress(Instant now);

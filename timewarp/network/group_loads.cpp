@@ -28,6 +28,10 @@ double counted_rate(const GroupLoads::Link& bottleneck, const GroupLoads::Link& 
     return link.is_tight ? bottleneck.level : bottleneck.ceiling;
 }
 
+double gain_on(const GroupLoads::Link& link, double shares) {
+    return link.shares > 0 && shares > link.shares ? shares / link.shares : 1;
+}
+
 std::uint64_t crossing_key(const GroupLoads::Link& bottleneck, const GroupLoads::Link& link) {
     return index_of(bottleneck.clock) << 32U | index_of(link.clock);
 }
@@ -74,6 +78,7 @@ void GroupLoads::set_level(Link& link, double level) {
     for (const End& end : link.tight_crossed) {
         add_load(*end.other, end.shares * rise, level);
     }
+    link.gain = gain_of(link);
     if (level > link.ceiling || level * headroom < link.ceiling) {
         const double ceiling = level * std::sqrt(headroom);
         const double lift = ceiling - std::exchange(link.ceiling, ceiling);
@@ -107,6 +112,33 @@ void GroupLoads::recount(Link& link) {
     link.others_highest = highest;
 }
 
+double GroupLoads::gain_of(const Link& link, const Link* except) {
+    double gain = 1;
+    for (const End& end : link.tight_crossed) {
+        if (end.other != except) {
+            gain = std::max(gain, gain_on(*end.other, end.shares));
+        }
+    }
+    return gain;
+}
+
+void GroupLoads::update_gains(Link& link) {
+    if (link.shares_in_gains > 0 && 2 * link.shares >= link.shares_in_gains) {
+        link.shares_in_gains = std::max(link.shares_in_gains, link.shares);
+        return;
+    }
+    link.shares_in_gains = link.shares;
+    if (link.cohorts == 0) {
+        return;
+    }
+    for (const End& end : link.crossed_by) {
+        if (const double gain = gain_on(link, end.shares); gain > end.other->gain) {
+            end.other->gain = gain;
+            unsettle(*end.other);
+        }
+    }
+}
+
 GroupLoads::Crossing& GroupLoads::crossing_of(Link& bottleneck, Link& link) {
     Crossing*& crossing = by_links_[crossing_key(bottleneck, link)];
     if (crossing == nullptr) {
@@ -136,10 +168,11 @@ inline void GroupLoads::add_shares(const Hop& hop, Link& bottleneck, double flow
     Link& link = *hop.link;
     if (hop.crossing == nullptr) {
         link.shares += shares;
-        add_load(link, 0, 0);
+        unsettle(link);
         return;
     }
-    link.crossed_by[hop.crossing->place_at_link].shares += shares;
+    const double total = link.crossed_by[hop.crossing->place_at_link].shares += shares;
+    bottleneck.gain = std::max(bottleneck.gain, gain_on(link, total));
     list_for(bottleneck, link)[hop.crossing->place_at_bottleneck].shares += shares;
     const double rate = counted_rate(bottleneck, link);
     add_load(link, shares * rate, rate);
@@ -148,7 +181,13 @@ inline void GroupLoads::add_shares(const Hop& hop, Link& bottleneck, double flow
 inline void GroupLoads::add_load(Link& link, double load, double rate) {
     link.others_load += load;
     link.others_highest = std::max(link.others_highest, rate);
-    if (!link.is_unsettled && (link.is_tight || link.others_load > link.capacity)) {
+    if (link.is_tight || link.others_load > link.capacity) {
+        unsettle(link);
+    }
+}
+
+inline void GroupLoads::unsettle(Link& link) {
+    if (!link.is_unsettled) {
         link.is_unsettled = true;
         unsettled_.push_back(&link);
     }

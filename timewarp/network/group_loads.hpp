@@ -62,6 +62,9 @@ public:
         double ceiling = 0;
         double shares = 0;
         std::size_t cohorts = 0;
+        // At least half of what gain_of() would give.
+        double gain = 0;
+        double shares_in_gains = 0; // the most that the gains of `crossed_by` may have assumed
 
         std::vector<End> crossed_by;
         std::vector<End> tight_crossed;
@@ -76,6 +79,12 @@ public:
     void set_level(Link& link, double level);
     static void set_tight(Link& link, bool is_tight);
     static void recount(Link& link);
+
+    // An error in a group's level changes what it leaves to the group of a link that it crosses.
+    // This is the most that it is magnified so, on any link but `except`.
+    static double gain_of(const Link& link, const Link* except = nullptr);
+    // For after the link's own shares have changed.
+    void update_gains(Link& link);
 
     // Calls `settle` for each link that is tight and has changed, or is slack and seems overloaded,
     // until there is none. What a call does to its own link does not count.
@@ -93,6 +102,7 @@ private:
     Crossing& crossing_of(Link& bottleneck, Link& link);
     void drop(Crossing& crossing, Link& bottleneck, Link& link);
     void add_shares(const Hop& hop, Link& bottleneck, double flows);
+    void unsettle(Link& link);
     void add_load(Link& link, double load, double rate);
 
     std::deque<Crossing> crossings_;

@@ -7,15 +7,36 @@
 namespace vtime {
 namespace {
 
-// The relative error of a rate that is not worth so many steps. A step is a look at one crossing.
-double tolerance(std::size_t steps) {
-    constexpr double rounding = 1e-12;
+// The relative error of a rate that is not worth so many steps, if others would feel it `gain`
+// times over. A step is a look at one crossing.
+double tolerance(std::size_t steps, double gain = 1) {
+    constexpr double rounding = 1e-10;
+    constexpr std::size_t free_steps = 8;
     constexpr double per_step = 1e-4;
     constexpr double most = 2e-3;
-    return std::min(most, rounding + per_step * static_cast<double>(steps));
+    const double worth = steps <= free_steps ? 0 : per_step * static_cast<double>(steps);
+    return rounding + std::min(worth, most / gain);
 }
 
-constexpr std::size_t steps_to_move_a_cohort = 20;
+// Whether the cohorts of `end` are so much faster than `link` allows that they must join its group.
+bool must_join(const GroupLoads::End& end, const GroupLoads::Link& link, double level) {
+    const GroupLoads::Link& from = *end.other;
+    if (from.level <= level) {
+        return false;
+    }
+    const double excess = from.level / level - 1;
+    const std::size_t cohorts = end.crossing->hops.size();
+    const std::size_t steps = cohorts * link.crossed_by.size(); // as others may follow
+    // Those that stay behind would get what these give up.
+    const double gain = from.cohorts > cohorts ? end.shares / (from.shares - end.shares) : 1;
+    return excess > tolerance(steps, std::max(gain, 1.0)) ||
+           (excess > tolerance(steps, from.gain) &&
+            excess > tolerance(steps, GroupLoads::gain_of(from, &link)));
+}
+
+bool is_off(const GroupLoads::Link& link, double fair) {
+    return std::abs(fair - link.level) > tolerance(link.tight_crossed.size(), link.gain) * fair;
+}
 
 } // namespace
 
@@ -46,6 +67,7 @@ void GroupedSharing::reshare() {
         } else {
             settle_other(link);
         }
+        loads_.update_gains(link);
     });
 }
 
@@ -147,13 +169,12 @@ void GroupedSharing::set_level(Link& link, double level) {
 void GroupedSharing::settle_bottleneck(Link& link) {
     // The fair level is this, or else between this and the highest of the others.
     const double left = (link.capacity - link.others_load) / link.shares;
-    const std::size_t steps = link.tight_crossed.size();
     if (link.others_highest <= left) {
-        if (std::abs(left - link.level) > tolerance(steps) * left) {
+        if (is_off(link, left)) {
             set_level(link, left);
         }
     } else if (std::max(link.others_highest - link.level, link.level - left) >
-               tolerance(steps + link.crossed_by.size()) * link.level) {
+               tolerance(link.crossed_by.size(), link.gain) * link.level) {
         regroup(link);
     }
 }
@@ -168,12 +189,15 @@ void GroupedSharing::settle_other(Link& link) {
     } else if (link.others_highest > absurd * link.capacity) {
         GroupLoads::recount(link);
     }
-    // One crossing might have to give up all of it.
-    const double overload = link.others_load - link.capacity;
-    const std::size_t crossings = link.crossed_by.size();
     if (link.others_load <= slack_below * link.capacity) {
         GroupLoads::set_tight(link, false);
-    } else if (overload * static_cast<double>(crossings) > tolerance(crossings) * link.capacity) {
+        return;
+    }
+    // One flow, or one crossing, might have to give up all of the overload.
+    const std::size_t crossings = link.crossed_by.size();
+    const double least_load =
+        std::min(link.others_highest, link.capacity / static_cast<double>(crossings));
+    if (link.others_load - link.capacity > tolerance(crossings) * least_load) {
         regroup(link);
     }
 }
@@ -190,17 +214,13 @@ void GroupedSharing::regroup(Link& link) {
     const double level = fair_level(link.capacity, claims_);
     joining_.clear();
     for (const GroupLoads::End& end : link.crossed_by) {
-        const double excess = end.other->level - level;
-        if (excess > 0 &&
-            excess > tolerance(steps_to_move_a_cohort * end.crossing->hops.size()) * level) {
+        if (must_join(end, link, level)) {
             for (const GroupLoads::Hop& hop : end.crossing->hops) {
                 joining_.push_back(hop.cohort);
             }
         }
     }
-    if (!joining_.empty() ||
-        (link.cohorts > 0 &&
-         std::abs(level - link.level) > tolerance(link.tight_crossed.size()) * level)) {
+    if (!joining_.empty() || (link.cohorts > 0 && is_off(link, level))) {
         set_level(link, level);
     }
     for (GroupLoads::Cohort* const cohort : joining_) {

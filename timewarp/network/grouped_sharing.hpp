@@ -8,7 +8,8 @@
 // That alone is exact. But where many full links cross each other, every change would reach them
 // all, if only faintly. So a link puts a correction off while it is small for the steps that it
 // would take (`tolerance` in the source). Such errors do not add up, as a link always knows its
-// true load. The rates are those of links whose capacities are off by the tolerance at most.
+// true load. But a few flows that live on what many leave would feel them many times over, and
+// there the tolerance is that much smaller.
 #pragma once
 
 #include "support/link_share.hpp"
