@@ -51,20 +51,20 @@ void BandwidthSharing::add(FlowId flow, std::span<const LinkShare> route, Bandwi
 
 void BandwidthSharing::remove(FlowId flow) {
     Flow& state = flows_[index_of(flow)];
-    for (std::size_t hop = 0; hop < state.route.size(); ++hop) {
-        const LinkId crossed = state.route[hop].link;
-        const float share = state.route[hop].share;
-        Link& link = links_[index_of(crossed)];
-        link.load -= link.load_of(state.rate * share);
+    const std::uint32_t* places = state.places.data();
+    for (const LinkShare hop : state.route) {
+        const std::uint32_t place = *places++;
+        Link& link = links_[index_of(hop.link)];
+        link.load -= link.load_of(state.rate * hop.share);
         if (const FlowId last = link.flows.back(); last != flow) {
             Flow& moved = flows_[index_of(last)];
             const auto its_hop = std::find_if(moved.route.begin(), moved.route.end(),
-                                              [&](LinkShare its) { return its.link == crossed; });
-            moved.places[its_hop - moved.route.begin()] = state.places[hop];
-            link.flows[state.places[hop]] = last;
+                                              [&](LinkShare its) { return its.link == hop.link; });
+            moved.places[its_hop - moved.route.begin()] = place;
+            link.flows[place] = last;
         }
         link.flows.pop_back();
-        unsettle_if_affected(crossed);
+        unsettle_if_affected(hop.link);
     }
     state.reported_rate = state.rate;
     if (--flow_count_ == 0) {

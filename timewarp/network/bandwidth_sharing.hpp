@@ -1,4 +1,4 @@
-// Max-min fair sharing of links among flows.
+// Max-min fair sharing of links among flows, exactly and flow by flow.
 //
 // Rates are max-min fair when none can rise without lowering one that is no higher. Give each link
 // a level, which no flow on it may exceed, and let each flow run at the lowest level on its route.
@@ -38,6 +38,8 @@ public:
     void add(FlowId flow, std::span<const LinkShare> route, Bandwidth cap = no_cap);
     void remove(FlowId flow);
 
+    // Whether reshare() has nothing to do.
+    [[nodiscard]] bool is_settled() const { return touched_.empty() && unsettled_.empty(); }
     // Brings the rates up to date. Returns the flows whose rate changed, until the next call.
     std::span<const FlowId> reshare();
 

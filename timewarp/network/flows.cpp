@@ -50,6 +50,9 @@ void Flows::update_rates(Instant now) {
         update_grouped(now);
         return;
     }
+    if (sharing_.is_settled() && continued_.empty()) {
+        return;
+    }
     const std::span<const FlowId> changed = sharing_.reshare();
     if (listener_ != nullptr && changed.size() > 1) {
         for (const FlowId id : changed) {
