@@ -288,5 +288,31 @@ TEST(HeavySharing, AListenerGetsAllBytesInFewIntervalsAndChangesNoTime) {
     }
 }
 
+// The seed decides in which order the ranks' posts reach the engine.
+std::vector<Duration> alltoall_completions(unsigned seed) {
+    constexpr std::size_t ranks = 32;
+    ScriptedJob job{ranks};
+    std::vector<ScriptedJob::Handle> receives;
+    for (std::size_t rank = 0; rank < ranks; ++rank) {
+        for (std::size_t step = 1; step < ranks; ++step) {
+            receives.push_back(
+                job.receive(id_at<Rank>(rank), 0s, id_at<Rank>((rank + step) % ranks)));
+        }
+        for (std::size_t step = 1; step < ranks; ++step) {
+            job.send(id_at<Rank>(rank), (rank * rank % 17 + step) * 30us,
+                     id_at<Rank>((rank + step) % ranks), 8192);
+        }
+    }
+    job.run(seed);
+    std::vector<Duration> completions(receives.size());
+    std::ranges::transform(receives, completions.begin(),
+                           [&](ScriptedJob::Handle receive) { return job.completed_at(receive); });
+    return completions;
+}
+
+TEST(HeavySharing, TimesDoNotDependOnTheOrderOfPosts) {
+    EXPECT_EQ(alltoall_completions(1), alltoall_completions(2));
+}
+
 } // namespace
 } // namespace vtime::test::heavy

@@ -88,7 +88,7 @@ private:
 
     void unsettle_if_affected(LinkId id);
     void settle(LinkId id);
-    [[nodiscard]] Claim claim_of(const Flow& flow, LinkId seen_from) const;
+    [[nodiscard]] Claim claim_of(const Flow& flow, LinkId on) const;
     void set_rate(FlowId id, double rate);
 
     std::vector<Link> links_;
