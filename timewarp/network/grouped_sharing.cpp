@@ -12,10 +12,8 @@ namespace {
 double tolerance(std::size_t steps, double gain = 1) {
     constexpr double rounding = 1e-10;
     constexpr std::size_t free_steps = 8;
-    constexpr double per_step = 1e-4;
     constexpr double most = 1e-3;
-    const double worth = steps <= free_steps ? 0 : per_step * static_cast<double>(steps);
-    return rounding + std::min(worth, most / gain);
+    return rounding + (steps <= free_steps ? 0 : most / gain);
 }
 
 // Whether the cohorts of `end` are so much faster than `link` allows that they must join its group.
