@@ -29,7 +29,7 @@ EXTRA_DIST = $(library_sources) LICENSE README.md docs quickstart annotations/vt
 	mca_component/exports.map build-aux/layers build-aux/packages build-aux/units \
 	examples/ethernet.toml examples/infiniband.toml examples/melt.lammps bench/run \
 	bench/accuracy bench/accuracy.gnuplot bench/hosts bench/median bench/testnet \
-	bench/measure bench/parts bench/simgrid-trace bench/smpi bench/routing bench/htsim.csv
+	bench/measure bench/published bench/parts bench/simgrid-trace bench/smpi bench/routing bench/htsim.csv
 include platform_models/presets/presets.am
 include analysis/report/page/page.am
 
@@ -175,6 +175,9 @@ bench: install-stage bench/workloads$(EXEEXT) bench/engine$(EXEEXT) bench/memory
 accuracy: install-stage bench/patterns$(EXEEXT) bench/workloads$(EXEEXT)
 	$(stage_environment) $(srcdir)/bench/accuracy bench/patterns$(EXEEXT) bench/workloads$(EXEEXT) accuracy
 
+accuracy-published: install-stage
+	$(stage_environment) $(srcdir)/bench/published/run accuracy-published
+
 bench-hosts: install-stage bench/workloads$(EXEEXT)
 	$(stage_environment) $(srcdir)/bench/hosts bench/workloads$(EXEEXT)
 
@@ -206,4 +209,5 @@ check-alone: vtime_config.h $(BUILT_SOURCES)
 	echo $(addprefix $(srcdir)/,$(filter $(or $(addsuffix .%,$(basename $(ONLY))),%),$(separate_sources))) | \
 		xargs -r -P "$$(nproc)" -n 4 $(CXX) -w -fsyntax-only $(lint_flags)
 
-.PHONY: check-alone check-units check-jobs check-transports check-threads install-link install-stage bench bench-hosts accuracy lint
+.PHONY: check-alone check-units check-jobs check-transports check-threads install-link install-stage bench bench-hosts accuracy \
+	accuracy-published lint

@@ -181,6 +181,11 @@ TEST(MachineFiles, AnotherTopologyLeavesTheOldOnesKeysBehind) {
                              "my.toml: network.groups would have no effect"));
 }
 
+TEST(Presets, TakeThePacketModelInPlaceOfTheirRouting) {
+    EXPECT_EQ(Fabric(load_platform("slingshot-11", "nic.queue=64KiB"), 2).routing(),
+              Routing::fixed);
+}
+
 TEST(Presets, MarkEveryFigureAndServeAnySize) {
     const std::string defaults = text_of(Platform{});
     for (const Preset& preset : presets()) {

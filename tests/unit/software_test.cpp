@@ -305,6 +305,15 @@ private:
     Layout layout_;
 };
 
+TEST(Calibration, TellsAProtocolsLatencyFromItsOverheads) {
+    const Platform fit = ModelledTestbed{
+        "network.bandwidth=1GB/s,network.latency=1us,mpi.protocol_latency_at.4KiB=4us,"
+        "mpi.send_overhead_at.4KiB=1us,mpi.recv_overhead_at.4KiB=1us",
+        {.nodes = 2}}.calibrate();
+    EXPECT_NEAR(to_seconds(fit.mpi.protocol_latency.of(4096)), 4e-6, 0.1e-6);
+    EXPECT_NEAR(to_seconds(fit.mpi.send_overhead.of(4096)), 1e-6, 0.05e-6);
+}
+
 TEST(Calibration, FindsAShapedStream) {
     const Platform fit = ModelledTestbed{
         "network.bandwidth=1MB/s,mpi.eager_limit=9000B,mpi.async_progress=false,"
