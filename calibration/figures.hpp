@@ -1,4 +1,4 @@
-// Fitted values as a platform file has them: four digits are more than any measurement gives.
+// What both kinds of fit share. They write four digits, which is more than any measurement gives.
 #pragma once
 
 #include "support/quantity.hpp"
@@ -6,6 +6,12 @@
 #include <fmt/core.h>
 
 namespace vtime::calibration {
+
+inline constexpr ByteCount kibibyte = 1024;
+inline constexpr ByteCount mebibyte = kibibyte * kibibyte;
+
+// The overheads leave at least this share of an empty message's time to the links.
+inline constexpr double least_latency_share = 0.1;
 
 inline double rounded(double value) {
     return std::stod(fmt::format("{:.4g}", value));

@@ -15,8 +15,6 @@ namespace {
 constexpr double usual_tcp_queue = 128 * 1024;
 constexpr double least_queue = 16 * 1024;
 constexpr double least_spread = 0.03;
-// The overheads leave at least this share of an empty message's time to the links.
-constexpr double least_latency_share = 0.1;
 
 class Fitter {
 public:

@@ -1,12 +1,13 @@
 #include "calibration/measurements.hpp"
 
+#include "calibration/figures.hpp"
+
 #include <algorithm>
 
 namespace vtime::calibration {
 namespace {
 
-constexpr ByteCount kibibyte = 1024;
-constexpr ByteCount most_bytes = 16 * kibibyte * kibibyte;
+constexpr ByteCount most_bytes = 16 * mebibyte;
 // No transfer takes more than about twice this, so a slow network takes no longer than a fast one.
 constexpr double longest_transfer = 0.2;
 constexpr double round_seconds = 0.01;
@@ -104,8 +105,7 @@ private:
         if (measured_.layout.has_neighbour()) {
             measured_.local_round_trip = measure(ping_pong(0, Role::neighbour), 1e-6);
             measured_.local_send_call = measure(send_call(0, {}, Role::neighbour), 1e-6);
-            measured_.local_large_round_trip =
-                measure(ping_pong(kibibyte * kibibyte, Role::neighbour), 1e-3);
+            measured_.local_large_round_trip = measure(ping_pong(mebibyte, Role::neighbour), 1e-3);
             testbed_.dismiss(Role::neighbour);
         }
     }

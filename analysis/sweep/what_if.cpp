@@ -23,6 +23,11 @@ void multiply_latencies(Platform& platform, double factor) {
     scale(network.latency);
     scale(platform.node.nic_latency);
     scale(platform.mpi.offload_latency);
+    SizeCurve<Duration>& by_size = platform.mpi.protocol_latency.by_size;
+    for (auto [bytes, latency] : by_size) {
+        scale(latency);
+        by_size.insert_or_assign(bytes, latency);
+    }
     std::vector optional{&network.backbone_latency, &network.switch_latency,
                          &network.global_latency};
     for (GraphSpec::Link& link :

@@ -23,7 +23,8 @@ std::string remarks_on(const Fitting& fitting, const std::string& base) {
         std::string_view what;
         std::string_view benchmark;
     };
-    constexpr std::array<Need, 6> needs{{
+    constexpr std::array<Need, 7> needs{{
+        {"mpi.efficiency_at", "The bandwidth", "osu_bw on two nodes, up to 4 MiB"},
         {"node.nic_latency", "The latency between nodes", "osu_latency or PingPong on two nodes"},
         {"mpi.send_overhead", "The cost of a call", "osu_bw on two nodes"},
         {"nic.message_rate", "A NIC's message rate", "osu_mbw_mr on two full nodes"},
@@ -33,7 +34,9 @@ std::string remarks_on(const Fitting& fitting, const std::string& base) {
     }};
     std::string remarks;
     for (const auto& [key, what, benchmark] : needs) {
-        if (!fitting.is_settled(key)) {
+        const bool is_bandwidth_known =
+            key == "mpi.efficiency_at" && fitting.is_settled("network.bandwidth");
+        if (!fitting.is_settled(key) && !is_bandwidth_known) {
             remarks += fmt::format("{} is that of {}. To fit it, add {}.\n", what, in_quotes(base),
                                    benchmark);
         }

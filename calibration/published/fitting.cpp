@@ -40,7 +40,8 @@ std::vector<ByteCount> larger_sizes(const Curves& curves) {
         all.insert(point.bytes);
     }
     const std::vector<ByteCount> sorted{all.begin(), all.end()};
-    const std::size_t count = std::min(sorted.size(), SizeCurve<Duration>::most_points);
+    // Leaves room for the base's entries beyond these sizes.
+    const std::size_t count = std::min<std::size_t>(sorted.size(), 20);
     std::vector<ByteCount> sizes;
     for (std::size_t kept = 1; kept <= count; ++kept) {
         sizes.push_back(sorted[kept * sorted.size() / count - 1]);
@@ -62,13 +63,23 @@ void Fitting::set(const std::string& key, const std::string& value) {
         set_key(platform_, key, value);
         platform_.sources.erase(key);
         platform_.sources[std::string{table_of(key)}] = "measured: fitted to benchmarks' results";
-        fitted_.insert(key);
+        fitted_.insert({key, std::string{table_of(key)}});
     }
 }
 
 void Fitting::reset(std::string_view key) {
     remove_keys(platform_,
                 [&](std::string_view each) { return belongs_to(each, key) && !is_held(each); });
+}
+
+void Fitting::reset_sizes(std::string_view table, std::span<const ByteCount> sizes) {
+    remove_keys(platform_, [&](std::string_view key) {
+        if (sizes.empty() || key == table || table_of(key) != table || is_held(key)) {
+            return false;
+        }
+        const ByteCount bytes = any_size(key.substr(table.size() + 1));
+        return bytes >= sizes.front() && bytes <= sizes.back();
+    });
 }
 
 double Fitting::error(const Points& points) const {
@@ -80,16 +91,21 @@ double Fitting::error(const Points& points) const {
     return errors.empty() ? 0 : median_of(errors);
 }
 
-double Fitting::solve(const Points& points, double low, double high,
-                      const std::function<void(double)>& apply) const {
+void Fitting::solve(const Points& points, double low, double high,
+                    const std::function<void(double)>& apply) {
     constexpr double near_enough = 1e-3;
     const auto error_at = [&](double value) {
         apply(value);
         const double found = error(points);
         return std::abs(found) < near_enough ? 0 : found;
     };
+    const Fitting before = *this;
     const double at_low = error_at(low);
     const double at_high = error_at(high);
+    if (at_low == at_high && at_low != 0) {
+        *this = before;
+        return;
+    }
     double best = std::abs(at_low) <= std::abs(at_high) ? low : high;
     if (at_low * at_high < 0) {
         std::uintmax_t most_steps = 16;
@@ -99,12 +115,11 @@ double Fitting::solve(const Points& points, double low, double high,
         best = (one + other) / 2;
     }
     apply(best);
-    return best;
 }
 
-double Fitting::solve(const Points& points, double low, double high, const std::string& key,
-                      std::string (*as_text)(double)) {
-    return solve(points, low, high, [&](double value) { set(key, as_text(value)); });
+void Fitting::solve(const Points& points, double low, double high, const std::string& key,
+                    std::string (*as_text)(double)) {
+    solve(points, low, high, [&](double value) { set(key, as_text(value)); });
 }
 
 } // namespace vtime::calibration

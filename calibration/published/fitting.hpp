@@ -38,17 +38,19 @@ public:
     void set(const std::string& key, const std::string& value);
     // Back to its default. So are the sizes of that key.
     void reset(std::string_view key);
+    // Drops the entries of a key that ends in _at, from the first of `sizes` to the last.
+    void reset_sizes(std::string_view table, std::span<const ByteCount> sizes);
 
     // The median logarithm of the model's time over the measured one.
     [[nodiscard]] double error(const Points& points) const;
 
-    // Calls `apply` last with the value from `low` to `high` that brings error() nearest to zero,
-    // and returns it. The error must only rise, or only fall, with the value.
-    double solve(const Points& points, double low, double high,
-                 const std::function<void(double)>& apply) const;
+    // Calls `apply` last with the value from `low` to `high` that brings error() nearest to zero.
+    // The error must only rise, or only fall, with the value. If it does neither, nothing changes.
+    void solve(const Points& points, double low, double high,
+               const std::function<void(double)>& apply);
     // The same for one key, whose text `as_text` writes.
-    double solve(const Points& points, double low, double high, const std::string& key,
-                 std::string (*as_text)(double));
+    void solve(const Points& points, double low, double high, const std::string& key,
+               std::string (*as_text)(double));
 
 private:
     [[nodiscard]] bool is_held(std::string_view key) const;

@@ -10,11 +10,11 @@
 namespace vtime::calibration {
 namespace {
 
-constexpr ByteCount large_message = 256 * 1024;
+// From here on, a message's time is mostly that of its bytes.
+constexpr ByteCount large_message = 64 * kibibyte;
+constexpr ByteCount most_eager_bytes = 128 * kibibyte;
 // A stream at this share of its best rate is held up by the link, and below it by the calls.
 constexpr double link_bound_share = 0.75;
-// The links keep at least this share of an empty message's time.
-constexpr double least_latency_share = 0.1;
 
 double rate_of(const MeasuredPoint& point) {
     return point.curve->benchmark->gives_rate()
@@ -43,9 +43,11 @@ public:
     }
 
     void fit() {
-        if (!ping_pongs_.empty()) {
-            fitting_.reset("mpi.protocol_latency_at");
-        }
+        Curves all = ping_pongs_;
+        all.insert(all.end(), lone_.begin(), lone_.end());
+        all.insert(all.end(), crowd_.begin(), crowd_.end());
+        const std::vector<ByteCount> sizes = larger_sizes(all);
+        fitting_.reset_sizes("mpi.protocol_latency_at", larger_sizes(ping_pongs_));
         if (!lone_.empty()) {
             fitting_.reset("mpi.send_overhead_at");
             fitting_.reset("mpi.recv_overhead_at");
@@ -57,14 +59,14 @@ public:
             fit_latency();
         }
         fit_bandwidth();
-        Curves all = ping_pongs_;
-        all.insert(all.end(), lone_.begin(), lone_.end());
-        all.insert(all.end(), crowd_.begin(), crowd_.end());
-        for (const ByteCount bytes : larger_sizes(all)) {
+        for (const ByteCount bytes : sizes) {
             for (int pass = 0; pass < 2; ++pass) {
                 fit_protocol_latency(bytes);
                 fit_streams(bytes);
             }
+        }
+        // Larger sizes may have moved the eager limit, or what is interpolated for smaller ones.
+        for (const ByteCount bytes : sizes) {
             fit_protocol_latency(bytes);
         }
     }
@@ -156,12 +158,19 @@ private:
 
     // The base's rate stays if it is a little above the measured one, as a nominal rate is.
     void fit_bandwidth() {
-        const Points lone = fastest_of(lone_.empty() ? ping_pongs_ : lone_);
         const Points crowd = fastest_of(crowd_);
+        const bool has_stream = !fastest_of(lone_).empty();
+        const Points lone = fastest_of(has_stream ? lone_ : ping_pongs_);
         if (lone.empty() && crowd.empty()) {
             return;
         }
         fitting_.reset("mpi.efficiency_at");
+        // Short of the largest sizes, a ping-pong cannot tell a slow link from latency. So the
+        // link's rate stays unless the ping-pong is faster.
+        if (!has_stream && crowd.empty() && lone.front().bytes < mebibyte &&
+            fitting_.error(lone) < 0) {
+            return;
+        }
         if (crowd.empty() && platform().nic.flow_bandwidth) {
             solve_bandwidth(lone, "nic.flow_bandwidth");
         } else {
@@ -176,7 +185,7 @@ private:
         if (!crowd.empty() && fitting_.error(lone) < std::log(0.9)) {
             solve_bandwidth(lone, "nic.flow_bandwidth");
         }
-        if (!lone_.empty() || !crowd_.empty()) {
+        if (has_stream || !crowd.empty()) {
             fitting_.reset("mpi.efficiency_at");
         }
     }
@@ -184,16 +193,24 @@ private:
     // No message may take less of the links than a smaller one.
     void solve_efficiency(const Points& points, ByteCount bytes) {
         double least_wire_bytes = std::max(real(bytes), real(platform().mpi.header));
-        for (const auto& smaller : platform().mpi.efficiency) {
-            if (smaller.bytes < bytes) {
-                least_wire_bytes =
-                    std::max(least_wire_bytes, 1.001 * platform().mpi.wire_bytes(smaller.bytes));
+        double most_wire_bytes = std::numeric_limits<double>::infinity();
+        for (const auto& [other, share] : platform().mpi.efficiency) {
+            if (other < bytes) {
+                least_wire_bytes = std::max(least_wire_bytes, 1.001 * real(other) / share);
+            } else if (other > bytes) {
+                most_wire_bytes = std::min(most_wire_bytes, real(other) / share / 1.001);
             }
         }
-        fitting_.solve(points, least_wire_bytes, 8 * least_wire_bytes, [&](double wire_bytes) {
+        if (least_wire_bytes >= most_wire_bytes) {
+            return;
+        }
+        const auto apply = [&](double wire_bytes) {
             fitting_.set("mpi.efficiency_at." + written(bytes),
                          written(rounded(real(bytes) / wire_bytes)));
-        });
+        };
+        apply(least_wire_bytes);
+        fitting_.solve(points, least_wire_bytes, std::min(8 * least_wire_bytes, most_wire_bytes),
+                       apply);
     }
 
     void fit_streams(ByteCount bytes) {
@@ -231,8 +248,12 @@ private:
             return fitting_.error(points) < 0.02;
         };
         // There is no time for a handshake.
-        if (!solve() && !platform().mpi.is_eager(bytes) && bytes < large_message) {
+        if (!solve() && !platform().mpi.is_eager(bytes) && bytes <= most_eager_bytes) {
+            const Fitting before = fitting_;
             fitting_.set("mpi.eager_limit", size);
+            if (!solve()) {
+                fitting_ = before;
+            }
         }
         // The calls overlap the transfer.
         if (!solve() && !platform().mpi.recv_overhead.by_size.empty()) {

@@ -7,9 +7,6 @@
 namespace vtime::calibration {
 namespace {
 
-constexpr ByteCount kibibyte = 1024;
-constexpr ByteCount mebibyte = kibibyte * kibibyte;
-
 // In shared memory the two ranks do nearly all the work themselves, as cache misses.
 constexpr double overhead_share = 0.4;
 
@@ -23,10 +20,18 @@ bool reduces(const Curve& curve) {
            is_reduction(curve.benchmark->operation);
 }
 
+// Fewer ranks may not reach the node's limits. Empty if no curve has `least` ranks.
+Curves with_most_ranks(Curves curves, std::uint32_t least) {
+    for (const Curve* const curve : curves) {
+        least = std::max(least, curve->ranks());
+    }
+    std::erase_if(curves, [&](const Curve* curve) { return curve->ranks() < least; });
+    return curves;
+}
+
 void fit_empty_message(const Curves& ping_pongs, Fitting& fitting) {
     if (const Points smallest = smallest_points(ping_pongs); !smallest.empty()) {
         const double whole = smallest.front().curve->seconds_at(smallest.front().bytes);
-        fitting.reset("mpi.local_overhead");
         fitting.set("node.latency", as_time((1 - 2 * overhead_share) * whole));
         fitting.solve(smallest, 0, whole, "mpi.local_overhead", as_time);
     }
@@ -35,7 +40,8 @@ void fit_empty_message(const Curves& ping_pongs, Fitting& fitting) {
 // The bandwidth is that of the best size. The ranks copy a message themselves, so no stream could
 // hide what the other sizes lose: that is overhead.
 void fit_sizes(const Curves& ping_pongs, Fitting& fitting) {
-    if (larger_sizes(ping_pongs).empty()) {
+    const std::vector<ByteCount> sizes = larger_sizes(ping_pongs);
+    if (sizes.empty()) {
         return;
     }
     fitting.reset("mpi.local_overhead_at");
@@ -53,10 +59,19 @@ void fit_sizes(const Curves& ping_pongs, Fitting& fitting) {
     if (best_rate > 0) {
         fitting.set("node.bandwidth", as_rate(best_rate));
     }
-    for (const ByteCount bytes : larger_sizes(ping_pongs)) {
+    for (const ByteCount bytes : sizes) {
         const Points points = points_of(ping_pongs, bytes, bytes);
         fitting.solve(points, 0, points.front().curve->seconds_at(bytes),
                       "mpi.local_overhead_at." + written(bytes), as_time);
+    }
+    // Still larger messages have left the caches too, and so keep the rate of the largest.
+    constexpr ByteCount beyond = 1024;
+    if (const auto& overhead = fitting.platform().mpi.local_overhead;
+        overhead && sizes.back() >= mebibyte) {
+        const double growth =
+            std::max(0.0, to_seconds(overhead->of(sizes.back()) - overhead->empty));
+        fitting.set("mpi.local_overhead_at." + written(beyond * sizes.back()),
+                    as_time(to_seconds(overhead->empty) + beyond * growth));
     }
 }
 
@@ -82,6 +97,11 @@ Points with_working_sets(const Curves& curves, ByteCount least, ByteCount most) 
 // A point is in the caches or not, so its two times tell its error for every limit.
 void fit_caches(const Curves& crowds, Fitting& fitting) {
     const Points points = with_working_sets(crowds, least_cache / 2, most_cache);
+    if (points.empty() || !fitting.platform().node.copy_bandwidth) {
+        return;
+    }
+    fitting.reset("node.cached_copy_bandwidth");
+    fitting.reset("mpi.cache_limit");
     const auto errors = [&] {
         std::vector<double> all;
         for (const MeasuredPoint& point : points) {
@@ -123,41 +143,37 @@ void fit_memory(const Curves& crowds, Fitting& fitting) {
     if (largest.empty()) {
         return;
     }
-    fitting.reset("node.cached_copy_bandwidth");
-    fitting.reset("mpi.cache_limit");
     const double all_ranks =
         largest.front().curve->ranks() * fitting.platform().node.bandwidth.bytes_per_second;
     // By its inverse, in which the time is linear.
     fitting.solve(largest, 1 / all_ranks, 200 / all_ranks, [&](double seconds_per_byte) {
         fitting.set("node.copy_bandwidth", as_rate(1 / seconds_per_byte));
     });
-    fit_caches(crowds, fitting);
 }
 
 } // namespace
 
 void fit_node(std::span<const Curve> curves, Fitting& fitting) {
     Curves ping_pongs;
-    Curves crowds;
-    Curves reductions;
-    Curves full;
+    Curves others;
     for (const Curve& curve : curves) {
-        if (curve.nodes == 1 && curve.ranks() > 2) {
-            full.push_back(&curve);
-        }
         if (curve.nodes == 1 && curve.benchmark->traffic == Traffic::ping_pong &&
             curve.ranks() == 2) {
             ping_pongs.push_back(&curve);
-        } else if (curve.nodes == 1 && reduces(curve)) {
-            reductions.push_back(&curve);
-        } else if (curve.nodes == 1 && curve.ranks() > 2) {
-            crowds.push_back(&curve);
+        } else if (curve.nodes == 1) {
+            others.push_back(&curve);
         }
     }
+    Curves reductions;
+    Curves copies;
+    std::ranges::partition_copy(others, std::back_inserter(reductions), std::back_inserter(copies),
+                                [](const Curve* curve) { return reduces(*curve); });
     fit_empty_message(ping_pongs, fitting);
     fit_sizes(ping_pongs, fitting);
-    fit_crowding(full, fitting);
-    fit_memory(crowds, fitting);
+    fit_crowding(with_most_ranks(others, 3), fitting);
+    fit_memory(with_most_ranks(copies, 3), fitting);
+    fit_caches(with_most_ranks(copies, 3), fitting);
+    reductions = with_most_ranks(reductions, 2);
     if (const Points points = points_of(reductions, 4 * kibibyte, ~ByteCount{}); !points.empty()) {
         fitting.solve(points, 1e-11, 1e-8, [&](double seconds_per_byte) {
             fitting.set("mpi.reduce_bandwidth", as_rate(1 / seconds_per_byte));

@@ -1,6 +1,7 @@
 #include "calibration/published/prediction.hpp"
 
 #include "rank_model/algorithms/run_steps.hpp"
+#include "rank_model/barriers.hpp"
 #include "rank_model/simulated_job.hpp"
 
 namespace vtime::calibration {
@@ -112,16 +113,25 @@ private:
 
     Task run(RankModel& model, const Steps& steps) { return run_steps(model, {}, members_, steps); }
 
+    Task run_collective(RankModel& model, CollectiveCall call) {
+        const auto rank = static_cast<std::uint32_t>(model.rank());
+        const ByteCount bytes = call.count * call.element;
+        const bool suits_switches =
+            call.operation == Operation::barrier || call.operation == Operation::allreduce;
+        model.timeline().set_working_set(working_set_of(call, rank, curve_.ranks()));
+        if (suits_switches && curve_.nodes > 1 && is_offloaded(model.mpi(), bytes)) {
+            co_await reduce_in_network(model, {{}, {}, rank, curve_.ranks()}, bytes);
+        } else {
+            const Steps steps = expand(call, rank);
+            co_await run(model, steps);
+        }
+    }
+
     // Both suites put a barrier between the calls, and print the mean over the ranks.
     Task time_collective(RankModel& model) {
-        const auto rank = static_cast<std::uint32_t>(model.rank());
-        Steps steps = expand({.operation = Operation::barrier}, rank);
-        co_await run(model, steps);
+        co_await run_collective(model, call_of(Operation::barrier, 0));
         const Instant start = model.timeline().now();
-        model.timeline().set_working_set(
-            working_set_of(call_of(curve_.benchmark->operation, bytes_), rank, curve_.ranks()));
-        steps = steps_of_repeat(rank);
-        co_await run(model, steps);
+        co_await run_collective(model, call_of(curve_.benchmark->operation, bytes_));
         count(to_seconds(model.timeline().now() - start));
     }
 

@@ -212,6 +212,13 @@ void apply_overrides(Platform& platform, Text overrides) {
             throw InputError{fmt::format("override: {}", error.what())};
         }
     }
+    // Alone, this override is the whole cost of a call within a node.
+    if (std::ranges::count(asked, "mpi.local_overhead") > 0) {
+        remove_keys(platform, [&](Text key) {
+            return (table_of(key) == "mpi.local_overhead_at" || key == "mpi.crowd_overhead") &&
+                   std::ranges::count(asked, key) == 0;
+        });
+    }
     settle_idle_keys(platform, asked);
 }
 

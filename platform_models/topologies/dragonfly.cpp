@@ -35,9 +35,14 @@ Shape shape_with(const NetworkSpec& spec, std::size_t ports, std::size_t guess) 
         shape.group = {2 * shape.ports_per_switch};
     }
     const std::size_t switches = product_of(shape.group);
-    shape.groups = spec.groups.value_or(std::max<std::size_t>(
-        divided_up(ports, switches * shape.ports_per_switch), spec.min_groups.value_or(1)));
     const std::size_t global_cables = switches * spec.global_links.value_or(shape.ports_per_switch);
+    // No more than a group's links can reach.
+    const std::size_t least_groups =
+        spec.links_between_groups
+            ? spec.min_groups.value_or(1)
+            : std::min<std::size_t>(spec.min_groups.value_or(1), global_cables + 1);
+    shape.groups = spec.groups.value_or(
+        std::max(divided_up(ports, switches * shape.ports_per_switch), least_groups));
     shape.cables_per_pair = spec.links_between_groups
                                 ? *spec.links_between_groups
                                 : global_cables / std::max<std::size_t>(shape.groups - 1, 1);

@@ -83,6 +83,25 @@ TEST(CurveFit, FindsANodesMemoryCachesAndArithmetic) {
     EXPECT_TRUE(is_within(0.05, rate(fit.mpi.reduce_bandwidth), 3e9));
 }
 
+// The figures of a data sheet say nothing of middle sizes or of caches.
+TEST(CurveFit, KeepsWhatTheBaseKnowsBetter) {
+    const std::vector<Curve> curves{
+        {benchmark_named("osu_latency"), 2, 1, 64, {{8, 1.4e-6}}},
+        {benchmark_named("osu_bw"), 2, 1, 64, {{1U << 20U, 23.5e9}}},
+        {benchmark_named("osu_alltoall"), 1, 4, 64, {{4U << 20U, 5e-3}}}};
+    const Platform base = load_platform("infiniband-hdr", "");
+    const Platform fit = fit_to_curves(curves, "infiniband-hdr", "").platform;
+    EXPECT_EQ(fit.mpi.protocol_latency.of(8192), base.mpi.protocol_latency.of(8192));
+    EXPECT_EQ(fit.mpi.cache_limit, base.mpi.cache_limit);
+}
+
+TEST(CurveFit, TakesAShortPingPongsBandwidthIfThatIsHigher) {
+    const Platform machine = load_platform("default", "network.bandwidth=50GB/s");
+    const Platform fit = fitted_to({curve_on(machine, "osu_latency", 2, 1, {0, 4096, 131072})});
+    EXPECT_TRUE(is_within(0.01, fit.network.bandwidth.bytes_per_second, 50e9));
+    EXPECT_EQ(fit.mpi.eager_limit, machine.mpi.eager_limit);
+}
+
 TEST(CurveFit, NeverLooksAtCollectivesAcrossNodes) {
     const Curve across{benchmark_named("osu_alltoall"), 2, 4, 64, {{8, 1.0}}};
     std::vector<Curve> curves = pairs_of_a_fabric();

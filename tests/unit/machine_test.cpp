@@ -186,6 +186,17 @@ TEST(Presets, TakeThePacketModelInPlaceOfTheirRouting) {
               Routing::fixed);
 }
 
+TEST(Presets, TakeOneOverheadForAllMessagesWithinANode) {
+    const MpiSpec mpi = load_platform("infiniband-hdr", "mpi.local_overhead=7ns").mpi;
+    EXPECT_EQ(mpi.local_overhead.value_or(TimeBySize{}).of(8192), 7ns);
+    EXPECT_EQ(mpi.crowd_overhead, 0ns);
+}
+
+TEST(Presets, ShrinkToWhatSmallerGroupsCanJoin) {
+    const Fabric fabric{load_platform("slingshot-11", "network.group=8,network.global_links=2"), 2};
+    EXPECT_EQ(fabric.topology().outline().switches, 17 * 8);
+}
+
 TEST(Presets, MarkEveryFigureAndServeAnySize) {
     const std::string defaults = text_of(Platform{});
     for (const Preset& preset : presets()) {

@@ -99,6 +99,13 @@ TEST(ProtocolLatency, LetsNoMessageOvertakeInMatching) {
     }
 }
 
+// The latency from rank 0, and the switches' own time.
+TEST(Benchmarks, UseTheSwitchesAsARunWould) {
+    EXPECT_EQ(
+        benchmark_time("osu_barrier", 8, 1, 0, "mpi.offload_limit=8B,mpi.offload_latency=7us"),
+        107us);
+}
+
 TEST(NodeKeys, ThatWouldHaveNoEffectAreRefused) {
     EXPECT_TRUE(override_refused("node.cached_copy_bandwidth=1GB/s", "without mpi.cache_limit"));
     EXPECT_TRUE(override_refused("mpi.crowd_overhead=1ns", "without mpi.local_overhead"));
