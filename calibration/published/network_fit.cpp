@@ -53,7 +53,7 @@ public:
             fitting_.reset("mpi.recv_overhead_at");
         }
         // Each depends a little on the others.
-        for (int pass = 0; pass < 2; ++pass) {
+        for (int pass = 0; pass < 4; ++pass) {
             fit_overheads();
             fit_message_rate();
             fit_latency();
@@ -153,7 +153,7 @@ private:
 
     void solve_bandwidth(const Points& points, const std::string& key) {
         const double rate = rate_of(points.front());
-        fitting_.solve(points, rate / 64, 2 * rate, key, as_rate);
+        fitting_.solve(points, rate / 64, 8 * rate, key, as_rate);
     }
 
     // The base's rate stays if it is a little above the measured one, as a nominal rate is.

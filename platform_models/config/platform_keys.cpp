@@ -216,7 +216,7 @@ void apply_overrides(Platform& platform, Text overrides) {
     if (std::ranges::count(asked, "mpi.local_overhead") > 0) {
         remove_keys(platform, [&](Text key) {
             return (table_of(key) == "mpi.local_overhead_at" || key == "mpi.crowd_overhead") &&
-                   std::ranges::count(asked, key) == 0;
+                   std::ranges::count(asked, table_of(key), table_of) == 0;
         });
     }
     settle_idle_keys(platform, asked);
