@@ -135,9 +135,9 @@ large_takes() {
 }
 
 @test "a preset's overheads and its cap on a flow are in a job's time" {
-    passes limited vtime run --platform efa --compute off --summary summary.json -- \
+    passes limited vtime run --platform ethernet-100g --compute off --summary summary.json -- \
         --oversubscribe -np 2 "$PROGRAMS/transfers" one_megabyte
-    summary_has '(.predicted_seconds - (3e-6 + 3 * 7.37e-6 + 1e6 / 6.9e9) | fabs) < 5e-8'
+    summary_has '(.predicted_seconds - (6e-6 + 3 * 6e-6 + 1e6 / 0.94 / 4.625e9) | fabs) < 5e-8'
 }
 
 @test "a machine that cannot run the job ends it with one message" {

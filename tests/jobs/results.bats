@@ -38,11 +38,11 @@ write_latencies() {
     local node=node.ranks=3,node.copy_bandwidth=20MB/s,node.cached_copy_bandwidth=50MB/s,mpi.cache_limit=600B
     local software=mpi.local_overhead=1us,mpi.crowd_overhead=2us,mpi.protocol_latency_at.1kB=30us
     for kind in flat hierarchical; do
-        passes recorded exact "$node,$software,mpi.collectives=$kind" 5 "$PROGRAMS/collectives" every_kind
+        passes recorded exact "$node,$software,mpi.collectives=$kind" 4 "$PROGRAMS/collectives" every_kind
         replay_is_exact
         # Without a recording, ranks run ahead.
         mv summary.json recorded.json
-        passes exact "$node,$software,mpi.collectives=$kind" 5 "$PROGRAMS/collectives" every_kind
+        passes exact "$node,$software,mpi.collectives=$kind" 4 "$PROGRAMS/collectives" every_kind
         diff <(jq -c '[.per_rank[].finish_seconds]' recorded.json) <(jq -c '[.per_rank[].finish_seconds]' summary.json)
     done
 }
