@@ -131,7 +131,7 @@ std::optional<std::string> Fabric::memory_name(LinkId link) const {
                        memory_.name_of(pair % per_node));
 }
 
-void Fabric::find_route(Rank from, Rank to, std::vector<LinkId>& route) const {
+[[gnu::flatten]] void Fabric::find_route(Rank from, Rank to, std::vector<LinkId>& route) const {
     route.clear();
     if (node_of(from) != node_of(to)) {
         const Connection ends = connection(from, to);
@@ -154,11 +154,13 @@ std::string Fabric::name_between_ends(LinkId link) const {
 
 Connection Fabric::connection(Rank from, Rank to, std::size_t rail) const {
     return {port(from, to, rail), port(to, from, rail),
-            scrambled((seed_ ^ (index_of(from) << 32U | index_of(to))) * (2 * rail + 1))};
+            routing_ == Routing::fixed
+                ? 0
+                : scrambled((seed_ ^ (index_of(from) << 32U | index_of(to))) * (2 * rail + 1))};
 }
 
 // Weighted ECMP: a path is accepted with a chance that is its health, or else the hash goes on.
-Draw Fabric::hashed_path(const Connection& connection) const {
+[[gnu::noinline]] Draw Fabric::hashed_path(const Connection& connection) const {
     constexpr int most_tries = 16;
     if (!has_changes_) {
         return connection.hash;
@@ -195,7 +197,7 @@ Draw Fabric::hashed_path(const Connection& connection) const {
     }
 }
 
-Duration Fabric::latency(Rank from, Rank to) const {
+[[gnu::flatten]] Duration Fabric::latency(Rank from, Rank to) const {
     if (from == to) {
         return {};
     }

@@ -28,13 +28,22 @@ Router::Router(const Platform& platform, const Fabric& fabric)
 }
 
 Router::Routed Router::open(FlowEnds flow) {
-    shares_.clear();
-    if (!crosses_network(flow)) {
+    const bool is_local = !crosses_network(flow);
+    if (is_local || (fabric_.routing() == Routing::fixed && rails_of(flow) == 1)) [[likely]] {
         fabric_.find_route(flow.from, flow.to, route_);
-        fabric_.append_memory_links(flow.from, flow.to, flow.is_cached, route_);
-        append_shares(route_, 1, shares_);
-        return {shares_, {unlimited}};
+        if (is_local) {
+            fabric_.append_memory_links(flow.from, flow.to, flow.is_cached, route_);
+        }
+        shares_.resize(route_.size());
+        std::ranges::transform(route_, shares_.begin(),
+                               [](LinkId link) { return LinkShare{link}; });
+        return {shares_, is_local ? Bandwidth{unlimited} : rail_cap_};
     }
+    return open_on_paths(flow);
+}
+
+[[gnu::noinline]] Router::Routed Router::open_on_paths(FlowEnds flow) {
+    shares_.clear();
     const std::size_t rails = rails_of(flow);
     const double share = 1 / static_cast<double>(rails);
     bool may_repeat = rails > 1;

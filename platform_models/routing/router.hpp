@@ -38,6 +38,7 @@ private:
     [[nodiscard]] std::size_t rails_of(FlowEnds flow) const {
         return flow.is_striped ? fabric_.rails() : 1;
     }
+    Routed open_on_paths(FlowEnds flow);
     void add_route(const Connection& connection, Draw draw, double share);
     void spray_over_bundles(const Connection& connection, double share);
     void spray(const Connection& connection, double share);

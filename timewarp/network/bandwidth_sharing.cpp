@@ -122,6 +122,14 @@ std::span<const FlowId> BandwidthSharing::reshare() {
 }
 
 inline Claim BandwidthSharing::claim_of(const Flow& flow, LinkId on) const {
+    // Held down elsewhere, so its rate is its limit.
+    if (flow.rate < links_[index_of(on)].level) {
+        const LinkShare* hop = flow.route.data();
+        while (hop->link != on) {
+            ++hop;
+        }
+        return {flow.rate, hop->share};
+    }
     Claim claim{flow.uncontended, 1};
     for (const auto [crossed, share] : flow.route) {
         if (crossed == on) {
