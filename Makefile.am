@@ -14,7 +14,8 @@ sources_in = $(sort $(shell cd $(srcdir) && find $1 -name '[!.]*.[ch]pp'))
 core_sources := $(filter-out platform_models/import/%,$(call sources_in,support \
 	platform_models timewarp rank_model hwcounters launch coordination traces/format traces/record) \
 	$(patsubst $(srcdir)/%,%,$(sort $(wildcard $(srcdir)/traces/*.[ch]pp))))
-offline_sources := $(call sources_in,platform_models/import traces/import replay analysis)
+offline_sources := $(call sources_in,platform_models/import traces/import traces/transform \
+	replay analysis)
 calibration_sources := $(filter-out calibration/probe.cpp,$(call sources_in,calibration))
 plugin_sources := $(filter-out %/unselected_hook.cpp,$(call sources_in,mca_component))
 command_sources := $(call sources_in,tools)

@@ -7,8 +7,6 @@
 namespace vtime::replaying {
 namespace {
 
-constexpr std::size_t most_slots = std::size_t{1} << 24U;
-
 // Background operations go on at the start of each call of MPI.
 bool starts_with_call(const Event& event) {
     return !is_one_of<event::Burst, event::Collective, event::EndCollective, event::Spawn,

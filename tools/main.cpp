@@ -26,6 +26,7 @@ int run_command_line(int argc, char** argv) {
     int status = EXIT_SUCCESS;
     vtime::add_run_command(app, status);
     vtime::add_record_command(app, status);
+    vtime::add_merge_command(app);
     vtime::add_replay_command(app);
     vtime::add_sweep_command(app);
     vtime::add_report_command(app);

@@ -21,6 +21,7 @@ namespace vtime {
 // Names a request from its start until a Wait takes it or a Free drops it. A rank's are dense. A
 // background operation numbers its own from zero, in the order of their starts.
 enum class Slot : std::uint32_t {};
+inline constexpr std::size_t most_slots = std::size_t{1} << 24U;
 enum class BackgroundId : std::uint64_t {};
 
 // Stands for the place in the program that polls: the variable of a test, or what a probe asks for.
@@ -54,6 +55,9 @@ struct Burst {
     // What the clock showed at the first and the last of the reads, from the start of the run.
     Duration first_reading{};
     Duration last_reading{};
+    // In a merged trace, `cpu` and `sleep` are those of the run in which their sum was least. This
+    // is how much longer the next run took. Absent if only one run has measured the burst.
+    std::optional<Duration> spread{};
 };
 
 // The gap after a failed poll is one of these, unless it is shorter than all.

@@ -23,6 +23,7 @@ struct TraceInfo {
     std::vector<std::string> files{}; // that it is read from, and no output may replace
     bool has_values = true;           // of clocks and of words in windows; version 1 has none
     bool fetches_words = false;       // some WordAccess may have fetched a value
+    bool has_spread = false;          // it is merged, from runs whose bursts differ
 };
 
 // Holds no file open between calls, and little memory: there may be 100,000 of them.

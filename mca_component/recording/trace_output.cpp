@@ -4,8 +4,6 @@
 
 #include <fmt/core.h>
 
-#include <random>
-
 namespace vtime {
 
 TraceOutput::TraceOutput(MPI_Comm world, const RunPlan* plan) : world_{world} {
@@ -18,9 +16,7 @@ TraceOutput::TraceOutput(MPI_Comm world, const RunPlan* plan) : world_{world} {
 
 void TraceOutput::make_folder(const RunPlan& plan) {
     plan.trace_folder.string().copy(shared_.folder.data(), shared_.folder.size() - 1);
-    // JSON's readers keep 53 bits.
-    std::random_device random;
-    shared_.job = std::uniform_int_distribution<std::uint64_t>{1, std::uint64_t{1} << 52U}(random);
+    shared_.job = format::new_job_number();
     shared_.is_real = plan.only_records;
     shared_.overwrites = plan.overwrites;
     shared_.settings = plan.settings;

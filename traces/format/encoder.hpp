@@ -49,14 +49,15 @@ template <class Record, std::size_t place = 0> constexpr std::size_t place_in_ev
 // Times are noise, and the rest repeats, so each compresses better apart. The two may be one.
 class Encoder {
 public:
-    Encoder(Bytes& structure, Bytes& times) : structure_{structure}, times_{times} {}
+    Encoder(Bytes& structure, Bytes& times, std::uint32_t file_version = recorded_version)
+        : structure_{structure}, times_{times}, version_{file_version} {}
 
     template <class Record> void add_event(const Record& event) {
         put(place_in_event<Record>());
         put(event);
     }
 
-    static constexpr std::uint32_t version() { return format::version; }
+    [[nodiscard]] std::uint32_t version() const { return version_; }
 
     void operator()(const auto&... values) { (put(values), ...); }
     void choice(auto value, auto /*last*/) { put(value); }
@@ -112,6 +113,7 @@ private:
 
     Bytes& structure_;
     Bytes& times_;
+    std::uint32_t version_;
 };
 
 } // namespace vtime::format

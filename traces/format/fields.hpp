@@ -1,5 +1,5 @@
 // The fields of each event, in the order of the file (docs/trace-format.md). One list serves both
-// directions: `io` is an Encoder or a Decoder. Those of version 2 come after the rest.
+// directions: `io` is an Encoder or a Decoder. Those of later versions come after the rest.
 #pragma once
 
 #include "traces/event.hpp"
@@ -8,7 +8,10 @@
 
 namespace vtime::format {
 
-inline constexpr std::uint32_t version = 2;
+// Version 3 adds only what a merged trace needs, so recordings stay in one that older vtimes read.
+inline constexpr std::uint32_t recorded_version = 2;
+inline constexpr std::uint32_t merged_version = 3;
+inline constexpr std::uint32_t newest_version = merged_version;
 
 // What became known about a Receive after it was written.
 struct Outcome {
@@ -51,6 +54,9 @@ void fields(auto& io, Is<event::Burst> auto& it) {
         if (io.version() > 1 && it.clock_reads != 0) {
             io.range(it.first_reading, it.last_reading);
         }
+    }
+    if (io.version() > 2) {
+        io(it.spread);
     }
 }
 

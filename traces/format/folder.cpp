@@ -11,6 +11,8 @@
 #include <nlohmann/json.hpp>
 #include <unistd.h>
 
+#include <random>
+
 namespace vtime::format {
 namespace {
 
@@ -51,9 +53,10 @@ Manifest manifest_from(const nlohmann::json& json, const fs::path& folder) {
             throw InputError{fmt::format("its \"{}\" is not a whole number", key)};
         }
     }
-    if (const auto found = json.at("version").get<std::uint64_t>(); found < 1 || found > version) {
+    if (const auto found = json.at("version").get<std::uint64_t>();
+        found < 1 || found > newest_version) {
         throw InputError{fmt::format("it has version {}, and this vtime reads up to version {}",
-                                     found, version)};
+                                     found, newest_version)};
     }
     const auto* const compute =
         std::ranges::find(compute_model_names, json.at("compute").get<std::string>());
@@ -69,6 +72,10 @@ Manifest manifest_from(const nlohmann::json& json, const fs::path& folder) {
     TraceInfo& info = manifest.info;
     info.has_values = manifest.version > 1;
     info.fetches_words = info.has_values && json.at("fetches_words").get<bool>();
+    if (manifest.version >= merged_version) {
+        manifest.runs = json.at("runs").get<std::vector<std::uint64_t>>();
+        info.has_spread = json.at("has_spread").get<bool>();
+    }
     if (compute == compute_model_names.end() || info.ranks < 1 || info.ranks > most_traced_ranks) {
         throw InputError{
             fmt::format("it needs a compute model, and 1 to {} ranks", most_traced_ranks)};
@@ -83,6 +90,12 @@ Manifest manifest_from(const nlohmann::json& json, const fs::path& folder) {
 }
 
 } // namespace
+
+// JSON's readers keep 53 bits.
+std::uint64_t new_job_number() {
+    std::random_device random;
+    return std::uniform_int_distribution<std::uint64_t>{1, std::uint64_t{1} << 52U}(random);
+}
 
 fs::path manifest_in(const fs::path& folder) {
     return folder / "trace.json";
@@ -140,19 +153,31 @@ void begin_trace(const fs::path& folder, const Manifest& manifest, const Platfor
 
 void write_manifest(const fs::path& folder, const Manifest& manifest) {
     const TraceInfo& info = manifest.info;
-    const nlohmann::ordered_json json{{"format", format_name},
-                                      {"version", version},
-                                      {"job", manifest.job},
-                                      {"origin", info.origin},
-                                      {"ranks", info.ranks},
-                                      {"compute", name_of(info.compute)},
-                                      {"counter_events", info.counter_events},
-                                      {"fetches_words", info.fetches_words},
-                                      {"finished", manifest.finished},
-                                      {"caveats", info.caveats}};
+    nlohmann::ordered_json json{{"format", format_name},
+                                {"version", manifest.version},
+                                {"job", manifest.job},
+                                {"origin", info.origin},
+                                {"ranks", info.ranks},
+                                {"compute", name_of(info.compute)},
+                                {"counter_events", info.counter_events},
+                                {"fetches_words", info.fetches_words},
+                                {"finished", manifest.finished},
+                                {"caveats", info.caveats}};
+    if (manifest.version >= merged_version) {
+        json["runs"] = manifest.runs;
+        json["has_spread"] = info.has_spread;
+    }
     write_file(manifest_in(folder),
                json.dump(2, ' ', false, nlohmann::json::error_handler_t::replace) + '\n',
                "manifest");
+}
+
+void copy_platform(const fs::path& from, const fs::path& to) {
+    for (const char* const name : {platform_name, hwloc_name, map_name}) {
+        if (fs::exists(from / name)) {
+            fs::copy_file(from / name, to / name);
+        }
+    }
 }
 
 Manifest read_manifest(const fs::path& folder) {

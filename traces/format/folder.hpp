@@ -11,8 +11,11 @@ struct Manifest {
     std::uint64_t job = 0; // random, and in every rank's file too
     TraceInfo info;
     bool finished = false; // every rank has written all of its file
-    std::uint32_t version = format::version;
+    std::uint32_t version = recorded_version;
+    std::vector<std::uint64_t> runs{}; // of a merged trace: the jobs of the recordings in it
 };
+
+std::uint64_t new_job_number();
 
 std::filesystem::path manifest_in(const std::filesystem::path& folder);
 std::filesystem::path rank_file_in(const std::filesystem::path& folder, Rank rank);
@@ -25,6 +28,8 @@ void check_new_trace(const std::filesystem::path& folder, bool overwrite);
 void begin_trace(const std::filesystem::path& folder, const Manifest& manifest,
                  const Platform* platform);
 void write_manifest(const std::filesystem::path& folder, const Manifest& manifest);
+// Copies the files of a trace's platform, if it has one. Throws std::system_error.
+void copy_platform(const std::filesystem::path& from, const std::filesystem::path& to);
 
 // Throws InputError.
 Manifest read_manifest(const std::filesystem::path& folder);

@@ -6,13 +6,13 @@ namespace vtime::format {
 
 RankWriter::RankWriter(const std::filesystem::path& path, const RankHeader& header,
                        OnFailure on_failure)
-    : on_failure_{std::move(on_failure)} {
+    : on_failure_{std::move(on_failure)}, version_{header.version} {
     try {
         file_.emplace(path);
     } catch (const std::system_error& error) {
         on_failure_(error);
     }
-    for (const std::uint64_t number : {std::uint64_t{version}, header.job, index_of(header.rank),
+    for (const std::uint64_t number : {std::uint64_t{version_}, header.job, index_of(header.rank),
                                        std::bit_cast<std::uint64_t>(header.cpu_speedup)}) {
         content_.add(number);
     }

@@ -12,13 +12,17 @@ struct RankHeader {
     std::uint64_t job = 0;
     Rank rank{};
     double cpu_speedup = 1;
+    std::uint32_t version = recorded_version;
 };
 
 // A background operation, while it is being written.
 class BackgroundSteps {
 public:
+    BackgroundSteps() = default;
+    explicit BackgroundSteps(std::uint32_t version) : version_{version} {}
+
     void add(std::uint64_t order, const auto& event) {
-        Encoder encoder{bytes_, bytes_};
+        Encoder encoder{bytes_, bytes_, version_};
         encoder(order - std::exchange(last_order_, order));
         encoder.add_event(event);
     }
@@ -27,6 +31,7 @@ public:
 private:
     Bytes bytes_;
     std::uint64_t last_order_ = 0;
+    std::uint32_t version_ = recorded_version;
 };
 
 class RankWriter {
@@ -40,7 +45,7 @@ public:
         if (events_.view().size() + times_.view().size() + notes_.view().size() >= block_size) {
             flush();
         }
-        Encoder{events_, times_}.add_event(event);
+        Encoder{events_, times_, version_}.add_event(event);
     }
 
     // The block that holds the last event.
@@ -61,6 +66,7 @@ private:
 
     std::optional<BlockWriter> file_;
     OnFailure on_failure_;
+    std::uint32_t version_;
     Block block_{};
     Bytes events_;
     Bytes times_;

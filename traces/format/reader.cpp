@@ -130,7 +130,7 @@ private:
     }
 
     void read_header(Cursor header, const Manifest& manifest) {
-        version_ = static_cast<std::uint32_t>(header.number_up_to(version));
+        version_ = static_cast<std::uint32_t>(header.number_up_to(newest_version));
         const std::uint64_t job = header.number();
         const std::uint64_t rank = header.number();
         if (job != manifest.job || rank != index_of(rank_)) {
@@ -225,7 +225,7 @@ private:
     std::string path_;
     Rank rank_;
     bool must_be_whole_;
-    std::uint32_t version_ = version;
+    std::uint32_t version_ = newest_version;
     double cpu_speedup_ = 1;
     std::uint64_t end_ = 0; // of the last whole block
     std::uint64_t offset_ = 0;
