@@ -54,6 +54,13 @@ struct CounterSpec {
     std::map<std::string, Duration> costs;
 };
 
+// The median errors of a platform against a real machine's benchmarks, as shares of the time.
+struct KnownError {
+    std::optional<std::string> against; // the machines, or "nothing"
+    std::optional<double> pairs;        // of ranks on two nodes
+    std::optional<double> collectives;  // across nodes
+};
+
 struct Platform {
     std::string name;
     std::optional<std::string> description;
@@ -66,6 +73,8 @@ struct Platform {
     NoiseSpec noise;
     CounterSpec counters;
     std::map<std::string, std::string> sources; // by key: where its figure comes from
+    std::map<std::string, std::string> ranges;  // by key: how far its figure may be off
+    KnownError known_error;
 };
 
 } // namespace vtime

@@ -16,6 +16,8 @@ std::string model_of(Platform platform) {
     platform.name.clear();
     platform.description.reset();
     platform.sources.clear();
+    platform.ranges.clear();
+    platform.known_error = {};
     std::string figures;
     for (const auto& [key, value] : settings_of(platform)) {
         figures += toml_line(key, value) + '\n';

@@ -74,6 +74,7 @@ CurveFit fit_to_curves(std::span<const Curve> curves, const std::string& base,
     fitting.reset("name");
     fitting.reset("description");
     fit.platform = fitting.platform();
+    fit.platform.known_error = {};
     check_software(fit.platform);
     return fit;
 }

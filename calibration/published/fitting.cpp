@@ -61,7 +61,7 @@ bool Fitting::is_held(std::string_view key) const {
 void Fitting::set(const std::string& key, const std::string& value) {
     if (!is_held(key)) {
         set_key(platform_, key, value);
-        platform_.sources.erase(key);
+        forget_source(platform_, key);
         platform_.sources[std::string{table_of(key)}] = "measured: fitted to benchmarks' results";
         fitted_.insert({key, std::string{table_of(key)}});
     }

@@ -83,6 +83,8 @@ inline ByteCount any_size(std::string_view text) {
     return parse_size(text, Zero::allowed);
 }
 
+std::string printable(std::string_view text);
+
 // The sections [mpi], [nic] and [noise].
 std::span<const Key> software_keys();
 // Throws InputError if one of their keys lacks another that it needs.

@@ -1,5 +1,6 @@
 #include "platform_models/config/layout_keys.hpp"
 
+#include "platform_models/config/platform_keys.hpp"
 #include "platform_models/topologies/topology.hpp"
 #include "support/input_error.hpp"
 #include "support/spelling.hpp"
@@ -270,7 +271,7 @@ void settle_idle_keys(Platform& platform, std::span<const std::string> asked) {
                     : "")};
         }
         unset(platform);
-        platform.sources.erase(std::string{key.name});
+        forget_source(platform, key.name);
     }
 }
 

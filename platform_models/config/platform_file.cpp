@@ -1,5 +1,6 @@
 #include "platform_models/config/platform_file.hpp"
 
+#include "platform_models/config/figures.hpp"
 #include "platform_models/config/layout_keys.hpp"
 #include "platform_models/config/platform_keys.hpp"
 #include "platform_models/node_interior.hpp"
@@ -118,8 +119,9 @@ void read_table(Platform& platform, const toml::table& table, const std::string&
         const std::string key = prefix + std::string{name.str()};
         const toml::table* const section = node.as_table();
         // A misspelt section is entered too, so that the nearest key can be suggested.
-        if (section != nullptr && (is_section(key) || prefix.starts_with("source.") ||
-                                   (prefix.empty() && !section->empty()))) {
+        if (section != nullptr &&
+            (is_section(key) || prefix.starts_with("source.") || prefix.starts_with("range.") ||
+             (prefix.empty() && !section->empty()))) {
             read_table(platform, *section, key + '.', origin);
         } else {
             read_key(platform, key, node, origin);
@@ -225,6 +227,7 @@ Platform parse_platform(std::string_view toml_text, const std::string& origin,
     name_files_from(std::filesystem::path{origin}.parent_path(), platform);
     apply_overrides(platform, overrides);
     check_software(platform);
+    check_ranges(platform);
     name_files_from({}, platform);
     read_descriptions(platform);
     return platform;

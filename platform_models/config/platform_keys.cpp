@@ -1,5 +1,6 @@
 #include "platform_models/config/platform_keys.hpp"
 
+#include "platform_models/config/figures.hpp"
 #include "platform_models/config/layout_keys.hpp"
 #include "support/input_error.hpp"
 #include "support/spelling.hpp"
@@ -27,13 +28,6 @@ void check_version(Platform& /*platform*/, Text /*entry*/, Text text) {
 
 void list_version(const Platform& /*platform*/, Text key, std::vector<Setting>& settings) {
     list_value(key, format_version, settings);
-}
-
-std::string printable(Text text) {
-    if (std::any_of(text.begin(), text.end(), [](unsigned char c) { return std::iscntrl(c); })) {
-        throw InputError{"has a control character"};
-    }
-    return std::string{text};
 }
 
 std::string key_name(Text text) {
@@ -92,6 +86,7 @@ const std::vector<Key>& all_keys() {
         std::vector<Key> all{machine_keys.begin(), machine_keys.end()};
         all.insert(all.end(), layout_keys().begin(), layout_keys().end());
         all.insert(all.end(), software_keys().begin(), software_keys().end());
+        all.insert(all.end(), accuracy_keys().begin(), accuracy_keys().end());
         return all;
     }();
     return keys;
@@ -126,6 +121,13 @@ const Key& find_key(Text name) {
 
 } // namespace
 
+std::string printable(Text text) {
+    if (std::any_of(text.begin(), text.end(), [](unsigned char c) { return std::iscntrl(c); })) {
+        throw InputError{"has a control character"};
+    }
+    return std::string{text};
+}
+
 void set_key(Platform& platform, Text key, Text value) {
     const Key& known = find_key(key);
     try {
@@ -146,8 +148,8 @@ std::vector<Setting> settings_of(const Platform& platform) {
 void remove_keys(Platform& platform, const std::function<bool(Text)>& is_unwanted) {
     Platform rest;
     for (const auto& [key, value] : settings_of(platform)) {
-        constexpr Text source = "source.";
-        if (!is_unwanted(Text{key}.substr(key.starts_with(source) ? source.size() : 0))) {
+        const bool is_about_key = key.starts_with("source.") || key.starts_with("range.");
+        if (!is_unwanted(Text{key}.substr(is_about_key ? key.find('.') + 1 : 0))) {
             set_key(rest, key, value);
         }
     }
@@ -168,6 +170,13 @@ const std::string* source_of(const Platform& platform, const std::string& key) {
         source = platform.sources.find(std::string{table_of(key)});
     }
     return source == platform.sources.end() ? nullptr : &source->second;
+}
+
+void forget_source(Platform& platform, Text key) {
+    for (auto* const marks : {&platform.sources, &platform.ranges}) {
+        marks->erase(std::string{key});
+        marks->erase(std::string{table_of(key)});
+    }
 }
 
 void require_known_key(Text key) {
@@ -206,8 +215,7 @@ void apply_overrides(Platform& platform, Text overrides) {
         try {
             const std::string& key = asked.emplace_back(trimmed(item.substr(0, equals)));
             set_key(platform, key, trimmed(item.substr(equals + 1)));
-            platform.sources.erase(key);
-            platform.sources.erase(std::string{table_of(key)});
+            forget_source(platform, key);
         } catch (const InputError& error) {
             throw InputError{fmt::format("override: {}", error.what())};
         }

@@ -22,6 +22,9 @@ std::string_view table_of(std::string_view key);
 // Where a key's value is from, which may be said for its whole table. Null if nothing says so.
 const std::string* source_of(const Platform& platform, const std::string& key);
 
+// For a key that has a new value: it is no longer assumed, nor in its range.
+void forget_source(Platform& platform, std::string_view key);
+
 // Throws InputError, with the nearest key, unless `key` is one.
 void require_known_key(std::string_view key);
 

@@ -202,8 +202,9 @@ TEST(Presets, MarkEveryFigureAndServeAnySize) {
     for (const Preset& preset : presets()) {
         const Platform platform = load_platform(std::string{preset.name}, "");
         for (const auto& [key, value] : settings_of(platform)) {
-            const bool is_figure =
-                key != "name" && key != "description" && !key.starts_with("source.");
+            const bool is_figure = key != "name" && key != "description" &&
+                                   !key.starts_with("source.") && !key.starts_with("range.") &&
+                                   !key.starts_with("known_error.");
             const bool is_default =
                 defaults.find(toml_line(key, value) + '\n') != std::string::npos;
             EXPECT_TRUE(!is_figure || is_default || source_of(platform, key) != nullptr)
