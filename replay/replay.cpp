@@ -64,9 +64,13 @@ Summary replay(const Trace& trace, const ReplayPlan& plan, ReplayObserver* obser
                        .awaits_words = words.has_value(),
                        .progress = progress};
     auto [summary, needs_readings] = run_likeliest(trace, plan, options, observer);
-    for (const Reading reading : {Reading::shortest, Reading::longest}) {
-        if (options.reading = reading; needs_readings) {
-            widen(*summary.replayed_range, try_run(trace, plan, options), reading);
+    if (needs_readings && !plan.skips_other_readings) {
+        summary.reading_ranges.push_back(summary.range());
+        for (const Reading reading : {Reading::shortest, Reading::longest}) {
+            options.reading = reading;
+            const std::optional<RunResult> other = try_run(trace, plan, options);
+            widen(*summary.replayed_range, other, reading);
+            summary.reading_ranges.push_back(other ? other->summary.range() : summary.range());
         }
     }
     if (summary.range().is_point()) {

@@ -19,6 +19,7 @@ struct ReplayPlan {
     ComputeModel compute{};
     AlgorithmChoice algorithms{};
     bool is_on_recorded_platform = false; // then the trace leaves no doubt
+    bool skips_other_readings = false;    // then only the predicted time is of use, not its range
 };
 
 // Each rank's calls come in its order of time, and a cause is told before its effect.

@@ -42,7 +42,7 @@ public:
     void reached(Instant horizon) final;
     [[nodiscard]] bool accepts_late_receives() const final { return true; }
 
-    void sent(const Message& message) final;
+    void sent(const Message& message) override;
     void matched_by(const Message& message, RequestId id) final;
     void progressed(const Message& message, Rank rank, Instant at) final;
     void transferred(const Message& message, MessagePhase phase,
@@ -50,7 +50,7 @@ public:
     void departed(const Message& message, MessagePhase phase, Instant departure,
                   Instant arrival) final;
     void barrier_filled(const post::Barrier& barrier, std::span<const Rank> members,
-                        std::span<const RequestId> requests, Duration transfer) final;
+                        std::span<const RequestId> requests, Duration transfer) override;
 
 protected:
     // The latest partner among the requests that the rank has taken since it was last asked.

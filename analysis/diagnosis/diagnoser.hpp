@@ -16,6 +16,17 @@ public:
     void end(Rank rank, Instant at, const Event& event) override;
     void spent(Rank rank, const Span& span) override;
     void posted(Rank rank, const Post& post) override;
+    void sent(const Message& message) override {
+        links_->add(message.envelope.source, message.destination);
+        CriticalPath::sent(message);
+    }
+    void barrier_filled(const post::Barrier& barrier, std::span<const Rank> members,
+                        std::span<const RequestId> requests, Duration transfer) override {
+        for (const Rank member : members) {
+            links_->add(members.front(), member);
+        }
+        CriticalPath::barrier_filled(barrier, members, requests, transfer);
+    }
     void transferred(const Message& message, MessagePhase phase,
                      const FlowInterval& interval) override {
         links_->add(interval);

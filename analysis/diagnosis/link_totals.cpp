@@ -25,6 +25,9 @@ LinkUse LinkTotals::use_until(Instant end) const {
             used.push_back(link);
         }
     }
+    links.used = used_;
+    links.used.between_switches = std::ranges::any_of(
+        used, [this](std::size_t link) { return joins_switches(id_at<LinkId>(link)); });
     std::vector<std::size_t> busiest(std::min(used.size(), most_busy_links));
     std::partial_sort_copy(
         used.begin(), used.end(), busiest.begin(), busiest.end(),
@@ -36,6 +39,15 @@ LinkUse LinkTotals::use_until(Instant end) const {
             {name_of(id_at<LinkId>(link)), capacities_[link], link_bytes_[link], use_of(link)});
     }
     return links;
+}
+
+bool LinkTotals::joins_switches(LinkId link) const {
+    const Outline& outline = fabric_.topology().outline();
+    if (cable_of(link) >= outline.cables) {
+        return false;
+    }
+    const Cable cable = fabric_.topology().cable(cable_of(link));
+    return outline.is_direct || index_of(std::min(cable.first, cable.second)) >= outline.ports;
 }
 
 std::string LinkTotals::name_of(LinkId link) const {

@@ -13,9 +13,17 @@ struct BusyLink {
     double use = 0; // the share of the run that it needs for them
 };
 
+// Which links have carried anything.
+struct UsedLinks {
+    bool within_nodes = false;
+    bool between_nodes = false;
+    bool between_switches = false; // here an empty message does not count
+};
+
 struct LinkUse {
     std::vector<BusyLink> busiest;
     std::vector<float> by_link; // each one's `use`, by LinkId
+    UsedLinks used{};
 };
 
 class LinkTotals {
@@ -30,15 +38,24 @@ public:
             link_bytes_[index_of(link)] += share * interval.bytes;
         }
     }
+    // A message, even an empty one.
+    void add(Rank from, Rank to) {
+        if (from != to) {
+            (fabric_.node_of(from) == fabric_.node_of(to) ? used_.within_nodes
+                                                          : used_.between_nodes) = true;
+        }
+    }
     [[nodiscard]] LinkUse use_until(Instant end) const;
 
 private:
+    [[nodiscard]] bool joins_switches(LinkId link) const;
     [[nodiscard]] std::string name_of(LinkId link) const;
 
     const Fabric& fabric_;
     std::size_t ranks_;
     std::vector<Bandwidth> capacities_;
     std::vector<double> link_bytes_;
+    UsedLinks used_;
 };
 
 } // namespace vtime

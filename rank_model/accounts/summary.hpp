@@ -29,6 +29,9 @@ struct Summary {
     std::uint64_t trace_events = 0; // of a replay
     std::uint64_t trace_bytes = 0;
     std::optional<PredictedRange> replayed_range{};
+    // The bounds in each reading, so that platforms can be compared in the same one. Empty if the
+    // readings do not differ.
+    std::vector<PredictedRange> reading_ranges{};
     std::vector<Doubt> doubts{}; // the heaviest first
 
     [[nodiscard]] Instant predicted() const;
