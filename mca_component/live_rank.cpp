@@ -179,7 +179,7 @@ void LiveRank::on_matched(const notice::Matched& matched) {
         request->run.is_matched = true;
         request->run.real_peer = matched.envelope.source;
         data_plane_.receive(request->buffer, matched.envelope, request->run.bytes_in_flight);
-    } else if (matched.envelope.tag == step_tag) {
+    } else if (matched.envelope.tag == step_tag || matched.envelope.tag == flag_tag) {
         step_data_->unload(matched);
     }
 }

@@ -3,6 +3,7 @@
 // gets a copy.
 #pragma once
 
+#include "platform_models/shared_collectives.hpp"
 #include "platform_models/size_curve.hpp"
 #include "support/identifiers.hpp"
 
@@ -64,6 +65,8 @@ struct MpiSpec {
 
     Collectives collectives{};
     std::optional<Bandwidth> reduce_bandwidth; // in bytes of one operand
+    TimeBySize pack_overhead;                  // for one block of an alltoall, in one round
+    SharedCollectives shared;
 
     [[nodiscard]] bool is_eager(ByteCount bytes) const { return bytes <= eager_limit; }
 

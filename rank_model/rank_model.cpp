@@ -20,6 +20,12 @@ void RankModel::pay_for_receive(ByteCount bytes, Reach reach) {
     spend(Span::Kind::overhead, no_request, [&] { timeline_.take_receive(bytes, reach); });
 }
 
+void RankModel::pay_for_work(Duration cost) {
+    if (cost > Duration{}) {
+        spend(Span::Kind::overhead, no_request, [&] { timeline_.spend(cost); });
+    }
+}
+
 void RankModel::fail_poll() {
     spend(Span::Kind::overhead, no_request, [this] { timeline_.fail_poll(); });
     if (listener_ != nullptr) {
@@ -35,7 +41,9 @@ RequestId RankModel::start() {
 
 [[gnu::flatten]] void RankModel::send(const post::Send& send, RequestState::Kind kind) {
     requests_.start(send.request, kind);
-    pay_for_send(send.bytes, reach_of(send.destination));
+    if (send.tag != flag_tag) {
+        pay_for_send(send.bytes, reach_of(send.destination));
+    }
     post::Send numbered = send;
     numbered.sequence = timeline_.next_sequence();
     numbered.is_cached = timeline_.fits_cache(send.bytes);
@@ -161,7 +169,9 @@ void RankModel::take(RequestId id) {
             listener_->before_take(id);
         }
         const Envelope& message = requests_[id].envelope;
-        pay_for_receive(message.bytes, reach_of(message.source));
+        if (message.tag != flag_tag) {
+            pay_for_receive(message.bytes, reach_of(message.source));
+        }
     }
 }
 

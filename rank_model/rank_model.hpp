@@ -59,6 +59,7 @@ public:
     }
     void pay_for_send(ByteCount bytes, Reach reach);
     void pay_for_receive(ByteCount bytes, Reach reach);
+    void pay_for_work(Duration cost); // of the library, in a collective
     void fail_poll();
 
     // Calls. Each starts a request from RequestTable::add(), which must be freed in the end.

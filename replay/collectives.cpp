@@ -22,14 +22,14 @@ public:
         : rank_{rank}, context_{context}, first_slot_{first_slot} {}
 
     void before(const CollectiveStep& step, RequestId /*request*/) override {
-        if (step.kind != Kind::combine) {
+        if (!step.is_work()) {
             event_ = event_of(step);
             rank_.job().observer->begin(rank_.rank(), rank_.timeline().now(), event_);
         }
     }
 
     void after(const CollectiveStep& step) override {
-        if (step.kind != Kind::combine) {
+        if (!step.is_work()) {
             rank_.job().observer->end(rank_.rank(), rank_.timeline().now(), event_);
         }
         if (step.starts()) {
@@ -51,10 +51,10 @@ private:
         const auto style = step.starts() ? event::Style::nonblocking : event::Style::blocking;
         if (step.sends()) {
             const Mode mode = step.synchronous ? Mode::synchronous : Mode::standard;
-            return event::Send{style, slot_, peer, context_, step_tag, step.bytes, mode};
+            return event::Send{style, slot_, peer, context_, tag_of(step), step.bytes, mode};
         }
         if (step.receives()) {
-            return event::Receive{style, slot_, {context_, peer, step_tag}, step.bytes};
+            return event::Receive{style, slot_, {context_, peer, tag_of(step)}, step.bytes};
         }
         return event::Wait{.slots = step.kind == Kind::wait ? std::span<const Slot>{&slot_, 1}
                                                             : started_};
@@ -80,6 +80,15 @@ Task Player::perform(const event::Collective& collective) {
             const Membership& members = rank_.context(collective.context).membership;
             rank_.timeline().set_working_set(
                 working_set_of(collective.call, members.place, members.members->size()));
+        }
+    }
+    if (collective.blocks && !rank_.mpi().pack_overhead.is_free()) {
+        const Duration packing =
+            packing_time(rank_.mpi(), rank_.job().plan.algorithms, collective.call,
+                         rank_.context(collective.context).membership.members->size());
+        if (packing > Duration{}) {
+            rank_.background().enter();
+            model().pay_for_work(packing);
         }
     }
     return {};
@@ -145,6 +154,8 @@ Task Player::supply_messages(event::Collective collective) {
                 return step.kind == CollectiveStep::Kind::combine;
             });
         }
+        prices_arithmetic =
+            prices_arithmetic || std::ranges::any_of(steps, &CollectiveStep::is_work);
         if (!steps.empty()) {
             rank_.background().enter();
         }

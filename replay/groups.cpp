@@ -41,7 +41,7 @@ const Group* Groups::find(std::span<const MemberRun> runs) {
                            [this](Rank rank) { return fabric_.node_of(rank); });
     Group group{groups_.size(), key, members,
                 std::ranges::adjacent_find(nodes, std::not_equal_to{}) != nodes.end(),
-                collectives_ == Collectives::hierarchical ? NodeLayout{nodes} : NodeLayout{}};
+                NodeLayout{nodes, mpi_}};
     return &groups_.emplace(key, std::move(group)).first->second;
 }
 

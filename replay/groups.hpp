@@ -21,9 +21,9 @@ struct Group {
 
 class Groups {
 public:
-    // `fabric` must outlive this.
-    Groups(const Fabric& fabric, std::size_t ranks, Collectives collectives)
-        : fabric_{fabric}, ranks_{ranks}, collectives_{collectives} {}
+    // `fabric` and `mpi` must outlive this.
+    Groups(const Fabric& fabric, std::size_t ranks, const MpiSpec& mpi)
+        : fabric_{fabric}, ranks_{ranks}, mpi_{mpi} {}
 
     // Null unless `runs` are different ranks of the job.
     const Group* find(std::span<const MemberRun> runs);
@@ -41,7 +41,7 @@ private:
 
     const Fabric& fabric_;
     std::size_t ranks_;
-    Collectives collectives_;
+    const MpiSpec& mpi_;
     std::map<std::vector<MemberRun>, Group> groups_;
     std::map<std::pair<Name, std::uint64_t>, Serial> serials_;
     std::uint64_t next_serial_ = 2;

@@ -17,7 +17,7 @@ struct Job : RunOptions {
     const ReplayPlan& plan;
     Engine& engine;
     BurstPrices prices{trace, plan};
-    Groups groups{engine.fabric(), trace.ranks, plan.platform.mpi.collectives};
+    Groups groups{engine.fabric(), trace.ranks, plan.platform.mpi};
 
     std::uint64_t events = 0;
     std::uint64_t kept_choices = 0; // of wildcards, MPI_Waitany and the like

@@ -14,6 +14,9 @@ inline constexpr RequestId no_request{std::numeric_limits<std::uint32_t>::max()}
 // The signals of MPI_Win_post and MPI_Win_complete, on the window's context.
 inline constexpr Tag window_posted_tag{-2};
 inline constexpr Tag window_completed_tag{-3};
+// Of a message that stands for a flag in shared memory. Its bytes are priced elsewhere, so it takes
+// only the latency.
+inline constexpr Tag flag_tag{-6};
 
 namespace post {
 

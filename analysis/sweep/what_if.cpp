@@ -166,6 +166,7 @@ IdealRun replay_on_ideal_network(const Trace& trace, ReplayPlan plan, const Part
     platform.node.copy_bandwidth = platform.node.cached_copy_bandwidth = {};
     platform.mpi.send_overhead = platform.mpi.recv_overhead = platform.mpi.protocol_latency = {};
     platform.mpi.local_overhead = {};
+    platform.mpi.shared = {};
     platform.mpi.offload_latency = {};
     ComputeTotals compute;
     plan.is_on_recorded_platform = false;

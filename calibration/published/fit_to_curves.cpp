@@ -23,7 +23,7 @@ std::string remarks_on(const Fitting& fitting, const std::string& base) {
         std::string_view what;
         std::string_view benchmark;
     };
-    constexpr std::array<Need, 7> needs{{
+    constexpr std::array<Need, 8> needs{{
         {"mpi.efficiency_at", "The bandwidth", "osu_bw on two nodes, up to 4 MiB"},
         {"node.nic_latency", "The latency between nodes", "osu_latency or PingPong on two nodes"},
         {"mpi.send_overhead", "The cost of a call", "osu_bw on two nodes"},
@@ -31,6 +31,7 @@ std::string remarks_on(const Fitting& fitting, const std::string& base) {
         {"node.latency", "The latency within a node", "osu_latency or PingPong on one node"},
         {"node.copy_bandwidth", "A node's memory", "an alltoall of up to 1 MiB on one full node"},
         {"mpi.reduce_bandwidth", "The speed of reductions", "an allreduce on one full node"},
+        {"mpi.pack_overhead", "The cost of packing", "an alltoall from 4 B on one full node"},
     }};
     std::string remarks;
     for (const auto& [key, what, benchmark] : needs) {

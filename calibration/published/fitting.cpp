@@ -34,19 +34,23 @@ Points smallest_points(const Curves& curves) {
     return points_of(curves, 0, nearly_empty);
 }
 
-std::vector<ByteCount> larger_sizes(const Curves& curves) {
+std::vector<ByteCount> spread_sizes(const Points& points, std::size_t most) {
     std::set<ByteCount> all;
-    for (const MeasuredPoint& point : points_of(curves, nearly_empty + 1, ~ByteCount{})) {
+    for (const MeasuredPoint& point : points) {
         all.insert(point.bytes);
     }
     const std::vector<ByteCount> sorted{all.begin(), all.end()};
-    // Leaves room for the base's entries beyond these sizes.
-    const std::size_t count = std::min<std::size_t>(sorted.size(), 20);
+    const std::size_t count = std::min(sorted.size(), most);
     std::vector<ByteCount> sizes;
     for (std::size_t kept = 1; kept <= count; ++kept) {
         sizes.push_back(sorted[kept * sorted.size() / count - 1]);
     }
     return sizes;
+}
+
+std::vector<ByteCount> larger_sizes(const Curves& curves) {
+    // Leaves room for the base's entries beyond these sizes.
+    return spread_sizes(points_of(curves, nearly_empty + 1, ~ByteCount{}), 20);
 }
 
 bool Fitting::is_settled(std::string_view key) const {

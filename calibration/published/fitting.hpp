@@ -21,6 +21,8 @@ using Curves = std::vector<const Curve*>;
 Points points_of(const Curves& curves, ByteCount least, ByteCount most);
 // Those that stand for an empty message.
 Points smallest_points(const Curves& curves);
+// Their sizes in order, thinned evenly to at most `most`.
+std::vector<ByteCount> spread_sizes(const Points& points, std::size_t most);
 // The larger sizes, in order, and few enough for a key that ends in _at.
 std::vector<ByteCount> larger_sizes(const Curves& curves);
 
@@ -64,5 +66,11 @@ private:
 // on different nodes, and the second only curves of one node.
 void fit_network(std::span<const Curve> curves, Fitting& fitting);
 void fit_node(std::span<const Curve> curves, Fitting& fitting);
+
+// Parts of fit_node(). `crowds` are curves of one node, all with the same number of ranks.
+bool may_use_shared_memory(const Curve& curve, const Platform& platform);
+void forget_shared_collectives(Fitting& fitting);
+void fit_packing(const Curves& crowds, Fitting& fitting);
+void fit_shared_collectives(const Curves& crowds, Fitting& fitting);
 
 } // namespace vtime::calibration

@@ -29,6 +29,13 @@ Curves with_most_ranks(Curves curves, std::uint32_t least) {
     return curves;
 }
 
+// Those that `is_clear`, if there are any.
+Curves preferring(const Curves& curves, const std::function<bool(const Curve*)>& is_clear) {
+    Curves clear;
+    std::ranges::copy_if(curves, std::back_inserter(clear), is_clear);
+    return clear.empty() ? curves : clear;
+}
+
 void fit_empty_message(const Curves& ping_pongs, Fitting& fitting) {
     if (const Points smallest = smallest_points(ping_pongs); !smallest.empty()) {
         const double whole = smallest.front().curve->seconds_at(smallest.front().bytes);
@@ -168,17 +175,31 @@ void fit_node(std::span<const Curve> curves, Fitting& fitting) {
     Curves copies;
     std::ranges::partition_copy(others, std::back_inserter(reductions), std::back_inserter(copies),
                                 [](const Curve* curve) { return reduces(*curve); });
+    const Curves crowds = with_most_ranks(others, 3);
+    const auto sends_messages = [&](const Curve* curve) {
+        return !may_use_shared_memory(*curve, fitting.platform());
+    };
+    if (!std::ranges::all_of(crowds, sends_messages)) {
+        forget_shared_collectives(fitting);
+    }
     fit_empty_message(ping_pongs, fitting);
     fit_sizes(ping_pongs, fitting);
-    fit_crowding(with_most_ranks(others, 3), fitting);
-    fit_memory(with_most_ranks(copies, 3), fitting);
-    fit_caches(with_most_ranks(copies, 3), fitting);
+    fit_crowding(preferring(preferring(crowds, sends_messages),
+                            [](const Curve* curve) {
+                                return curve->benchmark->traffic != Traffic::collective;
+                            }),
+                 fitting);
+    copies = preferring(with_most_ranks(copies, 3), sends_messages);
+    fit_memory(copies, fitting);
+    fit_caches(copies, fitting);
     reductions = with_most_ranks(reductions, 2);
     if (const Points points = points_of(reductions, 4 * kibibyte, ~ByteCount{}); !points.empty()) {
         fitting.solve(points, 1e-11, 1e-8, [&](double seconds_per_byte) {
             fitting.set("mpi.reduce_bandwidth", as_rate(1 / seconds_per_byte));
         });
     }
+    fit_packing(crowds, fitting);
+    fit_shared_collectives(crowds, fitting);
 }
 
 } // namespace vtime::calibration

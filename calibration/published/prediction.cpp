@@ -15,7 +15,7 @@ constexpr ByteCount element_bytes = 4;
 constexpr ByteCount answer_bytes = 4;
 
 CollectiveCall call_of(Operation operation, ByteCount bytes) {
-    const ByteCount element = is_reduction(operation) ? element_bytes : 1;
+    const ByteCount element = least_bytes_of(operation);
     return {.operation = operation, .element = element, .count = bytes / element};
 }
 
@@ -82,9 +82,7 @@ public:
             members_.push_back(Rank{rank});
             nodes.push_back(NodeId{rank / curve.ranks_per_node});
         }
-        if (platform.mpi.collectives == Collectives::hierarchical) {
-            layout_ = NodeLayout{nodes};
-        }
+        layout_ = NodeLayout{nodes, platform_.mpi};
     }
 
     double seconds() {
@@ -122,6 +120,7 @@ private:
         if (suits_switches && curve_.nodes > 1 && is_offloaded(model.mpi(), bytes)) {
             co_await reduce_in_network(model, {{}, {}, rank, curve_.ranks()}, bytes);
         } else {
+            model.pay_for_work(packing_time(model.mpi(), {}, call, curve_.ranks()));
             const Steps steps = expand(call, rank);
             co_await run(model, steps);
         }
@@ -176,6 +175,17 @@ bool has_few_messages(const Platform& platform, const Curve& curve, ByteCount by
         messages += std::ranges::count_if(run.steps_of_repeat(rank), &CollectiveStep::sends);
     }
     return messages <= most;
+}
+
+ByteCount least_bytes_of(Operation operation) {
+    return is_reduction(operation) ? element_bytes : 1;
+}
+
+std::uint64_t packed_blocks_at(const Curve& curve, ByteCount bytes) {
+    return curve.benchmark->traffic == Traffic::collective
+               ? AlgorithmChoice{}.packed_blocks(call_of(curve.benchmark->operation, bytes),
+                                                 curve.ranks())
+               : 0;
 }
 
 ByteCount working_set_at(const Curve& curve, ByteCount bytes) {

@@ -13,6 +13,12 @@ double predict_seconds(const Platform& platform, const Curve& curve, ByteCount b
 bool has_few_messages(const Platform& platform, const Curve& curve, ByteCount bytes,
                       std::uint64_t most);
 
+// A smaller call has no elements, and does nothing.
+ByteCount least_bytes_of(Operation operation);
+
+// What mpi.pack_overhead is paid for.
+std::uint64_t packed_blocks_at(const Curve& curve, ByteCount bytes);
+
 // What mpi.cache_limit is compared with.
 ByteCount working_set_at(const Curve& curve, ByteCount bytes);
 

@@ -144,17 +144,16 @@ void bracket_starts(ompi_request_t* request, std::optional<CollectiveCall> call)
     }
 }
 
-// Whether the communicator has hierarchical collectives.
-bool has_two_levels(BracketModule* module, ompi_communicator_t* comm) {
+bool has_hierarchical_collectives(BracketModule* module, ompi_communicator_t* comm) {
     const LiveRank* const live = LiveRank::timed();
     if (live == nullptr || live->mpi().collectives == Collectives::flat ||
         OMPI_COMM_IS_INTER(comm)) {
         return false;
     }
     if (module->hierarchy == nullptr) {
-        module->hierarchy = new Hierarchy{comm};
+        module->hierarchy = new Hierarchy{comm, live->mpi()};
     }
-    return module->hierarchy->layout().has_two_levels();
+    return !module->hierarchy->layout().is_flat();
 }
 
 int run_by_nodes(const Hierarchy* hierarchy, CollectiveCall call, Operands operands,
@@ -171,9 +170,13 @@ int run_blocking(const Label& label, ompi_communicator_t* comm,
         live != nullptr && for_switches && is_offloaded(*live, comm, *for_switches);
     const bool makes_up_messages =
         offloads || (hierarchy != nullptr && is_hierarchical(describe(), hierarchy->layout()));
-    std::optional<LiveRank::Entry> whole_call;
-    if (makes_up_messages) {
-        whole_call.emplace();
+    const auto members = static_cast<std::size_t>(ompi_comm_size(comm));
+    const Duration packing = live != nullptr && !live->mpi().pack_overhead.is_free()
+                                 ? packing_time(live->mpi(), {}, describe(), members)
+                                 : Duration{};
+    std::optional<LiveRank::Entry> entry;
+    if (makes_up_messages || packing > Duration{}) {
+        entry.emplace();
     }
     std::optional<RecordedCollective> recorded;
     if (is_recorded(comm)) {
@@ -186,8 +189,11 @@ int run_blocking(const Label& label, ompi_communicator_t* comm,
     const Bracket bracket{*live, label};
     if (bracket.is_outermost() && live->timeline().mpi().cache_limit) {
         live->timeline().set_working_set(
-            working_set_of(describe(), static_cast<std::uint32_t>(ompi_comm_rank(comm)),
-                           static_cast<std::size_t>(ompi_comm_size(comm))));
+            working_set_of(describe(), static_cast<std::uint32_t>(ompi_comm_rank(comm)), members));
+    }
+    if (packing > Duration{}) {
+        live->model().pay_for_work(packing);
+        entry.reset();
     }
     if (offloads) {
         return guarded<run_in_network>(comm, *for_switches, *for_switches > 0 ? run : nullptr);
@@ -220,7 +226,7 @@ int bracketed(Arguments... given) {
         return error;
     } else {
         const bool may_go_by_nodes =
-            has_hierarchical_form(operation) && guarded<has_two_levels>(own, comm);
+            has_hierarchical_form(operation) && guarded<has_hierarchical_collectives>(own, comm);
         return run_blocking(label, comm, bytes_for_switches<label>(arguments),
                             may_go_by_nodes ? own->hierarchy : nullptr,
                             operands_in<operation>(arguments), describe, call);

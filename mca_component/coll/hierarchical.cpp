@@ -19,15 +19,18 @@ void yield_to_chosen_algorithms(RunPlan& plan) {
              "without tuned)");
         plan.platform.mpi.collectives = plan.settings.mpi.collectives = Collectives::flat;
     }
+    if (!has_fixed_rules) {
+        plan.platform.mpi.pack_overhead = plan.settings.mpi.pack_overhead = {};
+    }
 }
 
-Hierarchy::Hierarchy(ompi_communicator_t* comm) : comm_{comm} {
+Hierarchy::Hierarchy(ompi_communicator_t* comm, const MpiSpec& mpi) : comm_{comm} {
     std::vector<NodeId> nodes;
     nodes.reserve(static_cast<std::size_t>(ompi_comm_size(comm)));
     for (int place = 0; place < ompi_comm_size(comm); ++place) {
         nodes.push_back(location_of(members_.emplace_back(world_rank_of(comm, place))).node);
     }
-    layout_ = NodeLayout{nodes};
+    layout_ = NodeLayout{nodes, mpi};
 }
 
 int Hierarchy::run(const CollectiveCall& call, const Operands& operands,

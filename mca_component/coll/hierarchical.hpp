@@ -7,13 +7,14 @@
 namespace vtime {
 
 // Makes the plan flat, with a warning, if Open MPI's parameters choose other flat algorithms than
-// its usual ones.
+// its usual ones. Then nobody knows which alltoalls pack blocks, so none pays for that.
 void yield_to_chosen_algorithms(RunPlan& plan);
 
 // One communicator's.
 class Hierarchy {
 public:
-    explicit Hierarchy(ompi_communicator_t* comm);
+    // `mpi` must outlive this.
+    Hierarchy(ompi_communicator_t* comm, const MpiSpec& mpi);
 
     [[nodiscard]] const NodeLayout& layout() const { return layout_; }
 

@@ -59,6 +59,8 @@ constexpr auto nic_spec = &Platform::nic;
 constexpr auto noise = &Platform::noise;
 constexpr auto sending = &MpiSpec::send_overhead;
 constexpr auto receiving = &MpiSpec::recv_overhead;
+constexpr auto packing = &MpiSpec::pack_overhead;
+constexpr auto shared = &MpiSpec::shared;
 
 // As in an override, which comes after the sizes: it moves them all by as much.
 void set_for_empty_message(TimeBySize& overhead, std::string_view text) {
@@ -76,6 +78,18 @@ template <auto member> constexpr Key overhead_key(std::string_view name) {
         set_for_empty_message(platform.mpi.*member, text);
     };
     return key;
+}
+
+template <auto times> constexpr Key shared_times_key(std::string_view name) {
+    return entries_key<size_in_key, any_time, mpi, shared, times>(name);
+}
+
+std::uint32_t several_ranks(std::string_view text) {
+    const std::uint32_t ranks = parse_index(text);
+    if (ranks < 2) {
+        throw InputError{"must be 2 or more"};
+    }
+    return ranks;
 }
 
 TimeBySize& local_overhead_of(Platform& platform) {
@@ -128,11 +142,19 @@ constexpr auto keys = std::to_array<Key>({
     value_key<any_time, mpi, &MpiSpec::offload_latency>("mpi.offload_latency"),
     value_key<kind_of_collectives, mpi, &MpiSpec::collectives>("mpi.collectives"),
     value_key<parse_bandwidth, mpi, &MpiSpec::reduce_bandwidth>("mpi.reduce_bandwidth"),
+    overhead_key<packing>("mpi.pack_overhead"),
+    value_key<several_ranks, mpi, shared, &SharedCollectives::ranks>("mpi.shared_ranks"),
     entries_key<size_in_key, any_time, mpi, sending, &TimeBySize::by_size>(
         "mpi.send_overhead_at.SIZE"),
     entries_key<size_in_key, any_time, mpi, receiving, &TimeBySize::by_size>(
         "mpi.recv_overhead_at.SIZE"),
     local_overhead_by_size_key,
+    entries_key<size_in_key, any_time, mpi, packing, &TimeBySize::by_size>(
+        "mpi.pack_overhead_at.SIZE"),
+    shared_times_key<&SharedCollectives::allgather>("mpi.shared_allgather_at.SIZE"),
+    shared_times_key<&SharedCollectives::allreduce>("mpi.shared_allreduce_at.SIZE"),
+    shared_times_key<&SharedCollectives::bcast>("mpi.shared_bcast_at.SIZE"),
+    shared_times_key<&SharedCollectives::reduce>("mpi.shared_reduce_at.SIZE"),
     entries_key<size_in_key, any_time, mpi, &MpiSpec::protocol_latency, &TimeBySize::by_size>(
         "mpi.protocol_latency_at.SIZE"),
     entries_key<size_in_key, efficiency, mpi, &MpiSpec::efficiency>("mpi.efficiency_at.SIZE"),
@@ -165,6 +187,13 @@ void check_software(const Platform& platform) {
     }
     if (platform.node.cached_copy_bandwidth && !platform.mpi.cache_limit) {
         throw InputError{"node.cached_copy_bandwidth has no effect without mpi.cache_limit"};
+    }
+    for (const Operation operation :
+         {Operation::allgather, Operation::allreduce, Operation::bcast, Operation::reduce}) {
+        if (platform.mpi.shared.times_of(operation) != nullptr && !platform.mpi.shared.ranks) {
+            throw InputError{"mpi.shared_" + std::string{name_of(operation)} +
+                             "_at needs mpi.shared_ranks, the number of ranks that it holds for"};
+        }
     }
     double on_links = platform.mpi.wire_bytes(0);
     for (const auto& [bytes, share] : platform.mpi.efficiency) {

@@ -19,6 +19,7 @@ struct CollectiveStep {
         wait,     // for `request`
         wait_all, // for all that are started and not yet waited for
         combine,  // a reduction's arithmetic on two vectors of `bytes`; one of them is from `peer`
+        share,    // the work of `operation` in shared memory, for a result of `bytes`
     };
 
     Kind kind{};
@@ -26,10 +27,13 @@ struct CollectiveStep {
     std::uint32_t request = 0; // dense, and may be reused once it has been waited for
     ByteCount bytes = 0;
     bool synchronous = false; // a send in MPI_Ssend's mode, as two barriers have
+    bool is_flag = false;     // a message that only stands for a flag in shared memory
+    Operation operation{};
 
     [[nodiscard]] bool sends() const { return kind == Kind::send || kind == Kind::isend; }
     [[nodiscard]] bool receives() const { return kind == Kind::receive || kind == Kind::ireceive; }
     [[nodiscard]] bool starts() const { return kind == Kind::isend || kind == Kind::ireceive; }
+    [[nodiscard]] bool is_work() const { return kind == Kind::combine || kind == Kind::share; }
 };
 
 namespace algorithms {
@@ -62,6 +66,11 @@ public:
 
     // Whether the user has named one, which then also replaces recorded messages.
     [[nodiscard]] bool is_chosen(Operation operation) const;
+
+    // The blocks that one member packs into messages and unpacks again, over all rounds. Only
+    // Bruck's alltoall has any.
+    [[nodiscard]] std::uint64_t packed_blocks(const CollectiveCall& call,
+                                              std::uint32_t members) const;
 
     // Replaces `steps`. Not for the neighbourhood collectives. Throws InputError.
     void expand(const CollectiveCall& call, std::uint32_t place, std::uint32_t members,

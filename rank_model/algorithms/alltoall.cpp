@@ -64,11 +64,14 @@ void pairwise(Member& self, const CollectiveCall& call) {
 }
 
 // A block travels in the rounds of the bits of its distance.
+Place blocks_in_round(Place bit, Place members) {
+    const Place rest = members % (2 * bit);
+    return (members - rest) / 2 + (std::max(rest, bit) - bit);
+}
+
 void bruck(Member& self, const CollectiveCall& call) {
     for (Place bit = 1; bit < self.members; bit *= 2) {
-        const Place rest = self.members % (2 * bit);
-        const Place with_bit = (self.members - rest) / 2 + (std::max(rest, bit) - bit);
-        const ByteCount bytes = with_bit * bytes_of(call);
+        const ByteCount bytes = blocks_in_round(bit, self.members) * bytes_of(call);
         self.send_and_receive(self.ahead(bit), bytes, self.behind(bit), bytes);
     }
 }
@@ -148,6 +151,19 @@ void automatic_for_listed_sizes(Member& self, const CollectiveCall& call) {
 
 } // namespace
 } // namespace alltoall
+
+std::uint64_t blocks_packed_by_alltoall(const Named* chosen, const CollectiveCall& call,
+                                        Place members) {
+    using namespace alltoall;
+    const bool is_bruck = chosen != nullptr
+                              ? chosen->run == unless_in_place<bruck>
+                              : pick_by_rules(rules, bytes_of(call), members) == bruck;
+    std::uint64_t blocks = 0;
+    for (Place bit = 1; is_bruck && !call.in_place && bit < members; bit *= 2) {
+        blocks += blocks_in_round(bit, members);
+    }
+    return blocks;
+}
 
 const Repertoire alltoall_repertoire{alltoall::named,
                                      alltoall::unless_in_place<alltoall::automatic>};

@@ -56,13 +56,21 @@ private:
     std::size_t count_ = 0;
 };
 
-inline void run_by_rules(std::span<const Rule> rules, ByteCount bytes, Member& self,
-                         const CollectiveCall& call) {
-    while (rules.size() > 1 && rules[1].members() <= self.members) {
+inline Algorithm pick_by_rules(std::span<const Rule> rules, ByteCount bytes, Place members) {
+    while (rules.size() > 1 && rules[1].members() <= members) {
         rules = rules.subspan(1);
     }
-    rules.front().for_size(bytes)(self, call);
+    return rules.front().for_size(bytes);
 }
+
+inline void run_by_rules(std::span<const Rule> rules, ByteCount bytes, Member& self,
+                         const CollectiveCall& call) {
+    pick_by_rules(rules, bytes, self.members)(self, call);
+}
+
+// `chosen` is null for Open MPI's own pick.
+std::uint64_t blocks_packed_by_alltoall(const Named* chosen, const CollectiveCall& call,
+                                        Place members);
 
 // Only if is_hierarchical().
 void run_by_nodes(Member& self, const NodeLayout& layout, const CollectiveCall& call);

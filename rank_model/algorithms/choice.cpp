@@ -165,6 +165,16 @@ bool AlgorithmChoice::is_chosen(Operation operation) const {
     return choices_.at(static_cast<std::size_t>(operation)) != nullptr;
 }
 
+std::uint64_t AlgorithmChoice::packed_blocks(const CollectiveCall& call,
+                                             std::uint32_t members) const {
+    using namespace algorithms;
+    if (call.operation != Operation::alltoall || is_empty(call)) {
+        return 0;
+    }
+    const Named* const chosen = choices_.at(static_cast<std::size_t>(call.operation));
+    return blocks_packed_by_alltoall(chosen == &open_mpis_pick ? nullptr : chosen, call, members);
+}
+
 void AlgorithmChoice::expand(const CollectiveCall& call, std::uint32_t place, std::uint32_t members,
                              std::vector<CollectiveStep>& steps, const NodeLayout& layout) const {
     steps.clear();

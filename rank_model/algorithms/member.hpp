@@ -54,6 +54,8 @@ public:
         }
     }
 
+    void add(const CollectiveStep& step) { steps_.push_back(step); }
+
     void send(Place to, ByteCount bytes) { steps_.push_back({Kind::send, to, 0, bytes}); }
     void ssend(Place to, ByteCount bytes) { steps_.push_back({Kind::send, to, 0, bytes, true}); }
     void receive(Place from, ByteCount bytes) { steps_.push_back({Kind::receive, from, 0, bytes}); }

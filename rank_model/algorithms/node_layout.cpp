@@ -5,7 +5,10 @@
 
 namespace vtime {
 
-NodeLayout::NodeLayout(std::span<const NodeId> nodes) {
+NodeLayout::NodeLayout(std::span<const NodeId> nodes, const MpiSpec& mpi) : shared_{&mpi.shared} {
+    if (mpi.collectives == Collectives::flat) {
+        return;
+    }
     std::unordered_map<NodeId, std::uint32_t> numbers;
     for (std::uint32_t place = 0; place < nodes.size(); ++place) {
         const std::uint32_t node = numbers.try_emplace(nodes[place], this->nodes()).first->second;
@@ -15,7 +18,7 @@ NodeLayout::NodeLayout(std::span<const NodeId> nodes) {
     }
     is_even_ = std::ranges::all_of(
         on_, [this](const auto& members) { return members.size() == on_.front().size(); });
-    if (on_.size() == 1 || on_.size() == nodes.size()) {
+    if ((on_.size() == 1 && !shared_->hold_for(nodes.size())) || on_.size() == nodes.size()) {
         *this = {};
     }
 }

@@ -1,7 +1,7 @@
 // How the members of a communicator fall into nodes, for its hierarchical collectives.
 #pragma once
 
-#include "support/identifiers.hpp"
+#include "platform_models/software_spec.hpp"
 
 #include <span>
 #include <vector>
@@ -14,11 +14,16 @@ class NodeLayout {
 public:
     // For flat collectives.
     NodeLayout() = default;
-    // From the node of each member.
-    explicit NodeLayout(std::span<const NodeId> nodes);
+    // From the node of each member. `mpi` must outlive this.
+    NodeLayout(std::span<const NodeId> nodes, const MpiSpec& mpi);
 
-    // Not so with one node, or with one member on each. The rest is only for a layout that has.
-    [[nodiscard]] bool has_two_levels() const { return !spots_.empty(); }
+    // So for a flat library, for one member on each node, and for one node where all collectives
+    // send messages. The rest is only for other layouts.
+    [[nodiscard]] bool is_flat() const { return spots_.empty(); }
+
+    [[nodiscard]] bool uses_shared_memory(std::uint32_t node, Operation operation) const {
+        return shared_->hold_for(on_[node].size()) && shared_->times_of(operation) != nullptr;
+    }
 
     [[nodiscard]] std::uint32_t nodes() const { return static_cast<std::uint32_t>(on_.size()); }
     [[nodiscard]] bool is_even() const { return is_even_; }
@@ -33,6 +38,7 @@ public:
     [[nodiscard]] Spot spot_of(std::uint32_t place) const { return spots_[place]; }
 
 private:
+    const SharedCollectives* shared_ = nullptr;
     std::vector<Spot> spots_;
     std::vector<std::vector<std::uint32_t>> on_;
     bool is_even_ = true;

@@ -6,25 +6,34 @@ namespace {
 void start_message(RankModel& model, ContextId context, Rank peer, const CollectiveStep& step,
                    RequestId request) {
     if (step.receives()) {
-        return model.receive({request, {context, peer, step_tag}});
+        return model.receive({request, {context, peer, tag_of(step)}});
     }
     model.send(post::Send{.request = request,
                           .destination = peer,
                           .context = context,
-                          .tag = step_tag,
+                          .tag = tag_of(step),
                           .mode = step.synchronous ? post::SendMode::synchronous
                                                    : post::SendMode::standard,
                           .bytes = step.bytes});
 }
 
-void pay_for_combining(RankModel& model, ByteCount bytes) {
-    if (const std::optional<Bandwidth>& rate = model.mpi().reduce_bandwidth) {
-        const Duration cost = rate->time_for(static_cast<double>(bytes));
-        model.spend(Span::Kind::overhead, no_request, [&] { model.timeline().spend(cost); });
+Duration time_of_work(const MpiSpec& mpi, const CollectiveStep& step) {
+    if (step.kind == CollectiveStep::Kind::share) {
+        return mpi.shared.time_for(step.operation, step.bytes);
     }
+    return mpi.reduce_bandwidth ? mpi.reduce_bandwidth->time_for(static_cast<double>(step.bytes))
+                                : Duration{};
 }
 
 } // namespace
+
+Duration packing_time(const MpiSpec& mpi, const AlgorithmChoice& algorithms,
+                      const CollectiveCall& call, std::size_t members) {
+    const auto blocks =
+        static_cast<double>(algorithms.packed_blocks(call, static_cast<std::uint32_t>(members)));
+    return from_picoseconds(
+        blocks * static_cast<double>(mpi.pack_overhead.of(call.count * call.element).count()));
+}
 
 Task run_steps(RankModel& model, ContextId context, std::span<const Rank> members,
                std::span<const CollectiveStep> steps, StepListener* listener) {
@@ -55,7 +64,7 @@ Task run_steps(RankModel& model, ContextId context, std::span<const Rank> member
         } else if (step.kind == Kind::wait_all) {
             waiting = model.wait_and_free_all(std::exchange(started, {}));
         } else {
-            pay_for_combining(model, step.bytes);
+            model.pay_for_work(time_of_work(model.mpi(), step));
         }
         co_await waiting;
         if (listener != nullptr) {

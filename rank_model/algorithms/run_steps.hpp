@@ -9,6 +9,10 @@ namespace vtime {
 // Of the steps' messages. Open MPI does not use it.
 inline constexpr Tag step_tag{-4};
 
+constexpr Tag tag_of(const CollectiveStep& step) {
+    return step.is_flag ? flag_tag : step_tag;
+}
+
 class StepListener {
 public:
     virtual ~StepListener() = default;
@@ -16,6 +20,10 @@ public:
     virtual void before(const CollectiveStep& step, RequestId request) = 0;
     virtual void after(const CollectiveStep& /*step*/) {}
 };
+
+// What a member spends on packing blocks, whoever makes up the collective's messages.
+Duration packing_time(const MpiSpec& mpi, const AlgorithmChoice& algorithms,
+                      const CollectiveCall& call, std::size_t members);
 
 // `members` are the communicator's, as ranks of the world. All must outlive the task.
 Task run_steps(RankModel& model, ContextId context, std::span<const Rank> members,

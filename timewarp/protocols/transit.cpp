@@ -156,7 +156,7 @@ void Transit::start_payload(MessageId id, SendQueue queue, Instant ready) {
     const double wire_bytes =
         message.crosses_network
             ? mpi_.wire_bytes(bytes) * transfer_factor(noise_, source, message.envelope.sequence)
-            : static_cast<double>(bytes);
+            : static_cast<double>(message.envelope.tag == flag_tag ? 0 : bytes);
     submit(id, MessagePhase::payload, is_streamed(message) ? SendQueue::stream : queue, wire_bytes,
            ready);
 }
