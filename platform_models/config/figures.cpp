@@ -38,6 +38,7 @@ constexpr auto figure_kinds = std::to_array<FigureKind>({
     {{"node.cached_copy_bandwidth"}, FigureUnit::bandwidth, FigureScope::within_node},
     {{"mpi.cache_limit"}, FigureUnit::size, FigureScope::within_node},
     {{"mpi.reduce_bandwidth"}, FigureUnit::bandwidth, FigureScope::processor},
+    {{"mpi.pack_overhead"}, FigureUnit::time, FigureScope::processor},
     {{"mpi.poll_overhead"}, FigureUnit::time, FigureScope::processor},
     {{"node.cpu_speedup"}, FigureUnit::number, FigureScope::processor},
     {{"node.flops"}, FigureUnit::flop_rate, FigureScope::processor},

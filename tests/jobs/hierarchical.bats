@@ -8,6 +8,9 @@ BY_NODES=mpi.collectives=hierarchical
 PAIRS=node.ranks=2,placement.policy=cyclic,node.latency=1us,node.bandwidth=1GB/s
 UNEVEN=node.ranks=4,placement.policy=random,node.latency=1us,mpi.eager_limit=2kB,mpi.recv_overhead=700ns
 
+SHARED=mpi.shared_allreduce_at.1kB=5us,mpi.shared_allgather_at.2kB=4us,mpi.shared_reduce_at.2kB=7us
+SHARED+=,mpi.shared_bcast_at.500B=1us,mpi.shared_bcast_at.1500B=5us
+
 times_in() {
     jq -c '.per_rank[] | {finish_seconds, collective_seconds, messages, bytes}' "$1"
 }
@@ -27,6 +30,28 @@ replays_as() {
     replay_is_exact
     limited vtime replay trace --set mpi.collectives=flat | grep '^vtime: algorithms flat collectives$'
     limited vtime export trace --format perfetto --output timeline.json
+}
+
+@test "collectives in shared memory take the derived times" {
+    local machine=$BY_NODES,$PAIRS,mpi.reduce_bandwidth=500MB/s,$SHARED,mpi.shared_ranks=2
+    passes recorded exact "$machine" 4 "$PROGRAMS/hierarchical" in_shared_memory
+    replay_is_exact
+}
+
+@test "they give the native results, on one node and on nodes of which some are too empty" {
+    local program=("$PROGRAMS/hierarchical" random_results) machine
+    native 6 "${program[@]}" >expected
+    for machine in node.ranks=6,mpi.shared_ranks=6 "$UNEVEN,placement.policy=block,mpi.shared_ranks=4"; do
+        recorded exact "$BY_NODES,$SHARED,$machine" 6 "${program[@]}" | diff expected -
+        replay_is_exact
+    done
+}
+
+@test "an alltoall pays for packing only with Bruck's algorithm" {
+    passes recorded exact mpi.pack_overhead=1us 16 "$PROGRAMS/hierarchical" packing
+    replay_is_exact
+    # 15 rounds of 100.08 us
+    limited vtime replay trace --algorithm alltoall=pairwise | grep '^vtime: predicted  1.5012 ms'
 }
 
 @test "an allreduce takes as long as one that is written in two levels by hand" {

@@ -8,30 +8,56 @@
 
 namespace {
 
+// A barrier, an allreduce, an allgather, a bcast, a reduce, a gather and a scatter of 1,000 bytes.
+// Rank 3 is the root, and so leads its node.
+void expect_of_each(const std::array<std::array<double, 4>, 7>& microseconds) {
+    MPI_Comm world = MPI_COMM_WORLD;
+    const std::array<std::function<int()>, 7> calls{
+        [&] { return MPI_Barrier(world); },
+        [&] { return MPI_Allreduce(scratch(), scratch(1), 125, MPI_DOUBLE, MPI_SUM, world); },
+        [&] { return MPI_Allgather(scratch(), 1000, MPI_BYTE, scratch(1), 1000, MPI_BYTE, world); },
+        [&] { return MPI_Bcast(scratch(), 1000, MPI_BYTE, 3, world); },
+        [&] { return MPI_Reduce(scratch(), scratch(1), 125, MPI_DOUBLE, MPI_SUM, 3, world); },
+        [&] { return MPI_Gather(scratch(), 1000, MPI_BYTE, scratch(1), 1000, MPI_BYTE, 3, world); },
+        [&] {
+            return MPI_Scatter(scratch(), 1000, MPI_BYTE, scratch(1), 1000, MPI_BYTE, 3, world);
+        }};
+    double start = 0;
+    for (std::size_t call = 0; call < calls.size(); ++call) {
+        calls.at(call)();
+        EXPECT_NOW(start + microseconds.at(call).at(static_cast<std::size_t>(rank)) * us);
+        advance_to(start += 200 * us);
+    }
+}
+
 // Ranks 0 and 2 are on one node, and 1 and 3 on the other. 1,000 bytes take 2 us within a node and
 // 110 us between them; each further 1,000 add 1 us and 10 us. To combine them takes 2 us.
 void derived_times() {
-    double start = 0;
-    const auto expect = [&start](const std::array<double, 4>& microseconds) {
-        EXPECT_NOW(start + microseconds.at(static_cast<std::size_t>(rank)) * us);
-        advance_to(start += 200 * us);
-    };
-    MPI_Comm world = MPI_COMM_WORLD;
-    MPI_Barrier(world);
-    expect({101, 101, 102, 102});
-    MPI_Allreduce(scratch(), scratch(1), 125, MPI_DOUBLE, MPI_SUM, world);
-    expect({116, 116, 118, 118});
-    MPI_Allgather(scratch(), 1000, MPI_BYTE, scratch(1), 1000, MPI_BYTE, world);
-    expect({122, 122, 127, 127});
-    // Rank 3 leads its node in these.
-    MPI_Bcast(scratch(), 1000, MPI_BYTE, 3, world);
-    expect({110, 2, 112, 0});
-    MPI_Reduce(scratch(), scratch(1), 125, MPI_DOUBLE, MPI_SUM, 3, world);
-    expect({4, 0, 0, 116});
-    MPI_Gather(scratch(), 1000, MPI_BYTE, scratch(1), 1000, MPI_BYTE, 3, world);
-    expect({2, 0, 0, 122});
-    MPI_Scatter(scratch(), 1000, MPI_BYTE, scratch(1), 1000, MPI_BYTE, 3, world);
-    expect({120, 2, 122, 0});
+    expect_of_each({{{101, 101, 102, 102},
+                     {116, 116, 118, 118},
+                     {122, 122, 127, 127},
+                     {110, 2, 112, 0},
+                     {4, 0, 0, 116},
+                     {2, 0, 0, 122},
+                     {120, 2, 122, 0}}});
+}
+
+// The same machine. A flag takes 1 us, and the work in shared memory takes 5 us in a barrier or an
+// allreduce, 8 in the allgather, 3 in the bcast and 7 in the reduce. The last two send messages.
+void in_shared_memory() {
+    expect_of_each({{{106, 106, 107, 107},
+                     {118, 118, 119, 119},
+                     {129, 129, 130, 130},
+                     {113, 4, 114, 3},
+                     {8, 7, 7, 120},
+                     {2, 0, 0, 122},
+                     {120, 2, 122, 0}}});
+}
+
+// On 16 nodes. Each of Bruck's four rounds packs 8 blocks at 1 us, and sends their 64 bytes.
+void packing() {
+    MPI_Alltoall(scratch(), 8, MPI_BYTE, scratch(1), 8, MPI_BYTE, MPI_COMM_WORLD);
+    EXPECT_NOW(4 * (8 + 100.64) * us);
 }
 
 // From a common start, until the last rank is done.
@@ -208,6 +234,7 @@ void sizes_that_differ() {
 
 int main(int argc, char** argv) {
     return harness::run(argc, argv,
-                        {CASE(derived_times), CASE(beside_hand_written), CASE(random_results),
-                         CASE(entering_late), CASE(large_broadcast), CASE(sizes_that_differ)});
+                        {CASE(derived_times), CASE(in_shared_memory), CASE(packing),
+                         CASE(beside_hand_written), CASE(random_results), CASE(entering_late),
+                         CASE(large_broadcast), CASE(sizes_that_differ)});
 }

@@ -136,6 +136,23 @@ TEST(Algorithms, MessagesMatchWithoutDeadlockAndReachAllWhoNeedThem) {
     }
 }
 
+const MpiSpec by_nodes = [] {
+    MpiSpec mpi;
+    mpi.collectives = Collectives::hierarchical;
+    return mpi;
+}();
+
+// Where nodes hold three or four members.
+MpiSpec with_shared_memory() {
+    MpiSpec mpi = by_nodes;
+    mpi.shared.ranks = 4;
+    for (auto* const times :
+         {&mpi.shared.allgather, &mpi.shared.allreduce, &mpi.shared.bcast, &mpi.shared.reduce}) {
+        times->insert_or_assign(8, Duration{1});
+    }
+    return mpi;
+}
+
 TEST(Algorithms, SoDoHierarchicalOnesOnAnyPlacement) {
     std::uint64_t seed = 0;
     for (const Operation operation :
@@ -147,18 +164,20 @@ TEST(Algorithms, SoDoHierarchicalOnesOnAnyPlacement) {
                 nodes[place] =
                     id_at<NodeId>((members % 3 == 0 ? place : scrambled(++seed)) % count);
             }
-            expect_sound(operation, "auto", members, ++seed, NodeLayout{nodes});
+            expect_sound(operation, "auto", members, ++seed, NodeLayout{nodes, by_nodes});
+            expect_sound(operation, "auto", members, ++seed,
+                         NodeLayout{nodes, with_shared_memory()});
         }
     }
 }
 
 // Member m is on the node that the m-th letter names.
-NodeLayout layout_of(std::string_view letters) {
+NodeLayout layout_of(std::string_view letters, const MpiSpec& mpi = by_nodes) {
     std::vector<NodeId> nodes;
     for (const char letter : letters) {
         nodes.push_back(id_at<NodeId>(letter));
     }
-    return NodeLayout{nodes};
+    return NodeLayout{nodes, mpi};
 }
 
 ByteCount bytes_between_nodes(std::string_view letters, const CollectiveCall& call,
@@ -194,6 +213,16 @@ TEST(Algorithms, StayFlatWithoutTwoLevelsOrIfTheOrderMattersOrOneIsNamed) {
         is_hierarchical({.operation = reduce, .count = 1, .commutative = false}, layout_of("aab")));
     // In the first round of three, all 8 send to the other node.
     EXPECT_EQ(bytes_between_nodes("abababab", sum, "allreduce=recursive_doubling"), 8 * 800);
+}
+
+TEST(Algorithms, UseSharedMemoryOnlyWithAboutAsManyRanksAsWereMeasured) {
+    const MpiSpec mpi = with_shared_memory();
+    const CollectiveCall sum{allreduce, 0, 8, 100};
+    EXPECT_FALSE(is_hierarchical(sum, layout_of("aa", mpi)));
+    EXPECT_TRUE(is_hierarchical(sum, layout_of("aaa", mpi)));
+    EXPECT_TRUE(is_hierarchical(sum, layout_of("aaaa", mpi)));
+    EXPECT_FALSE(is_hierarchical(sum, layout_of("aaaaa", mpi)));
+    EXPECT_FALSE(is_hierarchical({gather, 0, 8, 100}, layout_of("aaaa", mpi)));
 }
 
 ByteCount combined(std::string_view name, std::uint32_t members, const CollectiveCall& call) {

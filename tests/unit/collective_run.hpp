@@ -117,6 +117,8 @@ private:
         case Kind::combine:
             combined += step.bytes;
             return true;
+        case Kind::share:
+            return true;
         default:
             require(step.kind == Kind::wait_all, "an unexpected kind of step");
             while (!member.requests.empty() && take(member, member.requests.begin()->first)) {

@@ -83,6 +83,31 @@ TEST(CurveFit, FindsANodesMemoryCachesAndArithmetic) {
     EXPECT_TRUE(is_within(0.05, rate(fit.mpi.reduce_bandwidth), 3e9));
 }
 
+// The machine's library differs from the base's, which one node must tell for four.
+TEST(CurveFit, CarriesANodesCollectivesOverToMoreNodes) {
+    const std::string node = "node.ranks=16,mpi.collectives=hierarchical,node.latency=50ns,"
+                             "mpi.local_overhead=100ns";
+    const Platform machine =
+        load_platform("default", node + ",mpi.pack_overhead=80ns,mpi.shared_ranks=16,"
+                                        "mpi.shared_allgather_at.128B=3us,"
+                                        "mpi.shared_allgather_at.16KiB=90us,"
+                                        "mpi.shared_allreduce_at.8B=1us");
+    std::vector<Curve> curves{curve_on(machine, "imb_sendrecv", 1, 16, {8})};
+    const auto benchmarks = {"imb_allgather", "imb_allreduce", "imb_alltoall"};
+    for (const std::string_view benchmark : benchmarks) {
+        curves.push_back(curve_on(machine, benchmark, 1, 16, {8, 1024}));
+    }
+    const Platform fit = fitted_to(curves, node);
+    EXPECT_TRUE(is_within(0.01, to_seconds(fit.mpi.pack_overhead.empty), 80e-9));
+    EXPECT_TRUE(
+        is_within(0.01, to_seconds(fit.mpi.shared.time_for(Operation::allgather, 16384)), 90e-6));
+    for (const std::string_view benchmark : benchmarks) {
+        const Curve across = curve_on(machine, benchmark, 4, 16, {64});
+        EXPECT_TRUE(is_within(0.01, predict_seconds(fit, across, 64), across.seconds_at(64)))
+            << benchmark;
+    }
+}
+
 // The figures of a data sheet say nothing of middle sizes or of caches.
 TEST(CurveFit, KeepsWhatTheBaseKnowsBetter) {
     const std::vector<Curve> curves{
