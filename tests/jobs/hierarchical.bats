@@ -50,8 +50,8 @@ replays_as() {
 @test "an alltoall pays for packing only with Bruck's algorithm" {
     passes recorded exact mpi.pack_overhead=1us 16 "$PROGRAMS/hierarchical" packing
     replay_is_exact
-    # 15 rounds of 100.08 us
-    limited vtime replay trace --algorithm alltoall=pairwise | grep '^vtime: predicted  1.5012 ms'
+    # 15 rounds of 100.08 us, and 10 ns to read the clock
+    limited vtime replay trace --algorithm alltoall=pairwise | grep '^vtime: predicted  1.50121 ms'
 }
 
 @test "an allreduce takes as long as one that is written in two levels by hand" {
