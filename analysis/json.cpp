@@ -1,6 +1,9 @@
 #include "analysis/json.hpp"
 
+#include "analysis/assumptions/fields.hpp"
+#include "analysis/assumptions/sentences.hpp"
 #include "analysis/diagnosis/wording.hpp"
+#include "analysis/sweep/idle_links.hpp"
 #include "vtime_config.h"
 
 #include <nlohmann/json.hpp>
@@ -44,6 +47,7 @@ Json json_of(const Tolerance& tolerance) {
     return {{"percent", tolerance.percent},
             {"found", tolerance.limit.is_found && tolerance.limit.is_supported},
             {"supported", tolerance.limit.is_supported},
+            {"uses_network", tolerance.uses_links},
             {"factor", tolerance.limit.factor},
             {is_latency ? "latency_seconds" : "bandwidth_bytes_per_second", tolerance.value},
             {"predicted_seconds", to_seconds(tolerance.limit.time)}};
@@ -151,12 +155,7 @@ Json json_of(const Study& study) {
     return json;
 }
 
-} // namespace
-
-std::string diagnosed_summary_json(const Summary& summary, const Diagnosis& diagnosis) {
-    Json json = Json::parse(summary_json(summary));
-    Json ranks = std::move(json["per_rank"]);
-    json.erase("per_rank");
+void add_diagnosis(Json& json, Json& ranks, const Diagnosis& diagnosis) {
     json.update(json_of(diagnosis));
     json["waiting"] = json_of(diagnosis.mean, Activity::late_sender);
     for (const auto& [name, times] : diagnosis.categories) {
@@ -166,6 +165,19 @@ std::string diagnosed_summary_json(const Summary& summary, const Diagnosis& diag
     }
     for (std::size_t rank = 0; rank < diagnosis.ranks.size(); ++rank) {
         ranks[rank]["waiting"] = json_of(diagnosis.ranks[rank], Activity::late_sender);
+    }
+}
+
+} // namespace
+
+std::string replay_json(const Summary& summary, const std::optional<Diagnosis>& diagnosis) {
+    Json json = Json::parse(summary_json(summary));
+    Json ranks = std::move(json["per_rank"]);
+    json.erase("per_rank");
+    json["known_error"] = known_error_json(summary.platform);
+    json["assumed"] = assumed_keys(summary.platform);
+    if (diagnosis) {
+        add_diagnosis(json, ranks, *diagnosis);
     }
     json["per_rank"] = std::move(ranks);
     return dumped(json, 2);
@@ -182,6 +194,7 @@ std::string sweep_json(const Sweep& sweep) {
                    {"bottleneck", bottleneck_names.at(index_of(point.bottleneck))},
                    {"critical_path", json_of(point.critical_path)},
                    {"caveats", point.caveats}};
+        entry.update(contender_json(sweep.comparison, json["points"].size()));
         for (std::size_t index = 0; index < point.values.size(); ++index) {
             entry["values"][sweep.variations[index].key] = point.values[index];
         }
@@ -191,20 +204,31 @@ std::string sweep_json(const Sweep& sweep) {
         }
         json["points"].push_back(std::move(entry));
     }
+    json["notes"] = idle_link_notes(sweep);
+    json["assumptions"] = assumptions_json(sweep.comparison);
     return dumped(json, 2);
 }
 
-std::string report_json(const std::string& trace_name, std::span<const Study> studies) {
+std::string report_json(const std::string& trace_name, std::span<const Study> studies,
+                        const Comparison& comparison) {
     const TrafficMatrix& matrix = studies.front().pictures.matrix;
-    Json json{{"vtime", PACKAGE_VERSION},
-              {"trace", legible(trace_name)},
-              {"compute", studies.front().summary.compute},
-              {"ranks", matrix.rows.ranks},
-              {"ranks_per_row", matrix.rows.ranks_in_each},
-              {"comparison", studies.size() > 1 ? json_of(comparison_of(studies)) : Json{}},
-              {"matrix", {{"bytes", matrix.bytes}, {"messages", matrix.messages}}}};
-    for (const Study& study : studies) {
-        json["platforms"].push_back(json_of(study));
+    Json json{
+        {"vtime", PACKAGE_VERSION},
+        {"trace", legible(trace_name)},
+        {"compute", studies.front().summary.compute},
+        {"ranks", matrix.rows.ranks},
+        {"ranks_per_row", matrix.rows.ranks_in_each},
+        {"comparison", studies.size() > 1 ? json_of(comparison_of(studies, comparison)) : Json{}},
+        {"assumptions", assumptions_json(comparison)},
+        {"matrix", {{"bytes", matrix.bytes}, {"messages", matrix.messages}}}};
+    for (std::size_t index = 0; index < studies.size(); ++index) {
+        Json entry = json_of(studies[index]);
+        entry.update(contender_json(comparison, index));
+        entry.update({{"place_text", place_text(comparison.standings[index])},
+                      {"vs_best_text", ratio_text(comparison.standings[index])},
+                      {"accuracy", known_error_text(*comparison.contenders[index].plan)},
+                      {"assumed_rows", assumed_rows_json(studies[index].summary.platform)}});
+        json["platforms"].push_back(std::move(entry));
     }
     // Else a name could end the script element that holds this.
     std::string text;

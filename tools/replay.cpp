@@ -1,4 +1,5 @@
 // vtime replay: a trace's time on a platform, with no mpirun.
+#include "analysis/assumptions/sentences.hpp"
 #include "analysis/diagnosis/wording.hpp"
 #include "analysis/json.hpp"
 #include "support/output_file.hpp"
@@ -8,6 +9,7 @@
 #include "traces/import/open_trace.hpp"
 
 #include <CLI/CLI.hpp>
+#include <fmt/core.h>
 
 namespace vtime {
 namespace {
@@ -30,6 +32,11 @@ bool is_small(const Summary& summary) {
     return messages <= most_messages_replayed_twice;
 }
 
+std::string accuracy_line(const ReplayPlan& plan) {
+    const std::string text = known_error_text(plan);
+    return text.empty() ? "" : fmt::format("vtime: {:<10} {}\n", "accuracy", text);
+}
+
 void run_replay(const ReplayCommand& arguments) {
     const std::unique_ptr<Trace> trace =
         open_trace(arguments.replay.trace, arguments.replay.reading);
@@ -50,11 +57,10 @@ void run_replay(const ReplayCommand& arguments) {
             *trace, plan, [&bar](double part) { bar->show(part, "on an ideal network"); });
     }
     bar.reset();
-    print_output(summary_text(summary) + (diagnosis ? diagnosis_text(*diagnosis) : ""));
+    print_output(summary_text(summary) + accuracy_line(plan) +
+                 (diagnosis ? diagnosis_text(*diagnosis) : ""));
     if (!arguments.summary.empty()) {
-        write_file(arguments.summary,
-                   diagnosis ? diagnosed_summary_json(summary, *diagnosis) : summary_json(summary),
-                   "summary");
+        write_file(arguments.summary, replay_json(summary, diagnosis), "summary");
     }
 }
 

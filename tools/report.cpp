@@ -1,4 +1,5 @@
 // vtime report: studies a trace on some platforms, and writes the page that shows the result.
+#include "analysis/assumptions/sentences.hpp"
 #include "analysis/json.hpp"
 #include "support/input_error.hpp"
 #include "support/output_file.hpp"
@@ -8,7 +9,7 @@
 #include "traces/import/open_trace.hpp"
 
 #include <CLI/CLI.hpp>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace vtime {
 namespace {
@@ -23,12 +24,25 @@ constexpr std::size_t most_platforms = 16;
 struct ReportArguments {
     ReplayArguments replay;
     std::string output;
+    std::optional<bool> assumptions;
     std::size_t jobs = 1;
 };
 
 std::string name_of_trace(const std::string& path) {
     const std::filesystem::path full = std::filesystem::absolute(path).lexically_normal();
     return (full.has_filename() ? full : full.parent_path()).filename();
+}
+
+std::string answer_of(std::span<const Study> studies, const Comparison& comparison) {
+    Conclusion conclusion =
+        studies.size() > 1 ? comparison_of(studies, comparison) : conclusion_of(studies.front());
+    std::vector<std::string>& lines = conclusion.sentences;
+    lines.insert(lines.begin(), conclusion.headline);
+    for (const Contender& contender : comparison.contenders) {
+        add_known_error(lines, contender.name, *contender.plan);
+    }
+    std::ranges::move(assumption_sentences(comparison), std::back_inserter(lines));
+    return fmt::format("{}\n", fmt::join(lines, "\n"));
 }
 
 void write_report(const ReportArguments& arguments) {
@@ -49,8 +63,11 @@ void write_report(const ReportArguments& arguments) {
     check_outputs({arguments.output}, inputs_of(arguments.replay, trace->info(), plans));
     const std::vector<Study> studies =
         make_studies(*trace, plans, workers_with_bar(arguments.jobs));
+    const Comparison comparison =
+        compare_studies(*trace, studies, plans, arguments.assumptions.value_or(true),
+                        workers_with_bar(arguments.jobs));
     page.replace(page.find(data_mark), data_mark.size(),
-                 report_json(name_of_trace(arguments.replay.trace), studies));
+                 report_json(name_of_trace(arguments.replay.trace), studies, comparison));
     write_file(arguments.output, page, "report");
 
     std::vector<std::string> caveats;
@@ -60,13 +77,7 @@ void write_report(const ReportArguments& arguments) {
     for (const std::string& caveat : caveats) {
         fmt::print(stderr, "vtime: caveat     {}\n", caveat);
     }
-    const Conclusion conclusion =
-        studies.size() > 1 ? comparison_of(studies) : conclusion_of(studies.front());
-    std::string text = conclusion.headline + '\n';
-    for (const std::string& sentence : conclusion.sentences) {
-        text += sentence + '\n';
-    }
-    print_output(fmt::format("{}Wrote {}.\n", text, arguments.output));
+    print_output(fmt::format("{}Wrote {}.\n", answer_of(studies, comparison), arguments.output));
 }
 
 } // namespace
@@ -79,6 +90,7 @@ void add_report_command(CLI::App& app) {
     command->add_option("--output", arguments->output, "The page to write. It needs no network")
         ->required()
         ->type_name("FILE.html");
+    add_assumptions_option(*command, arguments->assumptions);
     add_jobs_option(*command, arguments->jobs);
     command->footer("Example:\n  vtime report run.trace --output run.html --platform efa "
                     "--platform infiniband-hdr");

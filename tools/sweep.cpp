@@ -26,6 +26,7 @@ struct SweepArguments {
     std::string csv;
     std::string json;
     std::string plot;
+    std::optional<bool> assumptions;
     std::size_t jobs = 1;
 };
 
@@ -51,6 +52,8 @@ Sweep plan_sweep(const SweepArguments& arguments, const TraceInfo& trace) {
         }
     }
     const std::vector<std::vector<std::string>> combinations = combinations_of(sweep.variations);
+    sweep.varies_assumptions = arguments.assumptions.value_or(
+        sweep.platforms > 1 && combinations.size() <= most_combinations_tested);
     sweep.points.resize(sweep.platforms * combinations.size());
     for (std::size_t index = 0; index < combinations.size(); ++index) {
         std::string overrides;
@@ -126,6 +129,7 @@ void add_sweep_command(CLI::App& app) {
     command->add_option("--csv", arguments->csv, "Write a row for each point")->type_name("FILE");
     command->add_option("--json", arguments->json, "Write the same as JSON")->type_name("FILE");
     command->add_option("--plot", arguments->plot, "Draw the times")->type_name("FILE.svg");
+    add_assumptions_option(*command, arguments->assumptions);
     add_jobs_option(*command, arguments->jobs);
     command->footer(
         "Examples:\n"

@@ -1,4 +1,4 @@
-// The option --jobs, and workers that show a progress bar.
+// The options of commands that run many replays, and workers that show a progress bar.
 #pragma once
 
 #include "analysis/sweep/workers.hpp"
@@ -6,6 +6,8 @@
 #include "tools/progress_bar.hpp"
 
 #include <CLI/App.hpp>
+
+#include <optional>
 
 namespace vtime {
 
@@ -18,6 +20,14 @@ inline void add_jobs_option(CLI::App& command, std::size_t& jobs) {
     command.add_option("--jobs", jobs, "Simulations at once (default: one for each CPU)")
         ->check(CLI::Range(1, 4096).description(""))
         ->type_name("N");
+}
+
+// `choice` must outlive `command`. It stays empty unless one of the flags is given.
+inline void add_assumptions_option(CLI::App& command, std::optional<bool>& choice) {
+    command.add_flag_function(
+        "--assumptions,!--no-assumptions", [&choice](std::int64_t votes) { choice = votes > 0; },
+        "Vary assumed figures, to see whether the order holds (default: if platforms are "
+        "compared)");
 }
 
 // The bar goes when the workers do.

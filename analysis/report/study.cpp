@@ -2,7 +2,7 @@
 
 #include "analysis/diagnosis/wording.hpp"
 #include "analysis/report/network_picture.hpp"
-#include "analysis/sweep/sweep.hpp"
+#include "analysis/sweep/idle_links.hpp"
 #include "platform_models/routing/network_metrics.hpp"
 
 #include <fmt/core.h>
@@ -35,11 +35,11 @@ NetworkMap map_of(const Topology& topology, std::size_t most_parts) {
     return map;
 }
 
-std::string saving(const Study& study, const Curve::Point& faster) {
-    if (!faster.range.is_within(noticeable_share, study.summary.predicted())) {
+std::string saving(const Study& study, Instant faster, bool is_settled) {
+    if (!is_settled) {
         return "an unknown part";
     }
-    const double share = 1 - to_seconds(faster.time) / study.seconds();
+    const double share = 1 - to_seconds(faster) / study.seconds();
     return share < 0.0005 ? "nothing" : rounded_percent(share);
 }
 
@@ -61,32 +61,6 @@ std::string tolerance_sentence(const Study& study) {
             ? fmt::format("links as slow as {} (now {})", rounded_bandwidth({bandwidth.value}),
                           rounded_bandwidth(study.summary.platform.network.bandwidth))
             : "a millionth of the bandwidth");
-}
-
-// The part that has grown the most.
-std::string_view chief_loss(const Path& path, const Path& best) {
-    const auto growth = [&](Cost cost) { return path.part(cost) - best.part(cost); };
-    const Cost cost = path.largest_network_cost(best);
-    return cost_names.at(index_of(growth(Cost::compute) > growth(cost) ? Cost::compute : cost));
-}
-
-// One is the fastest only if it is so in every reading.
-Conclusion comparison_of_ranges(std::span<const Study* const> order) {
-    const Study& best = *order.front();
-    const std::optional<Instant> longest = best.diagnosis.range.high;
-    const bool wins = longest && std::ranges::all_of(order.subspan(1), [&](const Study* other) {
-                          return other->diagnosis.range.low > longest;
-                      });
-    Conclusion conclusion{
-        wins ? fmt::format("{} is the fastest, but the trace does not settle by how much.",
-                           best.name)
-             : "The trace does not settle which platform is the fastest.",
-        {}};
-    for (const Study* const study : order) {
-        conclusion.sentences.push_back(
-            fmt::format("On {}: {}.", study->name, rounded_range(study->diagnosis.range)));
-    }
-    return conclusion;
 }
 
 } // namespace
@@ -125,10 +99,10 @@ std::vector<Study> make_studies(const Trace& trace, std::span<const ReplayPlan> 
     for (std::size_t index = 0; index < plans.size(); ++index) {
         studies[index].diagnosis.ideal = ideal_runs[index];
         for (const Axis axis : {Axis::latency, Axis::bandwidth}) {
-            curves.push_back(
-                {&plans[index],
-                 axis,
-                 {{1, {studies[index].summary.predicted(), studies[index].summary.range()}}}});
+            curves.push_back({&plans[index],
+                              axis,
+                              {{1, timing_of(studies[index].summary)}},
+                              studies[index].diagnosis.links.used.between_nodes});
         }
     }
     add_points(trace, curves, curve_factors, workers);
@@ -139,6 +113,12 @@ std::vector<Study> make_studies(const Trace& trace, std::span<const ReplayPlan> 
         add_caveats(study.summary.caveats, curves[index].caveats);
     }
     return studies;
+}
+
+std::string time_with_range(const Study& study) {
+    const std::string time = rounded_seconds(study.seconds());
+    const std::string range = rounded_range(study.diagnosis.range);
+    return range == time ? time : fmt::format("{} ({})", time, range);
 }
 
 Conclusion conclusion_of(const Study& study) {
@@ -152,67 +132,23 @@ Conclusion conclusion_of(const Study& study) {
             {verdict_of(diagnosis)}};
     }
     Conclusion conclusion{fmt::format("On {} the run takes {}, and is {}.", study.name,
-                                      rounded_seconds(study.seconds()),
-                                      label_of(diagnosis.bottleneck())),
+                                      time_with_range(study), label_of(diagnosis.bottleneck())),
                           {verdict_of(diagnosis)}};
-    if (study.summary.nodes == 1) {
-        conclusion.sentences.emplace_back(
-            "All ranks are on one node, so the network between nodes plays no part.");
+    if (!diagnosis.links.used.between_nodes) {
+        conclusion.sentences.push_back(idle_network_sentence(study.summary.nodes));
         return conclusion;
     }
     const auto halved = [&](Axis axis) {
-        return saving(study, study.curves[index_of(axis)].points.at(0.5));
+        const std::map<double, Timing>& points = study.curves[index_of(axis)].points;
+        return saving(study, points.at(0.5).time,
+                      settles_change(points.at(1), points.at(0.5), noticeable_share));
     };
     conclusion.sentences.push_back(fmt::format(
         "Half the latency would save {}, twice the bandwidth {}, and free communication {}.",
         halved(Axis::latency), halved(Axis::bandwidth),
-        saving(study, {diagnosis.ideal->end, diagnosis.ideal->range})));
+        saving(study, diagnosis.ideal->end,
+               diagnosis.ideal->range.is_within(noticeable_share, study.summary.predicted()))));
     conclusion.sentences.push_back(tolerance_sentence(study));
-    return conclusion;
-}
-
-Conclusion comparison_of(std::span<const Study> studies) {
-    std::vector<const Study*> order;
-    for (const Study& study : studies) {
-        order.push_back(&study);
-    }
-    std::stable_sort(order.begin(), order.end(), [](const Study* one, const Study* other) {
-        return one->seconds() < other->seconds();
-    });
-    if (!std::ranges::all_of(order,
-                             [](const Study* study) { return study->diagnosis.is_conclusive(); })) {
-        return comparison_of_ranges(order);
-    }
-    const Study& best = *order.front();
-    if (best.seconds() == 0) {
-        return {fmt::format("On {} the run takes no time.", best.name), {}};
-    }
-    const auto excess = [&](const Study* study) { return study->seconds() / best.seconds() - 1; };
-    const bool all_are_close = std::ranges::all_of(order, [&](const Study* study) {
-        return to_seconds(*study->diagnosis.range.high) <= best.seconds() * (1 + noticeable_share);
-    });
-    if (!all_are_close && order[1]->diagnosis.range.low < best.diagnosis.range.high) {
-        return comparison_of_ranges(order);
-    }
-    Conclusion conclusion{
-        all_are_close
-            ? fmt::format("The platform hardly matters: all are within {} of {}.",
-                          rounded_percent(noticeable_share), rounded_seconds(best.seconds()))
-            : fmt::format("{} is the fastest, at {}.", best.name, rounded_seconds(best.seconds())),
-        {}};
-    for (const Study* const study : std::span{order}.subspan(1)) {
-        const double more = excess(study);
-        conclusion.sentences.push_back(
-            fmt::format("{} takes {}, {}.", study->name, rounded_seconds(study->seconds()),
-                        more <= noticeable_share
-                            ? fmt::format("{} more than {}, and would do as well",
-                                          rounded_percent(more), best.name)
-                            : fmt::format("{}, chiefly because of {}",
-                                          more < 1 ? rounded_percent(more) + " more"
-                                                   : fmt::format("{:.1f} times as long", more + 1),
-                                          chief_loss(study->diagnosis.critical_path,
-                                                     best.diagnosis.critical_path))));
-    }
     return conclusion;
 }
 

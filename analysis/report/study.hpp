@@ -31,6 +31,9 @@ struct Study {
 std::vector<Study> make_studies(const Trace& trace, std::span<const ReplayPlan> plans,
                                 const Workers& workers);
 
+// "50 ms", or "50 ms (48 ms to 55 ms)".
+std::string time_with_range(const Study& study);
+
 // The answer, in plain words.
 struct Conclusion {
     std::string headline;
@@ -38,7 +41,5 @@ struct Conclusion {
 };
 
 Conclusion conclusion_of(const Study& study);
-// For two or more.
-Conclusion comparison_of(std::span<const Study> studies);
 
 } // namespace vtime

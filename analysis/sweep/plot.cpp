@@ -1,7 +1,9 @@
 #include "analysis/sweep/plot.hpp"
 
+#include "analysis/assumptions/sentences.hpp"
 #include "analysis/diagnosis/wording.hpp"
 #include "analysis/svg.hpp"
+#include "analysis/sweep/idle_links.hpp"
 
 #include <fmt/core.h>
 
@@ -36,8 +38,8 @@ struct ValueAxis {
 class Plot : public Svg {
 public:
     Plot(const std::string& title, const std::vector<std::string>& columns, const ValueAxis& axis,
-         std::size_t series)
-        : Svg{right + 30, legend_top + line_height * static_cast<double>(series)},
+         std::size_t series, const std::vector<std::string>& notes = {})
+        : Svg{right + 30, legend_top + line_height * static_cast<double>(series + notes.size())},
           columns_{static_cast<double>(columns.size())}, step_{grid_step(axis.highest)},
           top_{step_ * std::ceil(axis.highest / step_)} {
         label(left, upper - 20, axis.title, "start");
@@ -51,16 +53,28 @@ public:
         for (std::size_t column = 0; column < columns.size(); column += stride) {
             label(x_of(column), lower + 20, columns[column], "middle");
         }
+        for (const std::string& note : notes) {
+            label(left, legend_top + line_height * static_cast<double>(series++), note, "start");
+        }
     }
 
-    void bar(std::size_t column, double seconds) {
+    void bar(std::size_t column, double seconds, const Standing& standing) {
         const double half = 0.3 * (right - left) / columns_;
         shape("rect", series_colours[0],
               {{"x", x_of(column) - half},
                {"y", y_of(seconds)},
                {"width", 2 * half},
                {"height", lower - y_of(seconds)}});
-        label(x_of(column), y_of(seconds) - 5, rounded_seconds(seconds), "middle");
+        // Beside the error bar.
+        label(x_of(column) - 5, y_of(seconds) - 5, rounded_seconds(seconds), "end");
+        if (standing.margin != Margin::clear) {
+            label(x_of(column) + 5, y_of(seconds) - 5, place_text(standing), "start");
+        }
+    }
+
+    void ring(std::size_t column, double seconds) {
+        shape("circle", "none", {{"cx", x_of(column)}, {"cy", y_of(seconds)}, {"r", 8}})
+            .append_attribute("stroke") = "#222";
     }
 
     // A side with no bound runs to the edge.
@@ -123,6 +137,32 @@ private:
     std::size_t lines_ = 0;
 };
 
+bool shares_first_place(const Standing& standing) {
+    return standing.place == 1 && standing.margin != Margin::clear;
+}
+
+std::vector<std::string> plot_notes(const Sweep& sweep) {
+    std::vector<std::string> notes = idle_link_notes(sweep);
+    if (!sweep.variations.empty() &&
+        std::ranges::any_of(sweep.comparison.standings, shares_first_place)) {
+        notes.emplace_back("The points with a ring share the first place.");
+    }
+    if (const auto sentences = assumption_sentences(sweep.comparison); !sentences.empty()) {
+        notes.push_back(sentences.front());
+    }
+    // SVG does not wrap text.
+    constexpr std::size_t full_line = 95;
+    std::vector<std::string> lines;
+    for (std::string_view rest : notes) {
+        while (!rest.empty()) {
+            const std::size_t end = std::min(rest.find(' ', full_line), rest.size());
+            lines.emplace_back(rest.substr(0, end));
+            rest.remove_prefix(std::min(end + 1, rest.size()));
+        }
+    }
+    return lines;
+}
+
 } // namespace
 
 std::string sweep_svg(const Sweep& sweep) {
@@ -138,9 +178,9 @@ std::string sweep_svg(const Sweep& sweep) {
     }
     const ValueAxis axis{"Predicted time", longest, rounded_seconds};
     if (sweep.variations.empty()) {
-        Plot plot{"platform", platforms, axis, 0};
+        Plot plot{"platform", platforms, axis, 0, plot_notes(sweep)};
         for (std::size_t index = 0; index < platforms.size(); ++index) {
-            plot.bar(index, seconds(index));
+            plot.bar(index, seconds(index), sweep.comparison.standings[index]);
             plot.error_bar(index, sweep.points[index].range);
         }
         return plot.source();
@@ -148,7 +188,7 @@ std::string sweep_svg(const Sweep& sweep) {
     const Variation& across = sweep.variations.front();
     const std::size_t lines = sweep.points.size() / across.values.size();
     const std::size_t stride = lines / sweep.platforms;
-    Plot plot{across.key, across.values, axis, lines};
+    Plot plot{across.key, across.values, axis, lines, plot_notes(sweep)};
     for (std::size_t line = 0; line < lines; ++line) {
         const std::size_t first = line / stride * stride * across.values.size() + line % stride;
         std::string name = platforms[first];
@@ -158,8 +198,12 @@ std::string sweep_svg(const Sweep& sweep) {
         }
         std::map<std::size_t, double> times;
         for (std::size_t column = 0; column < across.values.size(); ++column) {
-            times[column] = seconds(first + column * stride);
-            plot.error_bar(column, sweep.points[first + column * stride].range);
+            const std::size_t index = first + column * stride;
+            times[column] = seconds(index);
+            plot.error_bar(column, sweep.points[index].range);
+            if (shares_first_place(sweep.comparison.standings[index])) {
+                plot.ring(column, seconds(index));
+            }
         }
         plot.line(name, times, format_seconds);
     }

@@ -38,6 +38,30 @@ std::string description_of(const SweepPoint& point) {
                                                       legible(point.plan.overrides));
 }
 
+// "efa", or "efa with network.latency=2us".
+std::string name_in(const Sweep& sweep, const SweepPoint& point) {
+    std::string name = point.platform;
+    for (std::size_t index = 0; index < point.values.size(); ++index) {
+        name += fmt::format("{}{}={}", index == 0 ? " with " : ",", sweep.variations[index].key,
+                            point.values[index]);
+    }
+    return name;
+}
+
+std::vector<Lead> leads_in(const Sweep& sweep) {
+    const std::size_t groups = sweep.platforms > 1 ? sweep.points.size() / sweep.platforms : 1;
+    std::vector<Lead> leads;
+    for (std::size_t group = 0; group < groups; ++group) {
+        std::vector<std::size_t> members;
+        for (std::size_t index = group; index < sweep.points.size(); index += groups) {
+            members.push_back(index);
+        }
+        std::ranges::move(leads_among(sweep.comparison.contenders, members),
+                          std::back_inserter(leads));
+    }
+    return leads;
+}
+
 } // namespace
 
 std::vector<Variation> parse_variations(std::span<const std::string> texts) {
@@ -76,7 +100,8 @@ Tolerance tolerance_of(const Curve& curve, double percent) {
     const NetworkSpec network = slowed(curve.plan->platform, curve.axis, limit.factor).network;
     return {curve.axis, percent, limit,
             curve.axis == Axis::latency ? to_seconds(network.latency)
-                                        : network.bandwidth.bytes_per_second};
+                                        : network.bandwidth.bytes_per_second,
+            curve.uses_links};
 }
 
 void Sweep::run(const Trace& trace, const Workers& workers) {
@@ -87,6 +112,7 @@ void Sweep::run(const Trace& trace, const Workers& workers) {
             throw InputError{fmt::format("{}: {}", description_of(points[index]), error.what())};
         }
     });
+    std::vector<Contender> contenders(points.size());
     workers.run(points.size(), "sweep", [&](std::size_t index, const PartDone& progress) {
         SweepPoint& point = points[index];
         Diagnoser diagnoser;
@@ -97,15 +123,22 @@ void Sweep::run(const Trace& trace, const Workers& workers) {
             point.range = summary.range();
             point.bottleneck = diagnosis.bottleneck();
             point.is_whole = summary.is_whole;
+            point.nodes = summary.nodes;
             point.caveats = summary.caveats;
+            contenders[index] =
+                contender_of(name_in(*this, point), point.plan, summary, diagnosis.links.used);
         } catch (const std::runtime_error& error) {
             throw InputError{fmt::format("{}: {}", description_of(point), error.what())};
         }
     });
+    comparison = {std::move(contenders)};
+    if (varies_assumptions) {
+        comparison.assumptions = test_leads(trace, comparison.contenders, leads_in(*this), workers);
+    }
     std::vector<Curve> curves;
-    for (const SweepPoint& point : points) {
+    for (const Contender& each : comparison.contenders) {
         for (const Axis axis : searches) {
-            curves.push_back({&point.plan, axis, {{1, {point.critical_path.end(), point.range}}}});
+            curves.push_back({each.plan, axis, {{1, each}}, each.links.between_nodes});
         }
     }
     search_limits(trace, curves, percents, workers);

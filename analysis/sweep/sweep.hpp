@@ -1,6 +1,7 @@
 // One trace on many platforms.
 #pragma once
 
+#include "analysis/assumptions/leads.hpp"
 #include "analysis/sweep/what_if.hpp"
 
 namespace vtime {
@@ -24,6 +25,7 @@ struct Tolerance {
     Curve::Limit limit;
     // The slowed platform's network.latency in seconds, or network.bandwidth in bytes a second.
     double value = 0;
+    bool uses_links = true;
 };
 
 Tolerance tolerance_of(const Curve& curve, double percent);
@@ -35,11 +37,15 @@ struct SweepPoint {
 
     Path critical_path{}; // ends at the predicted time
     PredictedRange range{};
+    std::size_t nodes = 0;
     Bottleneck bottleneck{};
     bool is_whole = true;
     std::vector<std::string> caveats{};
     std::vector<Tolerance> tolerances{};
 };
+
+// With more, assumptions are varied only on request.
+inline constexpr std::size_t most_combinations_tested = 16;
 
 struct Sweep {
     std::vector<Variation> variations;
@@ -47,8 +53,13 @@ struct Sweep {
     std::vector<SweepPoint> points{}; // platform by platform
     std::vector<Axis> searches{};
     std::vector<double> percents{};
+    // Platforms are compared for each combination of values. The points of a single one are
+    // compared with each other.
+    bool varies_assumptions = false;
+    Comparison comparison{}; // of the points
 
-    // Fills in the points. First throws InputError if a platform cannot hold the trace's ranks.
+    // Fills in the points and the comparison. First throws InputError if a platform cannot hold the
+    // trace's ranks.
     void run(const Trace& trace, const Workers& workers);
 
     // Each once.

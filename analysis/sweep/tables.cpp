@@ -1,10 +1,13 @@
 #include "analysis/sweep/tables.hpp"
 
+#include "analysis/assumptions/sentences.hpp"
 #include "analysis/diagnosis/wording.hpp"
+#include "analysis/sweep/idle_links.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
+#include <set>
 
 namespace vtime {
 namespace {
@@ -52,29 +55,26 @@ std::string times_table(const Sweep& sweep) {
         rows[0].emplace_back("range");
     }
     rows[0].emplace_back("vs. best");
+    const std::vector<Standing>& standings = sweep.comparison.standings;
+    const bool has_shared_places =
+        std::ranges::count(standings, Margin::clear, &Standing::margin) < std::ssize(standings);
+    if (has_shared_places) {
+        rows[0].emplace_back("place");
+    }
     rows[0].insert(rows[0].end(), cost_names.begin(), cost_names.end());
     rows[0].emplace_back("bound by");
-    Instant best = never;
-    for (const SweepPoint& point : sweep.points) {
-        best = std::min(best, point.critical_path.end());
-    }
-    // An open point matters to the others only if it could be the best.
-    const bool is_best_known = std::ranges::all_of(sweep.points, [best](const SweepPoint& point) {
-        return point.bottleneck != Bottleneck::unknown || point.range.low > best;
-    });
     auto row = rows.begin();
+    auto standing = standings.begin();
     for (const SweepPoint& point : sweep.points) {
-        const double seconds = to_seconds(point.critical_path.end());
-        (++row)->push_back(format_seconds(seconds));
+        (++row)->push_back(format_seconds(to_seconds(point.critical_path.end())));
         if (has_ranges) {
             row->push_back(rounded_range(point.range));
         }
-        if (!is_best_known || point.bottleneck == Bottleneck::unknown) {
-            row->emplace_back("unknown");
-        } else {
-            row->push_back(best == Instant{} ? ""
-                                             : fmt::format("{:.3f}x", seconds / to_seconds(best)));
+        row->push_back(ratio_text(*standing));
+        if (has_shared_places) {
+            row->push_back(place_text(*standing));
         }
+        ++standing;
         for (std::size_t cost = 0; cost < cost_names.size(); ++cost) {
             row->push_back(
                 fmt::format("{:5.1f}%", 100 * point.critical_path.share(id_at<Cost>(cost))));
@@ -86,6 +86,9 @@ std::string times_table(const Sweep& sweep) {
 
 std::string tolerance_cell(const Tolerance& tolerance) {
     const bool is_latency = tolerance.axis == Axis::latency;
+    if (!tolerance.uses_links) {
+        return "links unused";
+    }
     if (!tolerance.limit.is_supported) {
         return "unknown";
     }
@@ -119,6 +122,22 @@ std::string search_table(const Sweep& sweep, Axis axis) {
            aligned(rows);
 }
 
+std::string paragraph_of(const std::vector<std::string>& lines) {
+    return lines.empty() ? "" : fmt::format("\n{}\n", fmt::join(lines, "\n"));
+}
+
+std::vector<std::string> assumption_lines(const Sweep& sweep) {
+    if (sweep.varies_assumptions || sweep.platforms == 1) {
+        return assumption_sentences(sweep.comparison);
+    }
+    const bool assumes = std::ranges::any_of(sweep.points, [](const SweepPoint& point) {
+        return !assumed_keys(point.plan.platform).empty();
+    });
+    return assumes ? std::vector<std::string>{"The order may rest on assumed figures, which "
+                                              "--assumptions would vary."}
+                   : std::vector<std::string>{};
+}
+
 std::string csv_cell(const std::string& text) {
     const std::size_t first = text.find_first_not_of(' ');
     const bool is_formula = first != std::string::npos &&
@@ -147,7 +166,9 @@ Cells csv_headings(const Sweep& sweep) {
             tolerance.axis == Axis::latency ? "latency_seconds" : "bandwidth_bytes_per_second",
             tolerance.percent));
     }
-    headings.insert(headings.end(), {"predicted_low_seconds", "predicted_high_seconds"});
+    headings.insert(headings.end(), {"predicted_low_seconds", "predicted_high_seconds", "vs_best",
+                                     "vs_best_low", "vs_best_high", "place", "margin",
+                                     "uses_network", "known_error", "lead_rests_on"});
     return headings;
 }
 
@@ -168,6 +189,32 @@ Cells csv_figures(const SweepPoint& point) {
     return cells;
 }
 
+// The assumed keys that can each cost a point one of its leads.
+std::set<std::string> keys_under_lead(const Comparison& comparison, std::size_t index) {
+    std::set<std::string> keys;
+    for (const Lead& lead :
+         comparison.assumptions ? comparison.assumptions->leads : std::span<const Lead>{}) {
+        for (const Flip& flip : lead.ahead == index ? lead.flips : std::span<const Flip>{}) {
+            std::ranges::move(assumed_keys(flip.move.figure), std::inserter(keys, keys.end()));
+        }
+    }
+    return keys;
+}
+
+Cells csv_standing(const Comparison& comparison, std::size_t index) {
+    const Standing& standing = comparison.standings[index];
+    const Contender& contender = comparison.contenders[index];
+    const auto bound = [](double ratio) { return is_bound(ratio) ? fmt::format("{}", ratio) : ""; };
+    return {bound(standing.to_best.ratio),
+            bound(standing.to_best.low),
+            bound(standing.to_best.high),
+            std::to_string(standing.place),
+            std::string{margin_names.at(index_of(standing.margin))},
+            written(contender.links.between_nodes),
+            known_error_text(contender.plan->platform),
+            fmt::format("{}", fmt::join(keys_under_lead(comparison, index), " "))};
+}
+
 } // namespace
 
 std::string sweep_text(const Sweep& sweep) {
@@ -175,7 +222,14 @@ std::string sweep_text(const Sweep& sweep) {
     for (const Axis axis : sweep.searches) {
         text += search_table(sweep, axis);
     }
-    return text;
+    std::vector<std::string> errors;
+    for (std::size_t index = 0; index < sweep.points.size();
+         index += sweep.points.size() / sweep.platforms) {
+        const SweepPoint& point = sweep.points[index];
+        add_known_error(errors, point.platform, point.plan);
+    }
+    return text + paragraph_of(idle_link_notes(sweep)) + paragraph_of(errors) +
+           paragraph_of(assumption_lines(sweep));
 }
 
 std::string sweep_csv(const Sweep& sweep) {
@@ -185,6 +239,9 @@ std::string sweep_csv(const Sweep& sweep) {
         Cells& row = rows[index];
         const Cells rest = index == 0 ? csv_headings(sweep) : csv_figures(sweep.points[index - 1]);
         row.insert(row.end(), rest.begin(), rest.end());
+        if (index > 0) {
+            std::ranges::move(csv_standing(sweep.comparison, index - 1), std::back_inserter(row));
+        }
         for (const std::string& cell : row) {
             text += csv_cell(cell) + (&cell == &row.back() ? '\n' : ',');
         }

@@ -88,7 +88,8 @@ double allowed_seconds(const Curve& curve, double percent) {
 // Time is close to a straight line in the factor, so the line through two points nearly hits the
 // limit. Where the curve has a knee it would creep, so some rounds bisect.
 std::optional<double> next_factor(const Curve& curve, double percent, bool bisects) {
-    if (!curve.points.at(1).range.is_within(percent / 100, curve.points.at(1).time)) {
+    const Timing& base = curve.points.at(1);
+    if (!curve.uses_links || !settles_change(base, base, percent / 100)) {
         return std::nullopt;
     }
     const Curve::Limit low = curve.limit(percent);
@@ -119,7 +120,7 @@ using Trials = std::set<std::pair<Curve*, double>>;
 void run_trials(const Trace& trace, const Trials& trials, std::string_view stage,
                 const Workers& workers) {
     const std::vector<Trials::value_type> list{trials.begin(), trials.end()};
-    std::vector<Curve::Point> points(list.size());
+    std::vector<Timing> points(list.size());
     std::vector<std::vector<std::string>> caveats(list.size());
     workers.run(list.size(), stage, [&](std::size_t index, const PartDone& progress) {
         const auto [curve, factor] = list[index];
@@ -127,7 +128,7 @@ void run_trials(const Trace& trace, const Trials& trials, std::string_view stage
         plan.platform = slowed(plan.platform, curve->axis, factor);
         plan.is_on_recorded_platform = false;
         const Summary summary = replay(trace, plan, nullptr, progress);
-        points[index] = {summary.predicted(), summary.range()};
+        points[index] = timing_of(summary);
         caveats[index] = summary.caveats;
     });
     for (std::size_t index = 0; index < list.size(); ++index) {
@@ -174,20 +175,25 @@ IdealRun replay_on_ideal_network(const Trace& trace, ReplayPlan plan, const Part
     return {summary.predicted(), compute.longest(), summary.range()};
 }
 
+bool settles_change(const Timing& base, const Timing& other, double share) {
+    return (base.range.is_within(share, base.time) && other.range.is_within(share, base.time)) ||
+           gap_between(base, other).width() <= share / 2;
+}
+
 Curve::Limit Curve::limit(double percent) const {
     const double allowed = allowed_seconds(*this, percent);
     const auto beyond = std::find_if(points.upper_bound(1), points.end(), [&](const auto& each) {
         return to_seconds(each.second.time) > allowed;
     });
-    const auto is_narrow = [&](const Point& point) {
-        return point.range.is_within(percent / 100, points.at(1).time);
+    const Timing& base = points.at(1);
+    const auto is_settled = [&](const Timing& point) {
+        return settles_change(base, point, percent / 100);
     };
     const auto& [factor, last] = *std::prev(beyond);
     // Past the limit, it is enough that no reading is within the tolerance.
-    const bool is_passed = beyond == points.end() || is_narrow(beyond->second) ||
-                           to_seconds(beyond->second.range.low.value_or(Instant{})) > allowed;
-    return {factor, last.time, beyond != points.end(),
-            is_narrow(points.at(1)) && is_narrow(last) && is_passed};
+    const bool is_passed = beyond == points.end() || is_settled(beyond->second) ||
+                           gap_between(base, beyond->second).low > 1 + percent / 100;
+    return {factor, last.time, beyond != points.end(), is_settled(last) && is_passed};
 }
 
 void add_caveats(std::vector<std::string>& caveats, const std::vector<std::string>& more) {

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "analysis/diagnosis/diagnosis.hpp"
+#include "analysis/sweep/standings.hpp"
 #include "analysis/sweep/workers.hpp"
-#include "replay/replay.hpp"
 
 namespace vtime {
 
@@ -18,22 +18,23 @@ Platform slowed(Platform platform, Axis axis, double factor);
 // Messages cost nothing, within a node too, but still follow their protocols.
 IdealRun replay_on_ideal_network(const Trace& trace, ReplayPlan plan, const PartDone& progress);
 
+// Whether the trace tells the change from `base` to `other` to within `share` of the time. Wide
+// ranges still do, if the change is about the same in every reading.
+bool settles_change(const Timing& base, const Timing& other, double share);
+
 // The run's time against the factor by which its network is slowed.
 struct Curve {
     const ReplayPlan* plan = nullptr;
     Axis axis{};
-    struct Point {
-        Instant time;
-        PredictedRange range = PredictedRange::point(time);
-    };
-    std::map<double, Point> points; // holds the factor 1 from the start
+    std::map<double, Timing> points; // holds the factor 1 from the start
+    bool uses_links = true; // if no message leaves its node, there is nothing to search for
     std::vector<std::string> caveats{};
 
     struct Limit {
         double factor = 1; // the highest that was tried and is within the tolerance
         Instant time;
         bool is_found = false;    // if not, no factor that was tried exceeds the tolerance
-        bool is_supported = true; // if not, the predicted ranges are wider than the tolerance
+        bool is_supported = true; // if not, the readings differ by too much of the tolerance
     };
     [[nodiscard]] Limit limit(double percent) const;
 };

@@ -43,18 +43,6 @@ is_slope() {
     holds "(($after - $before) * 1e6 / $part - 1) ^ 2 < 0.02 ^ 2"
 }
 
-# browse FILE SCRIPT: prints the page as it is after SCRIPT, and fails on any console message.
-browse() {
-    local unsandboxed=()
-    ((EUID != 0)) || unsandboxed=(--no-sandbox)
-    cat "$1" - <<<"<script>$2</script>" >driven.html
-    limited chromium --headless "${unsandboxed[@]}" --disable-gpu --disable-quic --no-first-run \
-        --disable-background-networking --disable-component-update --disable-sync \
-        --user-data-dir="$PWD/profile" --enable-logging=stderr --window-size=1280,900 \
-        --dump-dom "file://$PWD/driven.html" 2>browser.log
-    [[ $(grep CONSOLE browser.log | tee /dev/stderr) == "" ]]
-}
-
 @test "replay diagnoses an incast" {
     incast
     run vtime replay incast.txt --platform "$EXAMPLE" --summary summary.json
@@ -91,7 +79,7 @@ browse() {
     adds_up node.ranks=2,mpi.async_progress=false
     replayed network.bandwidth=1e9TB/s '.critical_path.contention_seconds == 0'
     vtime sweep run.trace --platform efa --platform "$EXAMPLE" --set node.ranks=2 --csv sweep.csv \
-        --json sweep.json --vary network.latency=1us,30us --vary mpi.send_overhead=0ns,2us
+        --json sweep.json --vary network.latency=1us,30us --vary mpi.send_overhead=0ns,2us --no-assumptions
     [[ $(head -n 1 sweep.csv) == platform,network.latency,mpi.send_overhead,predicted_seconds,* ]]
     local platform latency overhead seconds point=0
     while IFS=, read -r platform latency overhead seconds _; do
@@ -166,7 +154,7 @@ browse() {
     sed -n 's/^    \$ //p' "$SOURCE/docs/tutorial.md" >commands
     [[ $(grep -c '^vtime ' commands) -ge 5 ]]
     limited bash -ex commands >log
-    grep -E 'is the fastest|hardly matters' log
+    grep -E 'the fastest|hardly matters' log
     [[ $(wc -l <three.csv) == 4 && -s melt.html && -s bandwidth.svg ]]
     mv melt.trace run.trace
     local instant=network.bandwidth=1e9TB/s,mpi.async_progress=false

@@ -112,6 +112,18 @@ summary_has() {
     jq -e "$1" summary.json
 }
 
+# browse FILE SCRIPT: prints the page as it is after SCRIPT, and fails on any console message.
+browse() {
+    local unsandboxed=()
+    ((EUID != 0)) || unsandboxed=(--no-sandbox)
+    cat "$1" - <<<"<script>$2</script>" >driven.html
+    limited chromium --headless "${unsandboxed[@]}" --disable-gpu --disable-quic --no-first-run \
+        --disable-background-networking --disable-component-update --disable-sync \
+        --user-data-dir="$PWD/profile" --enable-logging=stderr --window-size=1280,900 \
+        --dump-dom "file://$PWD/driven.html" 2>browser.log
+    [[ $(grep CONSOLE browser.log | tee /dev/stderr) == "" ]]
+}
+
 # holds AWK_CONDITION
 holds() {
     echo "checking: $1"

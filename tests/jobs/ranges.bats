@@ -102,7 +102,7 @@ readonly IS_POINT='$low == $high and $low != null and .doubts == []' IS_BOUNDED=
     [[ $status == 0 && $output == *"106 us to 10.3 ms  unknown"* && $output != *1.000x* ]]
     summary_has '.points[1] | .predicted_range[0] < 2e-4 and .bottleneck == "unknown" and
         all(.limits.bandwidth[]; .supported or .found | not)'
-    grep -E ',unknown,,,,0.000106[0-9]*,0.0103[0-9]*$' sweep.csv
+    grep -E ',unknown,,,,0.000106[0-9]*,0.0103[0-9]*,.*,1,open,true,' sweep.csv
     grep '<title>106.* us to 10.3' sweep.svg
     run vtime report trace --platform slow.toml --platform fast.toml --output report.html
     [[ $output == *"does not settle which platform"*"On fast: 106 us to 10.3 ms"* ]]

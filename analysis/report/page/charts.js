@@ -19,13 +19,36 @@ function shortened(name) {
 }
 
 /**
+ * Along horizontal bars. A side with no bound runs to the edge, and has no cap.
+ * @param {Chart} chart
+ * @param {Range[]} ranges
+ */
+function drawWhiskers({ ctx, scales: { x, y } }, ranges) {
+  ctx.save();
+  ctx.fillStyle = "#1c2733";
+  ranges.forEach((range, bar) => {
+    if (isPoint(range)) {
+      return;
+    }
+    const middle = y.getPixelForValue(bar);
+    const left = x.getPixelForValue(range[0] ?? 0);
+    ctx.fillRect(left, middle - 1, x.getPixelForValue(range[1] ?? x.max) - left, 2);
+    for (const side of range.filter((bound) => bound !== null)) {
+      ctx.fillRect(x.getPixelForValue(side) - 1, middle - 6, 2, 12);
+    }
+  });
+  ctx.restore();
+}
+
+/**
  * @param {string} id
  * @param {"x"|"y"} along The axis that the bars are lined up on.
  * @param {string[]} labels
  * @param {Times[]} bars
  * @param {Part[]} parts
+ * @param {Range[]} [ranges] Of the bars, if they are lined up on y.
  */
-function drawStackedBars(id, along, labels, bars, parts) {
+function drawStackedBars(id, along, labels, bars, parts, ranges = []) {
   const datasets = parts.filter(({ key }) => bars.some((times) => times[key] > 0)).map((part) => ({
     label: part.name,
     backgroundColor: part.colour,
@@ -37,6 +60,7 @@ function drawStackedBars(id, along, labels, bars, parts) {
   drawChart(id, {
     type: "bar",
     data: { labels, datasets },
+    plugins: [{ id: "whiskers", afterDatasetsDraw: (chart) => drawWhiskers(chart, ranges) }],
     options: {
       indexAxis: along,
       interaction: { mode: "index", axis: along, intersect: false },
@@ -47,7 +71,11 @@ function drawStackedBars(id, along, labels, bars, parts) {
           grid: { display: false },
           ticks: { maxRotation: 0, autoSkipPadding: along === "x" ? 24 : 0 },
         },
-        [along === "x" ? "y" : "x"]: { stacked: true, ticks: { callback: timeText } },
+        [along === "x" ? "y" : "x"]: {
+          stacked: true,
+          suggestedMax: Math.max(0, ...ranges.map(([, high]) => high)),
+          ticks: { callback: timeText },
+        },
       },
     },
   });
@@ -149,6 +177,9 @@ function drawCurves(name) {
       ...report.platforms[0][name].limits.map(({ percent }) => `For +${percent}%`)],
     report.platforms.map((platform) => [platform.name, axis.text(axis.at(platform, 1)),
       ...platform[name].limits.map(({ found, supported, factor }) => {
+        if (!platform.uses_network) {
+          return "links unused";
+        }
         const otherwise = supported ? "no limit" : "unknown";
         return found ? axis.text(axis.at(platform, factor)) : otherwise;
       })]));

@@ -22,6 +22,11 @@
  * @property {number} nodes
  * @property {number} predicted_seconds
  * @property {Range} predicted_range
+ * @property {string} place_text
+ * @property {string} vs_best_text
+ * @property {boolean} uses_network Whether any message leaves its node.
+ * @property {string} accuracy Its known error; empty if it states none.
+ * @property {[key: string, value: string, range: string, reason: string][]} assumed_rows
  * @property {number} latency_seconds Between the farthest nodes.
  * @property {number} bytes_per_second
  * @property {string} bottleneck
@@ -46,6 +51,8 @@
  * @property {number} ranks
  * @property {number} ranks_per_row
  * @property {?Conclusion} comparison
+ * @property {?{sentences: string[]}} assumptions The first is the answer, and one that starts with
+ *     a blank goes on from the one before. Null if they were not varied.
  * @property {Record<string, number[]>} matrix Bytes and messages, row by row.
  * @property {Platform[]} platforms
  *
@@ -104,6 +111,11 @@ function withPrefix(value, unit) {
 /** @param {number} seconds */
 function timeText(seconds) {
   return withUnit(seconds, [[1, "s"], [1e-3, "ms"], [1e-6, "µs"], [1e-9, "ns"], [1e-12, "ps"]]);
+}
+
+/** @param {Range} range */
+function isPoint([low, high]) {
+  return low !== null && low === high;
 }
 
 /** @param {Range} range */

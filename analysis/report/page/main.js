@@ -24,24 +24,39 @@ function showVerdict() {
 
 function showComparison() {
   const { platforms } = report;
-  const best = Math.min(...platforms.map((platform) => platform.predicted_seconds));
-  const isOpen = (platform) => platform.bottleneck === "unknown";
-  const isBestKnown = platforms.every((each) => !isOpen(each) || each.predicted_range[0] > best);
+  const ranges = platforms.map((platform) => platform.predicted_range);
   byId("comparison").hidden = byId("platforms").hidden = byId("platform-verdict").hidden = false;
   byId("comparison-chart").parentNode.style.height = `${70 + 36 * platforms.length}px`;
   drawStackedBars("comparison-chart", "y", platforms.map(({ name }) => shortened(name)),
-    platforms.map((platform) => platform.critical_path), COSTS);
+    platforms.map((platform) => platform.critical_path), COSTS, ranges);
   fillTable("comparison-table",
-    ["Platform", "Nodes", "Latency", "Link bandwidth", "Predicted", "Against the best",
+    ["Platform", "Nodes", "Latency", "Link bandwidth", "Predicted", "Against the best", "Place",
       "Parallel efficiency", "Bound by"],
     platforms.map((platform) => [
       platform.name, platform.nodes.toLocaleString("en"), timeText(platform.latency_seconds),
       withPrefix(platform.bytes_per_second, "B/s"), rangeText(platform.predicted_range),
-      best > 0 && isBestKnown && !isOpen(platform)
-        ? `${(platform.predicted_seconds / best).toFixed(2)}×` : "–",
+      platform.vs_best_text.replace("x", "×") || "–", platform.place_text,
       percentText(platform.efficiency.parallel), platform.bottleneck]));
+  byId("comparison-note").hidden = ranges.every(isPoint);
   byId("platforms").append(...platforms.map((platform) =>
     Object.assign(element("button", [platform.name]), { onclick: () => showPlatform(platform) })));
+}
+
+function showTrust() {
+  const { platforms, comparison, assumptions } = report;
+  const isUntested = comparison && !assumptions && platforms.some((each) => each.assumed_rows.length);
+  const [answer = "", ...details] = isUntested
+    ? ["The order may rest on assumed figures, which were not varied."]
+    : assumptions?.sentences ?? [];
+  byId("order-answer").textContent = answer;
+  byId("order-answer").hidden = answer === "";
+  byId("order-details").hidden = details.length === 0;
+  byId("order-details").append(...details.map((sentence) =>
+    element("li", [sentence], { className: sentence.startsWith(" ") ? "further" : "" })));
+  fillTable("known-errors", ["Platform", "Known error"],
+    platforms.map(({ name, accuracy }) => [name, accuracy || "none is stated"]));
+  byId("known-errors").hidden = platforms.every(({ accuracy }) => accuracy === "");
+  byId("trust").hidden = byId("order-answer").hidden && byId("known-errors").hidden;
 }
 
 /** @param {Platform} platform */
@@ -74,6 +89,8 @@ function showPlatform(platform) {
   fillTable("links", ["Link", "Bandwidth", "Carried", "Use"],
     platform.busiest_links.map((link) => [link.name, withPrefix(link.bytes_per_second, "B/s"),
       withPrefix(link.bytes, "B"), percentText(link.use)]));
+  byId("assumed").hidden = platform.assumed_rows.length === 0;
+  fillTable("assumed-table", ["Key", "Value", "Range", "Reason"], platform.assumed_rows);
   const timeline = new Timeline(platform);
   const drawCanvases = () => {
     timeline.draw();
@@ -88,6 +105,7 @@ showVerdict();
 if (report.comparison) {
   showComparison();
 }
+showTrust();
 drawCurves("latency");
 drawCurves("bandwidth");
 byId("matrix-measure").onchange = drawMatrix;
