@@ -147,7 +147,10 @@ noinst_PROGRAMS = examples/heat
 examples_heat_SOURCES = examples/heat.cpp
 LDADD = $(MPI_LIBS)
 
-EXTRA_PROGRAMS = bench/workloads bench/patterns bench/engine bench/growth bench/memory
+EXTRA_PROGRAMS = bench/workloads bench/patterns bench/engine bench/growth bench/memory \
+	bench/estimators
+bench_estimators_LDADD = liboffline.la libcore.la
+bench_estimators_SOURCES = bench/estimators.cpp
 bench_engine_LDADD = libcore.la
 bench_workloads_SOURCES = bench/workloads.cpp bench/work.hpp
 bench_engine_SOURCES = bench/engine.cpp

@@ -56,6 +56,10 @@ Json json_of(const Tolerance& tolerance) {
 Json json_of(const Diagnosis& diagnosis) {
     const Efficiencies efficiencies = diagnosis.efficiencies();
     Json json{{"bottleneck", bottleneck_names.at(index_of(diagnosis.bottleneck()))},
+              {"bottleneck_without_stalls",
+               diagnosis.without_stalls
+                   ? Json(bottleneck_names.at(index_of(diagnosis.without_stalls->bottleneck)))
+                   : Json{}},
               {"critical_path", json_of(diagnosis.critical_path)},
               {"efficiency",
                {{"parallel", or_null(efficiencies.parallel)},

@@ -141,6 +141,7 @@ std::vector<std::string> report_run(const RunPlan& plan, const Driver& driver,
         summary.caveats.push_back(
             fmt::format("Messages that were sent and never received: {}.", undelivered));
     }
+    add_live_stalls(summary);
     print_diagnostic(summary_text(summary));
     if (!plan.summary_file.empty()) {
         write_file(plan.summary_file, summary_json(summary), "summary");

@@ -16,7 +16,24 @@ bool starts_with_call(const Event& event) {
 } // namespace
 
 Player::Player(Job& job, Rank rank, std::unique_ptr<RankReader> reader)
-    : reader_{std::move(reader)}, rank_{job, rank, *reader_}, ledger_{rank_.timeline()} {}
+    : reader_{std::move(reader)}, rank_{job, rank, *reader_}, ledger_{rank_.timeline()} {
+    if (job.plan.compute == ComputeModel::time && job.trace.origin != "simgrid") {
+        bursts_.emplace(job.bursts, job.trace, rank, ledger_.stall_watch());
+    }
+}
+
+Account Player::account() {
+    Account account = ledger_.book();
+    for (SuspectBurst& suspect : account.suspects) {
+        suspect.length = rank_.price_of({suspect.length}).length;
+        suspect.usual = rank_.price_of({suspect.usual}).length;
+    }
+    return account;
+}
+
+Duration Player::measured_once() const {
+    return bursts_ ? rank_.price_of({bursts_->measured_once()}).length : Duration{};
+}
 
 void Player::go_on() {
     if (!std::exchange(is_started_, true)) {
@@ -43,7 +60,7 @@ const Event* Player::read() {
     stops_short_ = event == nullptr;
     ++rank_.job().events;
     word_accesses_ += event != nullptr && word_access_in(*event) != nullptr ? 1 : 0;
-    return event;
+    return event != nullptr && bursts_ ? &bursts_->read(*event) : event;
 }
 
 Task Player::live() {

@@ -26,7 +26,8 @@ public:
     [[nodiscard]] bool reads_clock_often() {
         return doubts() != nullptr && doubts()->reads_clock_often();
     }
-    const Account& account() { return ledger_.book(); }
+    Account account();
+    [[nodiscard]] Duration measured_once() const;
 
 private:
     struct Held {
@@ -86,6 +87,7 @@ private:
     std::unique_ptr<RankReader> reader_;
     ReplayedRank rank_;
     Ledger ledger_;
+    std::optional<BurstReadings> bursts_; // if their measured times count
     std::vector<Held> slots_;
     std::vector<RequestId> awaited_;
     std::map<ContextId, ReplayedWindow> windows_;

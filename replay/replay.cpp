@@ -51,11 +51,96 @@ void widen(PredictedRange& range, const std::optional<RunResult>& other, Reading
         range.high && more.high ? std::optional{std::max(*range.high, *more.high)} : std::nullopt;
 }
 
-} // namespace
+// The further replays of a trace on one platform, which give the range around the likeliest.
+class OtherReadings {
+public:
+    // All must outlive it.
+    OtherReadings(const Trace& trace, const ReplayPlan& plan, const RunOptions& likeliest,
+                  RunResult& result)
+        : trace_{trace}, plan_{plan}, likeliest_{likeliest}, summary_{result.summary},
+          doubts_course_{result.needs_readings}, first_range_{summary_.range()} {}
 
-Summary replay(const Trace& trace, const ReplayPlan& plan, ReplayObserver* observer,
-               const std::function<void(double)>& progress) {
-    const auto start = std::chrono::steady_clock::now();
+    void read_course() {
+        if (doubts_course_) {
+            read(Reading::shortest, {});
+            read(Reading::longest, {});
+        }
+        if (summary_.range().is_point()) {
+            summary_.doubts.clear();
+        }
+    }
+
+    void read_bursts(ReplayObserver* observer) {
+        const PredictedRange of_course = summary_.range();
+        const bool has_stalls = read_without_stalls(observer);
+        const bool has_spread = trace_.info().jitter > 0 && plan_.compute == ComputeModel::time;
+        if (has_spread || (has_stalls && doubts_course_)) {
+            read(Reading::shortest, {Reading::shortest, has_stalls ? &own_shares_ : nullptr});
+        }
+        if (has_spread) {
+            read(Reading::longest, {Reading::longest});
+        }
+        if (has_spread || has_stalls) {
+            summary_.range_of_doubts = of_course;
+        }
+    }
+
+private:
+    void read(Reading side, replaying::BurstReading bursts) {
+        RunOptions options = likeliest_;
+        options.reading = doubts_course_ ? side : Reading::likeliest;
+        options.bursts = bursts;
+        take(side, try_run(trace_, plan_, options));
+    }
+
+    void take(Reading side, const std::optional<RunResult>& other) {
+        widen(*summary_.replayed_range, other, side);
+        summary_.reading_ranges.resize(index_of(Reading::longest) + 1, first_range_);
+        if (!other) {
+            return;
+        }
+        summary_.reading_ranges[index_of(side)] = other->summary.range();
+        // With other bursts, messages may come in another order.
+        if (summary_.doubts.empty() && !other->summary.range().is_point()) {
+            summary_.doubts = other->summary.doubts;
+        }
+    }
+
+    // Returns whether they matter. Those that cannot are not worth a replay.
+    bool read_without_stalls(ReplayObserver* observer) {
+        const Instant predicted = summary_.predicted();
+        Stalls& stalls = summary_.stalls;
+        if (!stalls.matter(predicted)) {
+            return false;
+        }
+        own_shares_ = replaying::own_shares_of(stalls);
+        RunOptions options = likeliest_;
+        options.bursts.without_stalls = &own_shares_;
+        options.observer = observer != nullptr ? observer->observer_without_stalls() : nullptr;
+        const std::optional<RunResult> other = try_run(trace_, plan_, options);
+        if (other) {
+            stalls.cost = std::max(predicted - other->summary.predicted(), Duration{});
+            stalls.is_cost_exact = true;
+        }
+        if (!stalls.matter(predicted)) {
+            return false;
+        }
+        take(Reading::shortest, other);
+        summary_.caveats.push_back(stalls_caveat(stalls, predicted));
+        return true;
+    }
+
+    const Trace& trace_;
+    const ReplayPlan& plan_;
+    const RunOptions& likeliest_;
+    Summary& summary_;
+    bool doubts_course_;
+    PredictedRange first_range_;
+    replaying::OwnShares own_shares_;
+};
+
+Summary replay_all_readings(const Trace& trace, const ReplayPlan& plan, ReplayObserver* observer,
+                            const std::function<void(double)>& progress) {
     std::optional<replaying::WordIndex> words;
     if (trace.info().fetches_words && !plan.is_on_recorded_platform) {
         words.emplace(trace);
@@ -63,22 +148,31 @@ Summary replay(const Trace& trace, const ReplayPlan& plan, ReplayObserver* obser
     RunOptions options{.word_index = words ? &*words : nullptr,
                        .awaits_words = words.has_value(),
                        .progress = progress};
-    auto [summary, needs_readings] = run_likeliest(trace, plan, options, observer);
-    if (needs_readings && !plan.skips_other_readings) {
-        summary.reading_ranges.push_back(summary.range());
-        for (const Reading reading : {Reading::shortest, Reading::longest}) {
-            options.reading = reading;
-            const std::optional<RunResult> other = try_run(trace, plan, options);
-            widen(*summary.replayed_range, other, reading);
-            summary.reading_ranges.push_back(other ? other->summary.range() : summary.range());
-        }
-    }
-    if (summary.range().is_point()) {
-        summary.doubts.clear();
+    RunResult result = run_likeliest(trace, plan, options, observer);
+    Summary& summary = result.summary;
+    summary.stalls = Stalls::among(summary.ranks, summary.predicted());
+    if (!plan.skips_other_readings) {
+        OtherReadings others{trace, plan, options, result};
+        others.read_course();
+        others.read_bursts(observer);
     }
     for (const Doubt& doubt : summary.doubts) {
         summary.caveats.push_back(replaying::describe(doubt));
     }
+    return std::move(summary);
+}
+
+} // namespace
+
+Summary replay(const Trace& trace, const ReplayPlan& plan, ReplayObserver* observer,
+               const std::function<void(double)>& progress) {
+    const auto start = std::chrono::steady_clock::now();
+    // No run had these bursts, so none has shown the course that they lead to.
+    std::optional<ReplayPlan> in_doubt;
+    if (trace.info().jitter > 0 && plan.is_on_recorded_platform) {
+        in_doubt.emplace(plan).is_on_recorded_platform = false;
+    }
+    Summary summary = replay_all_readings(trace, in_doubt ? *in_doubt : plan, observer, progress);
     summary.host_seconds =
         std::chrono::duration<double>{std::chrono::steady_clock::now() - start}.count();
     return summary;

@@ -52,6 +52,10 @@ public:
     // Whether a receive's match and completion may be told after the horizon has passed them,
     // which is faster.
     [[nodiscard]] virtual bool accepts_late_receives() const { return false; }
+
+    // Asked after stop(), if the trace is replayed again without suspected stalls of the host: who
+    // is to see that replay. It may fail, and then has no stop().
+    virtual ReplayObserver* observer_without_stalls() { return nullptr; }
 };
 
 // The observer sees the likeliest reading of the trace (replay/doubts/doubts.hpp).

@@ -82,10 +82,15 @@ public:
                         .caveats = caveats(),
                         .is_whole = ranks_that_stop_short().empty(),
                         .trace_events = job_.events,
-                        .trace_bytes = trace_.bytes};
+                        .trace_bytes = trace_.bytes,
+                        .runs = std::max<std::size_t>(trace_.runs.size(), 1)};
+        double compute = 0;
+        double measured_once = 0;
         for (Player& player : players_) {
-            summary.ranks.push_back(player.account());
+            compute += to_seconds(summary.ranks.emplace_back(player.account()).total.compute);
+            measured_once += to_seconds(player.measured_once());
         }
+        summary.is_measured_once = measured_once > compute / 2;
         summary.replayed_range = job_.doubts.around(summary.predicted());
         summary.doubts = job_.doubts.list();
         return {summary, job_.doubts.need_readings()};

@@ -2,13 +2,14 @@
 #pragma once
 
 #include "replay/atomics/word_index.hpp"
-#include "replay/doubts/doubts.hpp"
+#include "replay/doubts/burst_readings.hpp"
 #include "replay/replay.hpp"
 
 namespace vtime::replaying {
 
 struct RunOptions {
     Reading reading{};
+    BurstReading bursts{};
     const WordIndex* word_index = nullptr; // null if no access depends on a value
     bool awaits_words = false;
     ReplayObserver* observer = nullptr;

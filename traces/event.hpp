@@ -60,6 +60,11 @@ struct Burst {
     std::optional<Duration> spread{};
 };
 
+// The part of a spread that is the host's usual noise. What exceeds the burst itself is a stall.
+inline Duration jitter_of(Duration spread, Duration length) {
+    return std::min(spread, length);
+}
+
 // The gap after a failed poll is one of these, unless it is shorter than all.
 enum class GapKind : std::uint8_t {
     brief,

@@ -23,7 +23,10 @@ struct TraceInfo {
     std::vector<std::string> files{}; // that it is read from, and no output may replace
     bool has_values = true;           // of clocks and of words in windows; version 1 has none
     bool fetches_words = false;       // some WordAccess may have fetched a value
-    bool has_spread = false;          // it is merged, from runs whose bursts differ
+    // Of a merged trace: the job numbers of its recordings, and the sum of its bursts' jitter over
+    // that of their lengths, from 0 to 1.
+    std::vector<std::uint64_t> runs{};
+    double jitter = 0;
 };
 
 // Holds no file open between calls, and little memory: there may be 100,000 of them.

@@ -19,7 +19,16 @@ void Diagnoser::stop() {
     diagnosis_.critical_path = longest();
     diagnosis_.links = links_->use_until(diagnosis_.critical_path.end());
     links_.reset();
+    for (const ActivityTimes& rank : diagnosis_.ranks) {
+        diagnosis_.mean.add(rank);
+    }
+    diagnosis_.mean.divide(diagnosis_.ranks.size());
     CriticalPath::stop();
+}
+
+ReplayObserver* Diagnoser::observer_without_stalls() {
+    without_stalls_ = std::make_unique<Diagnoser>();
+    return without_stalls_.get();
 }
 
 Diagnosis Diagnoser::diagnosis(const Summary& summary) {
@@ -27,10 +36,15 @@ Diagnosis Diagnoser::diagnosis(const Summary& summary) {
         throw std::logic_error{"internal error: the critical path is not as long as the run"};
     }
     diagnosis_.range = summary.range();
-    for (const ActivityTimes& rank : diagnosis_.ranks) {
-        diagnosis_.mean.add(rank);
+    diagnosis_.course_range = summary.course_range();
+    diagnosis_.is_measured_once = summary.is_measured_once;
+    if (const Stalls& stalls = summary.stalls;
+        without_stalls_ && stalls.matter(summary.predicted())) {
+        diagnosis_.without_stalls = {summary.predicted() - stalls.cost,
+                                     stalls.is_cost_exact
+                                         ? without_stalls_->diagnosis_.bottleneck_of_figures()
+                                         : Bottleneck::unknown};
     }
-    diagnosis_.mean.divide(diagnosis_.ranks.size());
     for (auto& [name, times] : diagnosis_.categories) {
         times.divide(diagnosis_.ranks.size());
     }

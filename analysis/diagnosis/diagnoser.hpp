@@ -13,6 +13,7 @@ public:
 
     void start(const Fabric& fabric, std::size_t ranks) override;
     void stop() override;
+    ReplayObserver* observer_without_stalls() final;
     void end(Rank rank, Instant at, const Event& event) override;
     void spent(Rank rank, const Span& span) override;
     void posted(Rank rank, const Post& post) override;
@@ -48,6 +49,7 @@ private:
     std::optional<LinkTotals> links_;
     std::vector<RankState> states_;
     Diagnosis diagnosis_;
+    std::unique_ptr<Diagnoser> without_stalls_;
 };
 
 } // namespace vtime

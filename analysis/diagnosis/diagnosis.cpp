@@ -52,10 +52,7 @@ Efficiencies Diagnosis::efficiencies() const {
     return result;
 }
 
-Bottleneck Diagnosis::bottleneck() const {
-    if (!is_conclusive()) {
-        return Bottleneck::unknown;
-    }
+Bottleneck Diagnosis::bottleneck_of_figures() const {
     if (critical_path.end() == Instant{}) {
         return Bottleneck::none;
     }

@@ -69,7 +69,7 @@ enum class Bottleneck : std::uint8_t {
     bandwidth,
     contention,
     overhead,
-    unknown, // the predicted range is too wide to tell
+    unknown, // it depends on the program's course, or on stalls of the host
 };
 
 inline constexpr auto bottleneck_names =
@@ -84,16 +84,34 @@ struct Diagnosis {
     LinkUse links;
     std::optional<IdealRun> ideal;
     PredictedRange range;
+    PredictedRange course_range; // as in Summary
+    bool is_measured_once = false;
+    // If bursts that look like stalls of the host matter: the run without them.
+    struct WithoutStalls {
+        Instant end;
+        Bottleneck bottleneck{}; // unknown if it could not be replayed
+    };
+    std::optional<WithoutStalls> without_stalls;
 
-    // If not, the rest describes only one of the courses that the program could take.
+    // If not, the rest describes only one of the courses that the program could take. The spread of
+    // a merged trace leaves no such doubt, since its estimates have the least of the host's noise.
+    [[nodiscard]] bool is_course_settled() const {
+        return course_range.is_within(noticeable_share, critical_path.end());
+    }
+    // If not, the rest may also describe the host, and not the program.
     [[nodiscard]] bool is_conclusive() const {
-        return range.is_within(noticeable_share, critical_path.end());
+        return is_course_settled() &&
+               (!without_stalls || without_stalls->bottleneck == bottleneck_of_figures());
     }
 
     // The first of those that spend the most time on it.
     [[nodiscard]] Rank rank_with_most(Activity activity) const;
     [[nodiscard]] Efficiencies efficiencies() const;
-    [[nodiscard]] Bottleneck bottleneck() const;
+    [[nodiscard]] Bottleneck bottleneck() const {
+        return is_conclusive() ? bottleneck_of_figures() : Bottleneck::unknown;
+    }
+    // If all is taken as it was measured.
+    [[nodiscard]] Bottleneck bottleneck_of_figures() const;
 };
 
 } // namespace vtime

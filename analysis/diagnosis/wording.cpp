@@ -67,7 +67,7 @@ std::string efficiency_line(const Diagnosis& diagnosis) {
     add("communication", all.transfer ? std::nullopt : all.communication);
     add("serialisation", all.serialisation);
     add("transfer", all.transfer);
-    return line + (diagnosis.ideal || line.empty() || !diagnosis.is_conclusive()
+    return line + (diagnosis.ideal || line.empty() || !diagnosis.is_course_settled()
                        ? ""
                        : " (--ideal divides the last further)");
 }
@@ -81,6 +81,22 @@ std::string links_line(const LinkUse& links) {
                             rounded_percent(link.use));
     }
     return line;
+}
+
+std::string open_verdict_of(const Diagnosis& diagnosis) {
+    if (!diagnosis.is_course_settled()) {
+        return fmt::format(
+            "The trace does not settle the time on this platform ({}), nor its cause. "
+            "The figures are for its likeliest reading, and a live run would tell.",
+            rounded_range(diagnosis.range));
+    }
+    const auto [end, bottleneck] = *diagnosis.without_stalls;
+    return fmt::format("It depends on bursts that look like stalls of the host, and the figures "
+                       "include those. {}Record it with --repeat 3 to be sure.",
+                       bottleneck == Bottleneck::unknown
+                           ? ""
+                           : fmt::format("Without them the run takes {}, and is {}. ",
+                                         rounded_seconds(to_seconds(end)), label_of(bottleneck)));
 }
 
 } // namespace
@@ -139,6 +155,10 @@ std::string verdict_of(const Diagnosis& diagnosis) {
         return rounded_seconds(times.seconds(Activity::compute));
     };
     const std::size_t busiest = index_of(diagnosis.rank_with_most(Activity::compute));
+    const std::string_view doubt =
+        diagnosis.is_measured_once
+            ? " The host's noise can look the same in one run; recording with --repeat 3 tells."
+            : "";
     switch (diagnosis.bottleneck()) {
     case Bottleneck::none:
         return "The run takes no time.";
@@ -146,13 +166,14 @@ std::string verdict_of(const Diagnosis& diagnosis) {
         return fmt::format("Compute is {} of the critical path, and the ranks share it well.",
                            rounded_percent(path.share(Cost::compute)));
     case Bottleneck::imbalance:
-        return fmt::format("Rank {} computes for {} and the mean rank for {}, so the others wait.",
-                           busiest, compute(diagnosis.ranks[busiest]), compute(diagnosis.mean));
+        return fmt::format(
+            "Rank {} computes for {} and the mean rank for {}, so the others wait.{}", busiest,
+            compute(diagnosis.ranks[busiest]), compute(diagnosis.mean), doubt);
     case Bottleneck::serialisation:
         return fmt::format("Ranks take turns: the critical path computes for {}, but no rank for "
-                           "more than {}.",
+                           "more than {}.{}",
                            rounded_seconds(to_seconds(path.part(Cost::compute))),
-                           compute(diagnosis.ranks[busiest]));
+                           compute(diagnosis.ranks[busiest]), doubt);
     case Bottleneck::latency:
         return because_of(Cost::latency, "message after message has to travel");
     case Bottleneck::bandwidth:
@@ -162,10 +183,7 @@ std::string verdict_of(const Diagnosis& diagnosis) {
     case Bottleneck::overhead:
         return because_of(Cost::overhead, "ranks pay for each send, receive and poll");
     case Bottleneck::unknown:
-        return fmt::format(
-            "The trace does not settle the time on this platform ({}), nor its cause. "
-            "The figures are for its likeliest reading, and a live run would tell.",
-            rounded_range(diagnosis.range));
+        return open_verdict_of(diagnosis);
     }
     return {};
 }

@@ -172,7 +172,7 @@ IdealRun replay_on_ideal_network(const Trace& trace, ReplayPlan plan, const Part
     ComputeTotals compute;
     plan.is_on_recorded_platform = false;
     const Summary summary = replay(trace, plan, &compute, progress);
-    return {summary.predicted(), compute.longest(), summary.range()};
+    return {summary.predicted(), compute.longest(), summary.course_range()};
 }
 
 bool settles_change(const Timing& base, const Timing& other, double share) {

@@ -213,6 +213,7 @@ void RankClock::charge(BurstUsage usage, std::optional<Duration> counted, Instan
     const Duration length =
         std::max(counted ? *counted + usage.asleep : measured, earliest_end - timeline_.now());
     add_burst(length, usage.asleep);
+    ledger_.note_live_burst(counters_ ? Duration{} : length - usage.asleep);
     tally_.cpu += std::max((counters_ ? measured : length) - usage.asleep, Duration{});
     tally_.counted += counters_ ? length - usage.asleep : Duration{};
     slot_.meter.asleep += usage.asleep;

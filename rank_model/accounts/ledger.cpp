@@ -5,10 +5,12 @@
 
 #include <fmt/core.h>
 
+#include <utility>
+
 namespace vtime {
 
 void Ledger::enter_category(std::string_view name) {
-    book();
+    book_usage();
     category_ = nullptr;
     if (name.empty()) {
         return;
@@ -31,11 +33,28 @@ void Ledger::enter_category(std::string_view name) {
 }
 
 void Ledger::set_accounting(bool on) {
-    book();
+    book_usage();
     accounting_ = on;
 }
 
+// A live run does not know the calls. The depth of the stack tells most call sites apart for free.
+void Ledger::note_live_burst(Duration on_cpu) {
+    const Usage& usage = timeline_.usage();
+    const ByteCount sent = usage.bytes - std::exchange(bytes_at_burst_, usage.bytes);
+    const std::uint64_t collectives =
+        usage.collective_calls - std::exchange(collectives_at_burst_, usage.collective_calls);
+    const auto depth = reinterpret_cast<std::uintptr_t>(__builtin_frame_address(0));
+    stall_watch_.note_call(depth << 16U ^ collectives << 8U ^ std::bit_width(sent));
+    stall_watch_.note_burst(on_cpu, usage.collective_calls);
+}
+
 const Account& Ledger::book() {
+    book_usage();
+    account_.suspects = stall_watch_.suspects();
+    return account_;
+}
+
+void Ledger::book_usage() {
     if (accounting_) {
         account_.total.add_change(booked_, timeline_.usage());
         if (category_ != nullptr) {
@@ -44,7 +63,6 @@ const Account& Ledger::book() {
     }
     booked_ = timeline_.usage();
     account_.finish = timeline_.now();
-    return account_;
 }
 
 } // namespace vtime

@@ -90,6 +90,16 @@ Instant Summary::predicted() const {
     return std::ranges::max(ranks, {}, &Account::finish).finish;
 }
 
+void add_live_stalls(Summary& summary) {
+    const Instant predicted = summary.predicted();
+    summary.stalls = Stalls::among(summary.ranks, predicted);
+    if (summary.stalls.matter(predicted)) {
+        summary.range_of_doubts = summary.range();
+        summary.replayed_range = {predicted - summary.stalls.cost, predicted};
+        summary.caveats.push_back(stalls_caveat(summary.stalls, predicted));
+    }
+}
+
 std::string range_text(const PredictedRange& range, std::string (*format)(double)) {
     const auto text = [format](std::optional<Instant> side) { return format(to_seconds(*side)); };
     if (range.low && range.high) {
@@ -130,7 +140,10 @@ std::string summary_text(const Summary& summary) {
     }
     line("predicted", format_seconds(to_seconds(summary.predicted())));
     if (!summary.range().is_point()) {
-        line("range", range_text(summary.range()));
+        const bool shows_spread = summary.runs > 1 && summary.range_of_doubts;
+        line("range",
+             range_text(summary.range()) +
+                 (shows_spread ? fmt::format(", with the spread of {} runs", summary.runs) : ""));
     }
     line("host", fmt::format("{}{} (compute={}, meter: {})", format_seconds(summary.host_seconds),
                              summary.hosts > 1 ? " on " + counted(summary.hosts, "host") : "",
@@ -169,6 +182,7 @@ std::string summary_json(const Summary& summary) {
         {"meter", summary.meter},
         {"predicted_seconds", to_seconds(summary.predicted())},
         {"predicted_range", range_json(summary.range())},
+        {"runs", summary.runs},
         {"whole", summary.is_whole},
         {"host_seconds", summary.host_seconds},
         {"hosts", summary.hosts},
@@ -192,6 +206,7 @@ std::string summary_json(const Summary& summary) {
                                   {"call", doubt.call},
                                   {"position", doubt.position}});
     }
+    json["stalls"] = stalls_json(summary.stalls);
     json["categories"] = nlohmann::ordered_json::object();
     for (const auto& [name, part] : job.categories) {
         add_breakdown(json["categories"][name], part);

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "platform_models/platform.hpp"
-#include "rank_model/accounts/ledger.hpp"
 #include "rank_model/accounts/predicted_range.hpp"
+#include "rank_model/accounts/stalls.hpp"
 
 #include <nlohmann/json_fwd.hpp>
 
@@ -28,17 +28,27 @@ struct Summary {
     bool is_whole = true;           // not so the replay of a trace that stops short
     std::uint64_t trace_events = 0; // of a replay
     std::uint64_t trace_bytes = 0;
+    std::size_t runs = 1; // that have measured the bursts
     std::optional<PredictedRange> replayed_range{};
     // The bounds in each reading, so that platforms can be compared in the same one. Empty if the
     // readings do not differ.
     std::vector<PredictedRange> reading_ranges{};
     std::vector<Doubt> doubts{}; // the heaviest first
+    Stalls stalls{};
+    // The range before stalls and the spread of bursts widened it, if they did.
+    std::optional<PredictedRange> range_of_doubts{};
+    bool is_measured_once = false; // most of the compute time is what a single run has measured
 
     [[nodiscard]] Instant predicted() const;
     [[nodiscard]] PredictedRange range() const {
         return replayed_range.value_or(PredictedRange::point(predicted()));
     }
+    // From the doubts about the program's course alone, with the bursts taken for exact.
+    [[nodiscard]] PredictedRange course_range() const { return range_of_doubts.value_or(range()); }
 };
+
+// Finds them in the accounts, and puts the most that they can cost in the range and in a caveat.
+void add_live_stalls(Summary& summary);
 
 // "2 ms to 200 ms", "at least 2 ms" or "unknown", with the times as `format` writes seconds.
 std::string range_text(const PredictedRange& range, std::string (*format)(double) = format_seconds);

@@ -41,6 +41,17 @@ template <class Work> double quickest_of(int steps, Work work) {
     return quickest;
 }
 
+// 40 steps of 2 ms. The last rank takes 500 ms more in the step that STALL_AT names.
+void stall() {
+    const char* const step_named = std::getenv("STALL_AT");
+    const long stalled =
+        step_named != nullptr && rank == ranks - 1 ? std::strtol(step_named, nullptr, 10) : -1;
+    for (long step = 0; step < 40; ++step) {
+        compute(step == stalled ? 502 * ms : 2 * ms);
+        MPI_Barrier(MPI_COMM_WORLD);
+    }
+}
+
 // With node.cpu_speedup=4, which must leave sleep alone.
 void speedup() {
     EXPECT_NEAR(quickest_of(20, [] { compute(20 * ms); }), 5 * ms, 1 * ms);
@@ -246,8 +257,8 @@ void clock_in_forked_child() {
 
 int main(int argc, char** argv) {
     return harness::run(argc, argv,
-                        {CASE(speedup), CASE(sleep_together), CASE(shared_cores), CASE(live_bound),
-                         CASE(remote_live_bound), CASE(reduction_arithmetic),
+                        {CASE(stall), CASE(speedup), CASE(sleep_together), CASE(shared_cores),
+                         CASE(live_bound), CASE(remote_live_bound), CASE(reduction_arithmetic),
                          CASE(transport_is_free), CASE(threads_take_turns),
                          CASE(clock_from_other_threads), CASE(busy_second_thread), CASE(file_io),
                          CASE(page_faults), CASE(instructions), CASE(clock_in_forked_child)});

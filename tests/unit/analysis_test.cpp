@@ -2,6 +2,7 @@
 #include "analysis/report/pictures.hpp"
 #include "analysis/sweep/what_if.hpp"
 #include "platform_models/config/platform_file.hpp"
+#include "tests/unit/scripted_trace.hpp"
 
 #include <gtest/gtest.h>
 
@@ -9,7 +10,7 @@ namespace vtime::analysis_tests {
 namespace {
 
 using namespace std::chrono_literals;
-using Script = std::vector<Event>;
+using namespace scripted;
 using Call = event::OneSided::Call;
 
 class ScriptReader final : public RankReader {
@@ -43,20 +44,6 @@ constexpr ByteCount megabyte = 1'000'000;
 constexpr std::array three_slots{Slot{0}, Slot{1}, Slot{2}};
 constexpr ContextId window{7};
 
-Event work(Duration length) {
-    return event::Burst{.cpu = length};
-}
-event::Send send(std::uint32_t peer, ByteCount bytes, Tag tag = {}) {
-    return {.peer = Rank{peer}, .tag = tag, .bytes = bytes};
-}
-event::Receive receive(std::uint32_t peer, Tag tag = {}) {
-    return {.pattern = {world_context, Rank{peer}, tag}, .bytes = megabyte};
-}
-template <class Request> Event started(Request request, std::uint32_t slot) {
-    request.style = event::Style::nonblocking;
-    request.slot = Slot{slot};
-    return request;
-}
 Event wait_for_first(std::size_t slots) {
     return event::Wait{.slots = std::span{three_slots}.first(slots)};
 }

@@ -73,8 +73,11 @@ Manifest manifest_from(const nlohmann::json& json, const fs::path& folder) {
     info.has_values = manifest.version > 1;
     info.fetches_words = info.has_values && json.at("fetches_words").get<bool>();
     if (manifest.version >= merged_version) {
-        manifest.runs = json.at("runs").get<std::vector<std::uint64_t>>();
-        info.has_spread = json.at("has_spread").get<bool>();
+        info.runs = json.at("runs").get<std::vector<std::uint64_t>>();
+        info.jitter = json.at("jitter").get<double>();
+        if (info.jitter < 0 || info.jitter > 1) {
+            throw InputError{"its \"jitter\" is not from 0 to 1"};
+        }
     }
     if (compute == compute_model_names.end() || info.ranks < 1 || info.ranks > most_traced_ranks) {
         throw InputError{
@@ -164,8 +167,8 @@ void write_manifest(const fs::path& folder, const Manifest& manifest) {
                                 {"finished", manifest.finished},
                                 {"caveats", info.caveats}};
     if (manifest.version >= merged_version) {
-        json["runs"] = manifest.runs;
-        json["has_spread"] = info.has_spread;
+        json["runs"] = info.runs;
+        json["jitter"] = info.jitter;
     }
     write_file(manifest_in(folder),
                json.dump(2, ' ', false, nlohmann::json::error_handler_t::replace) + '\n',

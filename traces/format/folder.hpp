@@ -12,7 +12,6 @@ struct Manifest {
     TraceInfo info;
     bool finished = false; // every rank has written all of its file
     std::uint32_t version = recorded_version;
-    std::vector<std::uint64_t> runs{}; // of a merged trace: the jobs of the recordings in it
 };
 
 std::uint64_t new_job_number();

@@ -15,9 +15,8 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// A further merge finds these anew, and knows the old ones by their openings.
+// A further merge finds this share anew, and knows the old caveat by its opening.
 constexpr std::string_view measured_once = "Only one run has measured";
-constexpr std::string_view far_below = "The runs differ so much from burst to burst";
 
 struct Inputs {
     std::vector<std::string> names;
@@ -66,7 +65,7 @@ void add_input(Inputs& inputs, const fs::path& folder, const fs::path& output) {
         refuse("it is in format version 1, which lacks what tells two runs apart. Record it again");
     }
     for (const std::uint64_t run :
-         manifest.runs.empty() ? std::vector{manifest.job} : manifest.runs) {
+         manifest.info.runs.empty() ? std::vector{manifest.job} : manifest.info.runs) {
         if (std::ranges::count(inputs.runs, run) > 0) {
             refuse("it holds a run that an earlier trace holds too, and each may count only once");
         }
@@ -159,6 +158,9 @@ MergeReport report_of(const Inputs& inputs, const Findings& findings) {
         report.input_compute.push_back(findings.others[run - 1].agreement.compute_seconds / ranks);
         add_caveats_of_run(report.caveats, inputs, findings, run);
     }
+    if (const double repeated = findings.compute_seconds - findings.once_seconds; repeated > 0) {
+        report.jitter = std::min(findings.jitter_seconds / repeated, 1.0);
+    }
     const double all = findings.compute_seconds + findings.between_polls_seconds;
     const double once = findings.once_seconds + findings.between_polls_seconds;
     if (report.runs > 1 && once > all / 100) {
@@ -172,10 +174,11 @@ MergeReport report_of(const Inputs& inputs, const Findings& findings) {
     if (const double quickest = std::ranges::min(report.input_compute);
         report.compute < 0.75 * quickest && quickest > least_compute_seconds) {
         report.caveats.push_back(fmt::format(
-            "{} that the merged compute time is {:.0f}% below that of the quickest run. That is "
+            "The runs differ so much from burst to burst that the merged compute time is {:.0f}% "
+            "below that of the quickest run. That is "
             "right if the host was noisy. It is too low if the program's work differs from run to "
             "run, as with a random seed.",
-            far_below, 100 * (1 - report.compute / quickest)));
+            100 * (1 - report.compute / quickest)));
     }
     return report;
 }
@@ -184,11 +187,7 @@ std::vector<std::string> all_caveats(const Inputs& inputs, const MergeReport& re
     std::vector<std::string> caveats;
     for (const format::Manifest& manifest : inputs.manifests) {
         for (const std::string& caveat : manifest.info.caveats) {
-            if (!caveat.starts_with(measured_once) && std::ranges::count(caveats, caveat) == 0 &&
-                !(caveat.starts_with(far_below) &&
-                  std::ranges::any_of(report.caveats, [](const std::string& own) {
-                      return own.starts_with(far_below);
-                  }))) {
+            if (!caveat.starts_with(measured_once) && std::ranges::count(caveats, caveat) == 0) {
                 caveats.push_back(caveat);
             }
         }
@@ -214,7 +213,7 @@ MergeReport merge_traces(std::span<const std::filesystem::path> folders,
     format::Manifest manifest = inputs.manifests.front();
     manifest.job = format::new_job_number();
     manifest.version = format::merged_version;
-    manifest.runs = inputs.runs;
+    manifest.info.runs = inputs.runs;
     Findings findings = merge_ranks(inputs, staged.draft(), manifest, {}, options);
     check_same_program(inputs, findings);
     // A worker may have been merged before its master.
@@ -222,7 +221,7 @@ MergeReport merge_traces(std::span<const std::filesystem::path> folders,
         findings = merge_ranks(inputs, staged.draft(), manifest, findings, options);
     }
     MergeReport report = report_of(inputs, findings);
-    manifest.info.has_spread = findings.has_spread;
+    manifest.info.jitter = report.jitter;
     manifest.info.caveats = all_caveats(inputs, report);
     format::copy_platform(folders.front(), staged.draft());
     format::write_manifest(staged.draft(), manifest);
@@ -239,6 +238,12 @@ std::string merge_text(const MergeReport& report) {
                                    "inputs: {})\n",
                                    "merged", report.runs, report.runs == 1 ? "" : "s",
                                    format_seconds(report.compute), fmt::join(times, ", "));
+    if (report.jitter > 0) {
+        text +=
+            fmt::format("vtime: {:<10} a burst's second quickest run took {:.1f}% longer than its "
+                        "quickest, on average\n",
+                        "jitter", 100 * report.jitter);
+    }
     for (const std::string& caveat : report.caveats) {
         text += fmt::format("vtime: {:<10} {}\n", "caveat", caveat);
     }

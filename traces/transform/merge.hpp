@@ -20,6 +20,7 @@ struct MergeReport {
     // The mean rank's measured bursts, in seconds: in each input, and in the result.
     std::vector<double> input_compute{};
     double compute = 0;
+    double jitter = 0;                  // as in TraceInfo
     std::vector<std::string> caveats{}; // the merged trace has them too
 };
 

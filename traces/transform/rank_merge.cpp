@@ -61,7 +61,8 @@ void merge_rank(std::span<const std::unique_ptr<Trace>> traces, const std::files
         for (const Sample& estimate : estimates) {
             findings.compute_seconds += to_seconds(estimate.length());
             findings.once_seconds += estimate.spread ? 0 : to_seconds(estimate.length());
-            findings.has_spread |= estimate.spread > Duration{};
+            findings.jitter_seconds += to_seconds(
+                event::jitter_of(estimate.spread.value_or(Duration{}), estimate.length()));
         }
         findings.between_polls_seconds += to_seconds(segment.work_between_polls);
     }

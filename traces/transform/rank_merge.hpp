@@ -16,7 +16,7 @@ struct Findings {
     double compute_seconds = 0;
     double once_seconds = 0; // of that: what only the first run has measured
     double between_polls_seconds = 0;
-    bool has_spread = false;
+    double jitter_seconds = 0;
 };
 
 // `findings` has an entry for each trace but the first.

@@ -52,7 +52,7 @@ void Segments::read_segment() {
         if (add(segment, event)) {
             segment.anchor = hash_of(segment.anchor, event.index());
             has_ended_ = std::holds_alternative<event::Finish>(event);
-            segment.is_call = !has_ended_;
+            segment.is_call = !is_one_of<event::EndCollective, event::Finish>(event);
             calls_ += segment.is_call ? 1 : 0;
             return;
         }
@@ -62,41 +62,46 @@ void Segments::read_segment() {
 }
 
 bool Segments::add(Segment& segment, const Event& event) {
-    if (const auto* const burst = std::get_if<event::Burst>(&event)) {
-        add_burst(segment, *burst);
-    } else if (const auto* const send = std::get_if<event::Send>(&event)) {
-        segment.anchor = hash_of(send->peer, send->context, send->tag);
-        segment.bytes = send->bytes;
-        segment.sends_to = is_internal(send->tag) ? std::nullopt : std::optional{send->peer};
-        if (send->style == event::Style::nonblocking) {
-            name_request(send->slot, hash_of(segment.anchor, event.index()));
-        }
+    if (const auto* const send = std::get_if<event::Send>(&event)) {
+        add_send(segment, *send);
         return true;
-    } else if (const auto* const receive = std::get_if<event::Receive>(&event)) {
-        add_receive(segment, *receive);
-    } else if (const auto* const wait = std::get_if<event::Wait>(&event)) {
-        add_wait(segment, *wait);
-    } else if (const auto* const collective = std::get_if<event::Collective>(&event)) {
+    }
+    if (const auto* const collective = std::get_if<event::Collective>(&event)) {
         const CollectiveCall& call = collective->call;
         segment.anchor = hash_of(collective->context, call.operation, call.root);
         segment.bytes = working_set_of(call, 0, 1);
         segment.ends_phase = true;
         return true;
+    }
+    if (const auto* const call = std::get_if<event::OneSided>(&event)) {
+        return add_one_sided(segment, *call);
+    }
+    if (const auto* const burst = std::get_if<event::Burst>(&event)) {
+        add_burst(segment, *burst);
+    } else if (const auto* const receive = std::get_if<event::Receive>(&event)) {
+        add_receive(segment, *receive);
+    } else if (const auto* const wait = std::get_if<event::Wait>(&event)) {
+        add_wait(segment, *wait);
     } else if (const auto* const probe = std::get_if<event::Probe>(&event)) {
         add_polls(segment, probe->loop);
         add_inner_call(segment, hash_of(hash_of_pattern(probe->pattern), event.index()),
                        probe->wildcards.source);
-    } else if (const auto* const call = std::get_if<event::OneSided>(&event)) {
-        return add_one_sided(segment, *call);
     } else if (const auto* const polls = std::get_if<event::Polls>(&event)) {
         add_polls(segment, {polls, 1});
     } else if (const auto* const spawn = std::get_if<event::Spawn>(&event)) {
         for_each_background_op(*reader_, spawn->background_op, [](auto, const auto&) {});
-    } else {
-        segment.ends_phase = is_one_of<event::EndCollective>(event);
-        return segment.ends_phase || is_one_of<event::Finish>(event);
     }
-    return false;
+    segment.ends_phase = is_one_of<event::EndCollective>(event);
+    return is_one_of<event::EndCollective, event::Finish>(event);
+}
+
+void Segments::add_send(Segment& segment, const event::Send& send) {
+    segment.anchor = hash_of(send.peer, send.context, send.tag);
+    segment.bytes = send.bytes;
+    segment.sends_to = is_internal(send.tag) ? std::nullopt : std::optional{send.peer};
+    if (send.style == event::Style::nonblocking) {
+        name_request(send.slot, segment.anchor);
+    }
 }
 
 Duration Segments::converted(Duration cpu) const {

@@ -27,7 +27,7 @@ struct Segment {
     std::uint64_t anchor = 0;
     ByteCount bytes = 0;          // that the anchor moves
     std::optional<Rank> sends_to; // if the anchor is the application's own send
-    bool is_call = true;          // not so at the rank's end, or where a long segment was cut
+    bool is_call = true;          // not so the end of a collective or of the rank, or a cut
     bool ends_phase = false;      // a collective begins or ends
 
     std::uint64_t shape = 0;    // of all inside it, in order: then bursts correspond one to one
@@ -62,6 +62,7 @@ private:
     void read_segment();
     // Returns whether the event is an anchor.
     bool add(Segment& segment, const Event& event);
+    void add_send(Segment& segment, const event::Send& send);
     void add_burst(Segment& segment, const event::Burst& burst);
     void add_polls(Segment& segment, std::span<const event::Polls> loop) const;
     void add_receive(Segment& segment, const event::Receive& receive);

@@ -1,0 +1,74 @@
+#include "replay/doubts/burst_readings.hpp"
+
+#include <bit>
+
+namespace vtime::replaying {
+namespace {
+
+void scale(Duration& time, double factor) {
+    time = from_picoseconds(static_cast<double>(time.count()) * factor);
+}
+
+} // namespace
+
+OwnShares own_shares_of(const Stalls& stalls) {
+    OwnShares shares;
+    for (const auto& [rank, burst] : stalls.list) {
+        shares[{rank, burst.number}] =
+            to_seconds(burst.usual) / to_seconds(std::max(burst.length, Duration{1}));
+    }
+    return shares;
+}
+
+BurstReadings::BurstReadings(BurstReading reading, const TraceInfo& trace, Rank rank,
+                             StallWatch& watch)
+    : reading_{reading}, jitter_{trace.jitter}, rank_{rank}, watch_{watch} {
+    if (reading.without_stalls != nullptr) {
+        next_stall_ = reading.without_stalls->lower_bound({rank, 0});
+    }
+}
+
+const Event& BurstReadings::read(const Event& event) {
+    const auto* const burst = std::get_if<event::Burst>(&event);
+    if (burst == nullptr) {
+        if (const auto* const send = std::get_if<event::Send>(&event)) {
+            watch_.note_call(std::bit_width(send->bytes) << 8U);
+        } else if (const auto* const collective = std::get_if<event::Collective>(&event)) {
+            watch_.note_call((index_of(collective->call.operation) + 1) << 16U);
+            ++collectives_;
+        } else {
+            watch_.note_call(event.index());
+        }
+        return event;
+    }
+    watch_.note_burst(burst->cpu, collectives_, burst->spread.has_value());
+    const std::pair place{rank_, bursts_++};
+    if (burst->spread) {
+        return reading_.of_spread == Reading::likeliest ? event : read_spread(*burst);
+    }
+    measured_once_ = std::min(measured_once_ + burst->cpu, longest_run);
+    if (reading_.without_stalls == nullptr || next_stall_ == reading_.without_stalls->end() ||
+        next_stall_->first != place) {
+        return event;
+    }
+    event::Burst& own = changed_.emplace<event::Burst>(*burst);
+    scale(own.cpu, next_stall_++->second);
+    return changed_;
+}
+
+// The longest reading is the second quickest run of each burst. Nothing was measured below the
+// quickest, but a host is often slow for all runs together. So the shortest reading takes all
+// bursts to be too long by as much as runs differ on average.
+const Event& BurstReadings::read_spread(const event::Burst& burst) {
+    const Duration length = std::max(burst.cpu + burst.sleep, Duration{1});
+    const double factor =
+        reading_.of_spread == Reading::longest
+            ? 1 + to_seconds(event::jitter_of(*burst.spread, length)) / to_seconds(length)
+            : 1 / (1 + jitter_);
+    event::Burst& read = changed_.emplace<event::Burst>(burst);
+    scale(read.cpu, factor);
+    scale(read.sleep, factor);
+    return changed_;
+}
+
+} // namespace vtime::replaying
