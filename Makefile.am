@@ -148,11 +148,12 @@ examples_heat_SOURCES = examples/heat.cpp
 LDADD = $(MPI_LIBS)
 
 EXTRA_PROGRAMS = bench/workloads bench/patterns bench/engine bench/growth bench/memory \
-	bench/estimators
+	bench/equal_work bench/estimators
 bench_estimators_LDADD = liboffline.la libcore.la
 bench_estimators_SOURCES = bench/estimators.cpp
 bench_engine_LDADD = libcore.la
 bench_workloads_SOURCES = bench/workloads.cpp bench/work.hpp
+bench_equal_work_SOURCES = bench/equal_work.cpp
 bench_engine_SOURCES = bench/engine.cpp
 bench_growth_SOURCES = bench/growth.cpp
 bench_memory_SOURCES = bench/memory.cpp
@@ -173,7 +174,7 @@ distclean-local:
 
 # bench/run says what PARTS, REPEATS and SHRINK do.
 bench: install-stage bench/workloads$(EXEEXT) bench/engine$(EXEEXT) bench/memory$(EXEEXT) \
-		bench/growth$(EXEEXT) tests/programs/random_program$(EXEEXT)
+		bench/growth$(EXEEXT) bench/equal_work$(EXEEXT) tests/programs/random_program$(EXEEXT)
 	$(stage_environment) $(srcdir)/bench/run .
 
 accuracy: install-stage bench/patterns$(EXEEXT) bench/workloads$(EXEEXT)

@@ -19,6 +19,8 @@ public:
     [[nodiscard]] std::size_t cpus() const { return static_cast<std::size_t>(CPU_COUNT(&set_)); }
     // Hardware threads of one core count once.
     [[nodiscard]] std::size_t cores() const;
+    // The CPUs of so many of those.
+    [[nodiscard]] CpuSet first_cores(std::size_t count) const;
 
     // Best effort: where a thread runs affects only speed.
     void bind_calling_thread() const { sched_setaffinity(0, sizeof set_, &set_); }

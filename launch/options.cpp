@@ -120,6 +120,19 @@ void plan_trace(const Options& options, RunPlan& plan) {
     }
 }
 
+void plan_log(const Options& options, RunPlan& plan) {
+    const bool writes = !options.write_log.empty();
+    if (!writes && options.read_log.empty()) {
+        return;
+    }
+    if (!plan.only_records || plan.settings.compute == ComputeModel::off ||
+        (writes && !options.read_log.empty())) {
+        throw InputError{"write_log and read_log are for \"vtime record --solo\" to set"};
+    }
+    plan.settings.log = writes ? LogUse::write : LogUse::read;
+    plan.log_folder = std::filesystem::absolute(writes ? options.write_log : options.read_log);
+}
+
 } // namespace
 
 ComputeModel parse_compute_model(const std::string& text) {
@@ -143,6 +156,7 @@ RunPlan plan_run(const Options& options) {
                      options.summary.empty() ? "" : writable_file(options.summary, "summary"),
                  .only_records = only_records};
     plan_trace(options, plan);
+    plan_log(options, plan);
     for (const std::string& input :
          {plan.platform_file.string(), platform.node.hwloc_file.value_or(""),
           platform.placement.map_file.value_or("")}) {

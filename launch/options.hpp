@@ -28,6 +28,8 @@ struct Options {
     std::string progress;
     std::string host_speed;
     std::string host_timeout;
+    std::string write_log;
+    std::string read_log;
 };
 
 struct OptionInfo {
@@ -35,6 +37,7 @@ struct OptionInfo {
     const char* value_name; // null for a switch
     const char* help;
     std::string Options::*value;
+    bool is_internal = false; // only the vtime command sets it
 };
 
 inline constexpr auto option_table = std::to_array<OptionInfo>({
@@ -76,6 +79,10 @@ inline constexpr auto option_table = std::to_array<OptionInfo>({
     {"host_timeout", "SECONDS",
      "End the job when one of its hosts has been silent this long (default 30)",
      &Options::host_timeout},
+    {"write_log", "FOLDER", "Set by \"vtime record --solo\": log what each rank receives",
+     &Options::write_log, true},
+    {"read_log", "FOLDER", "Set by \"vtime record --solo\": run each rank alone, on its log",
+     &Options::read_log, true},
 });
 
 // The options, checked and resolved.
@@ -88,6 +95,7 @@ struct RunPlan {
     std::filesystem::path platform_file;
     std::filesystem::path summary_file;
     std::filesystem::path trace_folder{};
+    std::filesystem::path log_folder{};
     bool overwrites = false;
     bool only_records = false; // then `platform` only names the counters
     std::string real_pml{};    // once Open MPI has chosen it

@@ -9,6 +9,8 @@ namespace vtime {
 
 enum class Meter : std::uint8_t { best, ebpf, perf, proc };
 enum class Clocks : std::uint8_t { all, mpi };
+// The logged run of "vtime record --solo" writes a log, and each solo run reads it.
+enum class LogUse : std::uint8_t { none, write, read };
 
 struct RankSettings {
     MpiSpec mpi;
@@ -16,6 +18,7 @@ struct RankSettings {
     ComputeModel compute{};
     Meter meter{};
     Clocks clocks{};
+    LogUse log{};
     CounterModel counters{};
     AccountsId accounts{}; // if the eBPF meter is in use on this host
     std::optional<HostDuration> progress_interval{};

@@ -20,6 +20,9 @@ namespace {
 constexpr std::array signals_for_mpirun{SIGHUP,  SIGINT,  SIGQUIT, SIGTERM, SIGUSR1,
                                         SIGUSR2, SIGALRM, SIGABRT, SIGTSTP, SIGCONT};
 
+constexpr std::array ending_signals{SIGHUP, SIGINT, SIGQUIT, SIGTERM};
+bool has_taken_ending_signal = false;
+
 // From now on they come through the descriptor.
 FileDescriptor take_signals() {
     sigset_t taken;
@@ -38,6 +41,7 @@ FileDescriptor take_signals() {
 void forward_signals(const FileDescriptor& signals, pid_t mpirun) {
     for (signalfd_siginfo info{}; read(signals.get(), &info, sizeof info) > 0;) {
         const auto number = static_cast<int>(info.ssi_signo);
+        has_taken_ending_signal |= std::ranges::count(ending_signals, number) > 0;
         // A terminal's keys reach mpirun too, and a second Ctrl-C would cut its clean-up short.
         const bool is_key = info.ssi_code == SI_KERNEL && number != SIGHUP;
         if (!is_key && number != SIGCHLD && number != SIGPIPE) {
@@ -80,7 +84,16 @@ void require_own_mpirun() {
     }
 }
 
-int run_mpirun(Command arguments, const std::function<void(std::string_view)>& watch) {
+bool was_told_to_end() {
+    sigset_t pending;
+    sigpending(&pending);
+    return has_taken_ending_signal || std::ranges::any_of(ending_signals, [&pending](int number) {
+               return sigismember(&pending, number) == 1;
+           });
+}
+
+int run_mpirun(Command arguments, const std::function<void(std::string_view)>& watch,
+               const MpirunStreams& streams) {
     const FileDescriptor signals = take_signals();
     // Its writing end stays open here too. The end of mpirun is what counts, since an ssh that it
     // has started may keep the pipe for long after.
@@ -90,7 +103,10 @@ int run_mpirun(Command arguments, const std::function<void(std::string_view)>& w
     // A signal to our whole group would reach mpirun twice. But it needs the group for a terminal.
     const bool has_terminal = FileDescriptor{open("/dev/tty", O_RDONLY | O_CLOEXEC)}.is_open();
     const pid_t mpirun =
-        start_program(std::move(arguments), {{STDERR_FILENO, errors.writing.get()}},
+        start_program(std::move(arguments),
+                      {{STDIN_FILENO, streams.input},
+                       {STDOUT_FILENO, streams.take_output ? errors.writing.get() : STDOUT_FILENO},
+                       {STDERR_FILENO, errors.writing.get()}},
                       has_terminal ? ProcessGroup::shared : ProcessGroup::own);
     std::array<char, 65536> block{}; // as much as a pipe holds
     int status = 0;
@@ -102,7 +118,7 @@ int run_mpirun(Command arguments, const std::function<void(std::string_view)>& w
         has_ended = waitpid(mpirun, &status, WNOHANG) == mpirun;
         if (const ssize_t size = read(errors.reading.get(), block.data(), block.size()); size > 0) {
             const std::string_view text{block.data(), static_cast<std::size_t>(size)};
-            print_diagnostic(text);
+            streams.take_output ? streams.take_output(text) : print_diagnostic(text);
             watch(text);
         }
     }

@@ -12,8 +12,19 @@ std::optional<std::string> fault_of_mpirun();
 // Throws that, as an InputError.
 void require_own_mpirun();
 
+struct MpirunStreams {
+    int input = STDIN_FILENO;
+    // If set, it gets standard output and error, and they are not shown.
+    std::function<void(std::string_view)> take_output{};
+};
+
 // Stands in for mpirun until it ends: passes signals to it, and its standard error back, which
 // `watch` sees too. Returns its exit status, as a shell would give it.
-int run_mpirun(Command arguments, const std::function<void(std::string_view)>& watch);
+int run_mpirun(Command arguments, const std::function<void(std::string_view)>& watch,
+               const MpirunStreams& streams = {});
+
+// Whether a signal such as Ctrl-C's has come since run_mpirun was first called. It ends only
+// mpirun.
+bool was_told_to_end();
 
 } // namespace vtime

@@ -1,13 +1,12 @@
-// vtime run and vtime record: they find the plugin, run mpirun, and check that the plugin has run.
+#include "tools/run.hpp"
+
 #include "launch/launcher.hpp"
-#include "launch/options.hpp"
 #include "launch/receipt.hpp"
 #include "support/input_error.hpp"
 #include "support/output_file.hpp"
 #include "tools/commands.hpp"
 #include "tools/installation.hpp"
 #include "tools/missing_plugin.hpp"
-#include "tools/mpirun.hpp"
 
 #include <CLI/CLI.hpp>
 #include <fmt/format.h>
@@ -16,12 +15,6 @@
 
 namespace vtime {
 namespace {
-
-struct RunArguments {
-    Options options;
-    std::vector<std::string> overrides;
-    std::vector<std::string> mpirun;
-};
 
 // Another PML there would win, and the application would print host times.
 void refuse_other_pml(const std::vector<std::string>& words) {
@@ -54,11 +47,12 @@ void select_vtime() {
     setenv("OMPI_MCA_pml", "vtime", 1);
 }
 
-// Returns mpirun's status. A job that ends well without the plugin has printed host times.
-int run_job(const Command& arguments, const RunPlan& plan) {
+} // namespace
+
+int run_job(const Command& arguments, const RunPlan& plan, const MpirunStreams& streams) {
     ReceiptListener receipts;
-    const int status =
-        run_mpirun(arguments, [&receipts](std::string_view errors) { receipts.scan(errors); });
+    const int status = run_mpirun(
+        arguments, [&receipts](std::string_view errors) { receipts.scan(errors); }, streams);
     const RunStage stage = receipts.stage_reached();
     constexpr auto queries = std::to_array<std::string_view>({"--version", "-V", "--help", "-h"});
     const bool is_query = std::ranges::find(queries, arguments.front()) != queries.end();
@@ -75,7 +69,7 @@ int run_job(const Command& arguments, const RunPlan& plan) {
                           loss, why_plugin_never_ran(arguments))};
 }
 
-int run(RunArguments& arguments) {
+RunPlan prepare_job(RunArguments& arguments) {
     arguments.options.set = fmt::format("{}", fmt::join(arguments.overrides, ","));
     refuse_other_pml(arguments.mpirun);
     refuse_several_copies();
@@ -92,7 +86,7 @@ int run(RunArguments& arguments) {
         }
     }
     // A mistake gets one line here, before any rank starts.
-    const RunPlan plan = plan_run(arguments.options);
+    RunPlan plan = plan_run(arguments.options);
     // The files are named from here, even if mpirun's --wdir starts the ranks elsewhere.
     if (!plan.platform_file.empty()) {
         setenv("OMPI_MCA_pml_vtime_platform", plan.platform_file.c_str(), 1);
@@ -104,7 +98,7 @@ int run(RunArguments& arguments) {
     if (!plan.trace_folder.empty()) {
         setenv("OMPI_MCA_pml_vtime_record", plan.trace_folder.c_str(), 1);
     }
-    return run_job(arguments.mpirun, plan);
+    return plan;
 }
 
 void add_run_option(CLI::App& command, const OptionInfo& option, RunArguments& arguments) {
@@ -123,45 +117,25 @@ void add_run_option(CLI::App& command, const OptionInfo& option, RunArguments& a
     }
 }
 
-void add_mpirun_arguments(CLI::App& command, const std::shared_ptr<RunArguments>& arguments,
-                          int& status) {
-    command.add_option("MPIRUN_ARGS", arguments->mpirun, "After --: what you would give to mpirun")
+void add_mpirun_arguments(CLI::App& command, RunArguments& arguments) {
+    command.add_option("MPIRUN_ARGS", arguments.mpirun, "After --: what you would give to mpirun")
         ->required()
         ->type_name("");
-    command.callback([arguments, &status] { status = run(*arguments); });
 }
-
-} // namespace
 
 void add_run_command(CLI::App& app, int& status) {
     const auto arguments = std::make_shared<RunArguments>();
     CLI::App* const command = app.add_subcommand("run", "Run a program under the plugin");
     for (const OptionInfo& option : option_table) {
-        add_run_option(*command, option, *arguments);
-    }
-    command->footer("Example:\n  vtime run --platform cluster.toml --summary run.json -- -np 64 "
-                    "--oversubscribe ./app");
-    add_mpirun_arguments(*command, arguments, status);
-}
-
-void add_record_command(CLI::App& app, int& status) {
-    const auto arguments = std::make_shared<RunArguments>();
-    arguments->options.platform = no_platform;
-    CLI::App* const command =
-        app.add_subcommand("record", "Trace a real run: no model, real clocks, and no engine");
-    command->add_option("--output", arguments->options.record, "The folder to write the trace to")
-        ->required()
-        ->type_name("FOLDER");
-    for (const OptionInfo& option : option_table) {
-        if (const std::array taken{&Options::overwrite, &Options::compute, &Options::meter,
-                                   &Options::set, &Options::real_pml};
-            std::ranges::find(taken, option.value) != taken.end()) {
+        if (!option.is_internal) {
             add_run_option(*command, option, *arguments);
         }
     }
-    command->get_option("--set")->description("The counters.* keys, for --compute counters");
-    command->footer("Example:\n  vtime record --output run.trace -- --oversubscribe -np 64 ./app");
-    add_mpirun_arguments(*command, arguments, status);
+    command->footer("Example:\n  vtime run --platform cluster.toml --summary run.json -- -np 64 "
+                    "--oversubscribe ./app");
+    add_mpirun_arguments(*command, *arguments);
+    command->callback(
+        [arguments, &status] { status = run_job(arguments->mpirun, prepare_job(*arguments)); });
 }
 
 } // namespace vtime

@@ -16,6 +16,7 @@
 #include "mca_component/pml/point_to_point.hpp"
 #include "mca_component/pml/waiting.hpp"
 #include "mca_component/recording/trace_output.hpp"
+#include "mca_component/solo/solo_job.hpp"
 #include "rank_model/accounts/summary.hpp"
 #include "support/output_file.hpp"
 
@@ -23,8 +24,9 @@ namespace vtime {
 namespace {
 
 struct Job {
-    std::optional<RealRun> real_run; // in place of a cluster and a live rank
-    std::optional<RunPlan> plan;     // on rank 0
+    std::optional<RealRun> real_run;   // in place of a cluster and a live rank
+    std::optional<solo::SoloJob> solo; // beneath a real run
+    std::optional<RunPlan> plan;       // on rank 0
     std::optional<TraceOutput> trace;
     std::optional<Cluster> cluster;
     std::optional<LiveRank> live;
@@ -115,8 +117,14 @@ void start_job(const Options& options, std::string_view real_pml) {
     if (TraceOutput& trace = job->trace.emplace(world, job->plan ? &*job->plan : nullptr);
         trace.is_of_real_run()) {
         opal_progress_unregister(guarded<on_progress>);
+        if (const LogUse use = trace.settings().log; use != LogUse::none) {
+            job->solo.emplace(world, use, job->plan ? &*job->plan : nullptr);
+        }
         RealRun& run = job->real_run.emplace(trace.settings());
         patch_functions();
+        if (job->solo) {
+            job->solo->begin(run.clock());
+        }
         trace.begin(run.clock(), 1);
         return run.begin();
     }
@@ -143,6 +151,9 @@ void finish_job() {
     std::vector<std::string> caveats;
     if (job->real_run) {
         caveats = job->real_run->finish();
+        if (job->solo) {
+            job->solo->finish(job->real_run->meter());
+        }
     } else {
         job->live->finish();
         stop_virtual_clocks();
@@ -152,6 +163,9 @@ void finish_job() {
     ompi_request_functions = job->request_functions;
     if (job->cluster) {
         caveats = job->cluster->report(HostClock::now() - job->started);
+    }
+    if (job->solo) {
+        job->solo->report(caveats);
     }
     if (job->trace->is_wanted()) {
         job->trace->finish(caveats);

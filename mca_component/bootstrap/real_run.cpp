@@ -1,7 +1,9 @@
 #include "mca_component/bootstrap/real_run.hpp"
 
 #include "coordination/run_report.hpp"
+#include "mca_component/compat/guarded.hpp"
 #include "mca_component/mpi_call.hpp"
+#include "mca_component/solo/solo_job.hpp"
 
 namespace vtime {
 namespace {
@@ -10,9 +12,13 @@ RankClock* counting_clock = nullptr;
 HostTime run_start;
 double wtime_at_start = 0;
 
-// The real time. A replay needs to know when it was read.
-double counted_wtime() {
-    const HostDuration since_start = HostClock::now() - run_start;
+HostDuration real_time_since_start() {
+    return HostClock::now() - run_start;
+}
+
+// A replay needs to know when it was read.
+template <auto time_since_start> double counted_wtime() {
+    const HostDuration since_start = time_since_start();
     counting_clock->note_real_read(since_start);
     return wtime_at_start + std::chrono::duration<double>{since_start}.count();
 }
@@ -30,9 +36,13 @@ RealRun::RealRun(const RankSettings& settings)
 
 void RealRun::begin() {
     counting_clock = &clock_;
-    wtime_at_start = PMPI_Wtime();
-    run_start = HostClock::now();
-    replace_function("PMPI_Wtime", counted_wtime);
+    if (settings_.log == LogUse::none) {
+        wtime_at_start = PMPI_Wtime();
+        run_start = HostClock::now();
+        replace_function("PMPI_Wtime", counted_wtime<real_time_since_start>);
+    } else {
+        replace_function("PMPI_Wtime", guarded<counted_wtime<solo::SoloJob::time_since_begin>>);
+    }
     clock_.begin_burst();
 }
 
@@ -43,7 +53,7 @@ std::vector<std::string> RealRun::finish() {
     if (settings_.compute == ComputeModel::off) {
         return {};
     }
-    const HostReport host{.ranks = ranks_on_this_host(),
+    const HostReport host{.ranks = settings_.log == LogUse::read ? 1 : ranks_on_this_host(),
                           .cores = std::max(std::thread::hardware_concurrency(), 1U),
                           .meter = slot_.meter};
     return measurement_caveats(settings_, {&host, 1}, slot_.meter);

@@ -11,6 +11,7 @@ public:
     explicit RealRun(const RankSettings& settings);
 
     RankClock& clock() { return clock_; }
+    [[nodiscard]] const MeterReport& meter() const { return slot_.meter; }
     // Once the recording has begun.
     void begin();
     // Ends the recording. Returns what the user must know about this rank's bursts.

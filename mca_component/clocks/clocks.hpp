@@ -16,7 +16,7 @@ void stop_virtual_clocks();
 // Safe from any thread, and from a signal handler.
 Instant read_virtual_clock();
 
-// Makes libc's wall clocks follow the virtual one, from the values that they had at its zero.
-void redirect_wall_clocks(const WallClockOrigins& at_zero);
+// Makes libc's wall clocks follow `read`, from the values that they had at its zero.
+void redirect_wall_clocks(const WallClockOrigins& at_zero, Instant (*read)() = read_virtual_clock);
 
 } // namespace vtime

@@ -20,6 +20,11 @@ namespace {
 using std::chrono::duration_cast;
 
 WallClockOrigins origins;
+Instant (*time_source)() = nullptr;
+
+Instant read_source() {
+    return time_source();
+}
 
 // A wait that has timed out must find its deadline passed, or the caller waits again and, with
 // compute=off, for ever. Each thread's wall clocks are ahead by what that has taken.
@@ -30,7 +35,7 @@ HostDuration since_origin(Instant now) {
 }
 
 timespec read_wall_clock(clockid_t clock) {
-    return to_timespec(origins.at(clock) + since_origin(guarded<read_virtual_clock>()));
+    return to_timespec(origins.at(clock) + since_origin(guarded<read_source>()));
 }
 
 // This object's own calls go to libc's originals.
@@ -80,7 +85,7 @@ public:
         }
         const HostDuration time =
             std::chrono::seconds{given->tv_sec} + HostDuration{given->tv_nsec};
-        const HostDuration now = since_origin(guarded<read_virtual_clock>());
+        const HostDuration now = since_origin(guarded<read_source>());
         const HostDuration real_now =
             HostClock::now().time_since_epoch() - origins.at(CLOCK_MONOTONIC);
         real_ = to_timespec(std::max(time + real_now - now, HostDuration{1}));
@@ -96,8 +101,7 @@ public:
 
     void has_passed() const {
         if (pointer_ == &real_) {
-            lead += std::max(since_origin_ - since_origin(guarded<read_virtual_clock>()),
-                             HostDuration{});
+            lead += std::max(since_origin_ - since_origin(guarded<read_source>()), HostDuration{});
         }
     }
 
@@ -175,8 +179,9 @@ template <class Function> Rebinding replace(const char* symbol, Function* replac
 
 } // namespace
 
-void redirect_wall_clocks(const WallClockOrigins& at_zero) {
+void redirect_wall_clocks(const WallClockOrigins& at_zero, Instant (*read)()) {
     origins = at_zero;
+    time_source = read;
     const std::array rebindings{
         replace("clock_gettime", virtual_clock_gettime),
         replace("gettimeofday", virtual_gettimeofday),

@@ -6,6 +6,7 @@
 #include "mca_component/pml/waiting.hpp"
 #include "mca_component/recording/description.hpp"
 #include "mca_component/recording/starts.hpp"
+#include "mca_component/solo/logged_rank.hpp"
 
 #include <algorithm>
 #include <tuple>
@@ -84,6 +85,7 @@ int start_nonblocking(const Label& label, ompi_communicator_t* comm, ompi_reques
     int error = OMPI_SUCCESS;
     if (LiveRank* const live = LiveRank::timed(); live == nullptr) {
         error = start();
+        solo::LoggedRank::note_activity();
     } else {
         // Its time of completion may be now.
         if (live->clock().is_ahead()) {
@@ -277,6 +279,7 @@ int enable_module(mca_coll_base_module_t* module, ompi_communicator_t* comm) {
     if (LiveRank* const live = LiveRank::timed()) {
         live->state_machines().note_activity();
     }
+    solo::LoggedRank::note_activity();
     return OMPI_SUCCESS;
 }
 

@@ -9,18 +9,6 @@
 namespace vtime {
 namespace {
 
-// After this many calls of opal_progress in a row with no activity, the state machines stand still.
-//
-// Open MPI cannot be asked. opal_progress does not count the steps that it takes, and the list of
-// communicators in the making is private to ompi/communicator/comm_request.c. A nonblocking
-// collective goes as far as it can in one call. But the making of a communicator takes one item of
-// its schedule in each call, and an item that needs no message shows no activity. The longest run
-// of such items is for a communicator of one rank, which agrees on its context id without any
-// message. That run is seven calls, and the rest is a margin. Further calls do no harm, since they
-// find nothing to do and cost no virtual time. With too few, a rank would be reported as
-// deadlocked.
-constexpr int idle_calls_to_stand_still = 10;
-
 template <int copy> int close_arithmetic() {
     LiveRank::active()->state_machines().end_arithmetic();
     return 0;
@@ -33,11 +21,7 @@ constexpr std::array closing_callbacks{guarded<close_arithmetic<0>>, guarded<clo
 
 void StateMachines::run() {
     activity_ += communicators_ != communicator_count() ? 1 : 0;
-    for (int idle_calls = 0; idle_calls < idle_calls_to_stand_still;) {
-        const std::uint64_t seen = activity_;
-        progress();
-        idle_calls = activity_ == seen ? idle_calls + 1 : 0;
-    }
+    run_until_still(activity_, [this] { progress(); });
     if (!in_progress()) {
         parked_.park();
     }

@@ -10,6 +10,27 @@
 
 namespace vtime {
 
+// After this many calls of opal_progress in a row with no activity, the state machines stand still.
+//
+// Open MPI cannot be asked. opal_progress does not count the steps that it takes, and the list of
+// communicators in the making is private to ompi/communicator/comm_request.c. A nonblocking
+// collective goes as far as it can in one call. But the making of a communicator takes one item of
+// its schedule in each call, and an item that needs no message shows no activity. The longest run
+// of such items is for a communicator of one rank, which agrees on its context id without any
+// message. That run is seven calls, and the rest is a margin. Further calls do no harm, since they
+// find nothing to do and cost no virtual time. With too few, a rank would be reported as
+// deadlocked.
+inline constexpr int idle_calls_to_stand_still = 10;
+
+// `progress` calls opal_progress once, and `activity` counts all that they are seen to do.
+void run_until_still(const std::uint64_t& activity, auto progress) {
+    for (int idle_calls = 0; idle_calls < idle_calls_to_stand_still;) {
+        const std::uint64_t seen = activity;
+        progress();
+        idle_calls = activity == seen ? idle_calls + 1 : 0;
+    }
+}
+
 class StateMachines {
 public:
     // `clock` must outlive this.

@@ -2,6 +2,7 @@
 
 #include "mca_component/compat/guarded.hpp"
 #include "mca_component/mpi_call.hpp"
+#include "mca_component/solo/unservable.hpp"
 
 namespace vtime {
 namespace {
@@ -57,6 +58,7 @@ template <auto... entries> void bracket(IoModule& module) {
 
 template <std::size_t place>
 const IoModule* query(ompi_file_t* file, mca_io_base_file_t** data, int* priority) {
+    guarded<solo::note_unservable>(solo::Unservable::file);
     RealComponent& real = components[place];
     const IoModule* const module = real.query(file, data, priority);
     if (module == nullptr) {

@@ -4,6 +4,7 @@
 #include "mca_component/mpi_call.hpp"
 #include "mca_component/osc/accesses.hpp"
 #include "mca_component/osc/window.hpp"
+#include "mca_component/solo/unservable.hpp"
 
 #include <fmt/core.h>
 
@@ -172,6 +173,7 @@ bool records_real_window() {
 int select_real_window(ompi_win_t* handle, void** base, std::size_t size, int unit,
                        ompi_communicator_t* parent, int flavor, int* model) {
     const MpiCall call;
+    solo::note_unservable(solo::Unservable::window);
     while (is_creating_communicator()) {
         opal_progress();
     }

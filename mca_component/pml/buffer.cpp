@@ -36,12 +36,29 @@ void Buffer::pack_into(std::byte* packed) const {
     }
 }
 
-void Buffer::unpack_from(std::span<std::byte> packed) const {
+std::span<const std::byte> Buffer::packed(ByteCount most, std::vector<std::byte>& scratch) const {
+    const ByteCount length = std::min(most, bytes());
+    if (length == 0) {
+        return {};
+    }
+    if (const std::byte* const plain = plain_bytes_of(*this)) {
+        return {plain, length};
+    }
+    // Whole elements, since the convertor may stop short of a part of one.
+    const Buffer first{address, (length - 1) / type->super.size + 1, type};
+    scratch.resize(std::max<std::size_t>(scratch.size(), first.bytes()));
+    first.pack_into(scratch.data());
+    return {scratch.data(), length};
+}
+
+void Buffer::unpack_from(std::span<const std::byte> packed) const {
     packed = packed.first(std::min<std::size_t>(packed.size(), bytes()));
     if (std::byte* const plain = plain_bytes_of(*this)) {
         std::ranges::copy(packed, plain);
     } else if (!packed.empty()) {
-        convert<opal_convertor_copy_and_prepare_for_recv, opal_convertor_unpack>(*this, packed);
+        // NOLINTNEXTLINE(cppcoreguidelines-pro-type-const-cast): unpacking only reads it
+        const std::span source{const_cast<std::byte*>(packed.data()), packed.size()};
+        convert<opal_convertor_copy_and_prepare_for_recv, opal_convertor_unpack>(*this, source);
     }
 }
 

@@ -4,6 +4,7 @@
 #include "mca_component/compat/ompi.hpp"
 
 #include <span>
+#include <vector>
 
 namespace vtime {
 
@@ -17,8 +18,10 @@ struct Buffer {
     [[nodiscard]] ByteCount bytes() const { return count * type->super.size; }
 
     void pack_into(std::byte* packed) const;
+    // Up to `most` bytes of it: where they are, or packed into `scratch`.
+    std::span<const std::byte> packed(ByteCount most, std::vector<std::byte>& scratch) const;
     // As much of `packed` as fits.
-    void unpack_from(std::span<std::byte> packed) const;
+    void unpack_from(std::span<const std::byte> packed) const;
 };
 
 } // namespace vtime

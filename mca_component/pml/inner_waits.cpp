@@ -3,6 +3,7 @@
 #include "mca_component/compat/guarded.hpp"
 #include "mca_component/mpi_call.hpp"
 #include "mca_component/recording/starts.hpp"
+#include "mca_component/solo/logged_rank.hpp"
 
 namespace vtime {
 namespace {
@@ -22,6 +23,7 @@ int start_and_wait(Communicator made, ompi_communicator_t* parent, ompi_communic
     if (LiveRank* const live = LiveRank::timed()) {
         live->state_machines().note_activity();
     }
+    solo::LoggedRank::note_activity();
     return error;
 }
 
@@ -37,6 +39,9 @@ int detach_buffer(void* address, int* size) {
             run_to_end(live->model().wait_for_buffered_sends());
         }
         error = mca_pml_base_bsend_detach(address, size);
+        if (solo::LoggedRank::active() != nullptr) {
+            const solo::LoggedRank::Call takes_what_came_meanwhile;
+        }
     } else {
         PMPI_Comm_call_errhandler(MPI_COMM_WORLD, error);
     }

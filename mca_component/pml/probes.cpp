@@ -33,13 +33,9 @@ bool run_probe(int source, int tag, ompi_communicator_t* comm, Waits waits,
         return true;
     }
     live->run_ahead().count_claims(1);
-    // Not from Open MPI's free list, whose inline code needs that build's compiler flags.
-    *claimed = OBJ_NEW(ompi_message_t);
-    (*claimed)->comm = comm;
+    *claimed = make_message(comm, envelope.source_in_context, envelope.bytes);
     (*claimed)->req_ptr =
         &create_request(*live, found, Request::Kind::receive, {}, source, tag, comm);
-    (*claimed)->peer = envelope.source_in_context;
-    (*claimed)->count = envelope.bytes;
     return true;
 }
 
@@ -69,11 +65,7 @@ int improbe(int source, int tag, ompi_communicator_t* comm, int* found, ompi_mes
 // The probe's request becomes the receive.
 Request& receive_claimed(LiveRank& live, const Buffer& buffer, ompi_message_t** message) {
     Request& request = *static_cast<Request*>((*message)->req_ptr);
-    if (const int handle = (*message)->m_f_to_c_index; handle != MPI_UNDEFINED) {
-        opal_pointer_array_set_item(&ompi_message_f_to_c_table, handle, nullptr);
-    }
-    OBJ_RELEASE(*message);
-    *message = MPI_MESSAGE_NULL;
+    release_message(std::exchange(*message, MPI_MESSAGE_NULL));
     live.run_ahead().count_claims(-1);
     request.set_buffer(buffer);
     live.start(request, [&] { live.model().receive_claimed(request.id); });

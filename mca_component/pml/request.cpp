@@ -26,6 +26,22 @@ ompi_status_public_t status_of(const Envelope& envelope) {
     return status;
 }
 
+ompi_message_t* make_message(ompi_communicator_t* comm, int source, ByteCount bytes) {
+    // Not from Open MPI's free list, whose inline code needs that build's compiler flags.
+    auto* const message = OBJ_NEW(ompi_message_t);
+    message->comm = comm;
+    message->peer = source;
+    message->count = bytes;
+    return message;
+}
+
+void release_message(ompi_message_t* message) {
+    if (const int handle = message->m_f_to_c_index; handle != MPI_UNDEFINED) {
+        opal_pointer_array_set_item(&ompi_message_f_to_c_table, handle, nullptr);
+    }
+    OBJ_RELEASE(message);
+}
+
 void Request::fill_status(const RequestState& state) {
     const bool is_cancelled = state.outcome == notice::Outcome::cancelled;
     ompi_status_public_t& status = ompi.req_status;

@@ -60,6 +60,18 @@ struct Request {
 // Of a message that has been sent or found.
 ompi_status_public_t status_of(const Envelope& envelope);
 
+// For a matched probe. It holds no reference to `comm`.
+ompi_message_t* make_message(ompi_communicator_t* comm, int source, ByteCount bytes);
+void release_message(ompi_message_t* message);
+
+inline bool is_active(const ompi_request_t* handle) {
+    return handle->req_state != OMPI_REQUEST_INACTIVE;
+}
+
+inline bool is_pending(const ompi_request_t* handle) {
+    return is_active(handle) && !REQUEST_COMPLETE(handle);
+}
+
 // Holds a reference to each request's communicator and datatype, as the application may free them.
 class RequestPool {
 public:

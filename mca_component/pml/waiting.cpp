@@ -3,6 +3,7 @@
 #include "mca_component/coll/collectives.hpp"
 #include "mca_component/compat/guarded.hpp"
 #include "mca_component/mpi_call.hpp"
+#include "mca_component/solo/logged_rank.hpp"
 
 #include <boost/container/small_vector.hpp>
 
@@ -17,14 +18,6 @@ using Handles = std::span<ompi_request_t* const>;
 using Status = ompi_status_public_t;
 
 ompi_request_fns_t standard;
-
-bool is_active(const ompi_request_t* handle) {
-    return handle->req_state != OMPI_REQUEST_INACTIVE;
-}
-
-bool is_pending(const ompi_request_t* handle) {
-    return is_active(handle) && !REQUEST_COMPLETE(handle);
-}
 
 template <class Predicate> bool any(Handles handles, Predicate predicate) {
     return std::any_of(handles.begin(), handles.end(), predicate);
@@ -200,14 +193,7 @@ int wait_all(std::size_t count, ompi_request_t** handles, Status* statuses) {
     const LiveRank::Entry live{LiveRank::Time::may_be_provisional};
     const CollectiveTime account{*live, any_collective({handles, count})};
     AwaitedHandles{*live, {handles, count}}.wait_for_all();
-    // Not wait_all: with threads on, that spins for ever if a request has already failed.
-    // But test_all overlooks the error of a persistent request.
-    const bool failed = any({handles, count}, [](auto* handle) {
-        return is_active(handle) && handle->req_status.MPI_ERROR != MPI_SUCCESS;
-    });
-    int done = 0;
-    const int error = standard.req_test_all(count, handles, &done, statuses);
-    return failed ? MPI_ERR_IN_STATUS : error;
+    return return_all(standard, {handles, count}, statuses);
 }
 
 int wait_any(std::size_t count, ompi_request_t** handles, int* index, Status* status) {
@@ -267,6 +253,18 @@ int test_some(std::size_t count, ompi_request_t** handles, int* completed, int* 
 
 } // namespace
 
+int return_all(const ompi_request_fns_t& functions, std::span<ompi_request_t*> handles,
+               ompi_status_public_t* statuses) {
+    // Not wait_all: with threads on, that spins for ever if a request has already failed.
+    // But test_all overlooks the error of a persistent request.
+    const bool failed = any(handles, [](auto* handle) {
+        return is_active(handle) && handle->req_status.MPI_ERROR != MPI_SUCCESS;
+    });
+    int done = 0;
+    const int error = functions.req_test_all(handles.size(), handles.data(), &done, statuses);
+    return failed ? MPI_ERR_IN_STATUS : error;
+}
+
 ompi_request_fns_t virtual_request_functions(const ompi_request_fns_t& standard_functions) {
     standard = standard_functions;
     return {.req_test = guarded<test_one>,
@@ -285,7 +283,9 @@ int get_request_status(MPI_Request request, int* flag, MPI_Status* status) {
         PMPI_Comm_call_errhandler(MPI_COMM_WORLD, error);
         return error;
     }
-    if (LiveRank::active() == nullptr) {
+    if (solo::LoggedRank::active() != nullptr) {
+        solo::poll_logged(request);
+    } else if (LiveRank::active() == nullptr) {
         opal_progress();
     } else if (const LiveRank::Entry live;
                AwaitedHandles{*live, {&request, 1}}.test(WaitsFor::all) &&

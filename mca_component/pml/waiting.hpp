@@ -9,6 +9,10 @@ namespace vtime {
 // MPI's own, then fills in the statuses and frees the requests.
 ompi_request_fns_t virtual_request_functions(const ompi_request_fns_t& standard);
 
+// Ends an MPI_Waitall whose requests are all complete, through Open MPI's own `functions`.
+int return_all(const ompi_request_fns_t& functions, std::span<ompi_request_t*> handles,
+               ompi_status_public_t* statuses);
+
 // PMPI_Request_get_status. Open MPI's own polls through opal_progress, which to us means a wait.
 int get_request_status(MPI_Request request, int* flag, MPI_Status* status);
 

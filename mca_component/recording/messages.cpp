@@ -2,6 +2,7 @@
 #include "mca_component/compat/guarded.hpp"
 #include "mca_component/mpi_call.hpp"
 #include "mca_component/pml/request.hpp"
+#include "mca_component/pml/untimed.hpp"
 #include "mca_component/recording/starts.hpp"
 
 namespace vtime {
@@ -285,16 +286,8 @@ int add_communicator(ompi_communicator_t* comm) {
     return below.pml_add_comm(comm);
 }
 
-// The real one-sided component may talk over the PML.
-template <auto entry, auto recorded, class... Arguments>
-int by_communicator(Arguments... arguments) {
-    return is_untimed(std::get<ompi_communicator_t*>(std::tuple{arguments...}))
-               ? (below.*entry)(arguments...)
-               : guarded<recorded>(arguments...);
-}
-
 template <auto entry, auto recorded> void wrap() {
-    mca_pml.*entry = by_communicator<entry, recorded>;
+    wrap_timed_traffic<&below, entry, recorded>();
 }
 
 } // namespace recorded_pml

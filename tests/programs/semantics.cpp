@@ -382,6 +382,9 @@ void generalized_request() {
 }
 
 void files() {
+    if (std::getenv("TEST_SOLO") != nullptr) {
+        return; // a solo run refuses them
+    }
     MPI_File file = MPI_FILE_NULL;
     EXPECT(MPI_File_open(MPI_COMM_WORLD, "semantics.bin",
                          MPI_MODE_CREATE | MPI_MODE_RDWR | MPI_MODE_DELETE_ON_CLOSE, MPI_INFO_NULL,
