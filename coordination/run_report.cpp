@@ -74,6 +74,9 @@ std::vector<std::string> measurement_caveats(const RankSettings& settings,
             caveats.push_back(fmt::format("{} counted nothing in any rank.", events[event]));
         }
     }
+    if (const std::optional<std::string> flaw = settings.counters.caveat()) {
+        caveats.push_back(*flaw);
+    }
     if (report.perf_errno != 0) {
         caveats.push_back("The slower proc meter was used: " +
                           describe_missing_perf(report.perf_errno));

@@ -35,10 +35,35 @@ bool counts_only_in_kernel(std::string event) {
         event, reason)};
 }
 
+// A process can have only a few link namespaces. Null if PAPI cannot be loaded.
+void* load_papi() {
+    static void* library = nullptr;
+    if (library == nullptr) {
+        library = dlmopen(LM_ID_NEWLM, VTIME_PAPI_LIBRARY, RTLD_NOW);
+    }
+    return library;
+}
+
 } // namespace
 
+bool PapiCounters::can_count(const std::string& event) {
+    void* const library = load_papi();
+    int event_set = PAPI_NULL;
+    if (library == nullptr || counts_only_in_kernel(event) ||
+        VTIME_PAPI(PAPI_library_init)(PAPI_VER_CURRENT) < PAPI_OK ||
+        VTIME_PAPI(PAPI_create_eventset)(&event_set) < PAPI_OK) {
+        return false;
+    }
+    // PAPI_query_named_event also accepts events that the kernel then refuses.
+    const bool added = VTIME_PAPI(PAPI_assign_eventset_component)(event_set, 0) >= PAPI_OK &&
+                       VTIME_PAPI(PAPI_add_named_event)(event_set, event.c_str()) >= PAPI_OK;
+    VTIME_PAPI(PAPI_cleanup_eventset)(event_set);
+    VTIME_PAPI(PAPI_destroy_eventset)(&event_set);
+    return added;
+}
+
 PapiCounters::PapiCounters(std::span<const std::string> events) {
-    void* const library = dlmopen(LM_ID_NEWLM, VTIME_PAPI_LIBRARY, RTLD_NOW);
+    void* const library = load_papi();
     if (library == nullptr) {
         throw std::runtime_error{fmt::format("compute=counters cannot load PAPI: {}", dlerror())};
     }
@@ -71,6 +96,10 @@ PapiCounters::PapiCounters(std::span<const std::string> events) {
 vtime::PapiCounters::PapiCounters(std::span<const std::string> /*events*/) {
     throw std::runtime_error{"compute=counters needs PAPI, and vtime was built without it. Install "
                              "it (on Debian: libpapi-dev) and build vtime again."};
+}
+
+bool vtime::PapiCounters::can_count(const std::string& /*event*/) {
+    return false;
 }
 
 #endif

@@ -15,6 +15,9 @@ public:
     // Throws std::runtime_error, naming the event and the remedy.
     explicit PapiCounters(std::span<const std::string> events);
 
+    // Whether this host can count the event, alone. It leaves nothing running.
+    static bool can_count(const std::string& event);
+
     // From any thread, one at a time. `counts` has a place for each event.
     void read(std::span<long long> counts) const;
 

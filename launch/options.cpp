@@ -1,5 +1,6 @@
 #include "launch/options.hpp"
 
+#include "hwcounters/papi_counters.hpp"
 #include "platform_models/config/platform_file.hpp"
 #include "support/input_error.hpp"
 #include "support/output_file.hpp"
@@ -71,6 +72,7 @@ RankSettings settings_for(const Platform& platform, const Options& options) {
     settings.runs_ahead = is_on("run_ahead", options.run_ahead, true) && options.record.empty() &&
                           !platform.noise.length;
     settings.names_nodes = is_on("node_names", options.node_names, false);
+    settings.cores_per_rank = platform.node.cores_per_rank;
     if (settings.compute == ComputeModel::counters) {
         if (!options.host_speed.empty()) {
             throw InputError{"host_speed would have no effect with compute=counters"};
@@ -79,7 +81,11 @@ RankSettings settings_for(const Platform& platform, const Options& options) {
             throw InputError{"node.slowdown would have no effect: compute=counters prices the "
                              "events of all nodes alike"};
         }
-        settings.counters = CounterModel{platform.counters};
+        if (platform.node.cores_per_rank) {
+            throw InputError{"node.cores_per_rank would have no effect: compute=counters counts "
+                             "one thread of each rank"};
+        }
+        settings.counters = CounterModel{platform.counters, PapiCounters::can_count};
     }
     return settings;
 }

@@ -20,6 +20,7 @@ struct RankSettings {
     Clocks clocks{};
     LogUse log{};
     CounterModel counters{};
+    std::optional<std::uint32_t> cores_per_rank{};
     AccountsId accounts{}; // if the eBPF meter is in use on this host
     std::optional<HostDuration> progress_interval{};
     int host_timeout_ticks = 30;

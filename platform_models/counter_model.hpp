@@ -4,6 +4,7 @@
 #include "platform_models/platform.hpp"
 
 #include <array>
+#include <functional>
 #include <span>
 #include <vector>
 
@@ -15,11 +16,16 @@ public:
     static constexpr std::size_t most_events = 8;
 
     CounterModel() = default;
-    // Throws InputError if `spec` gives nothing to count, or too much.
-    explicit CounterModel(const CounterSpec& spec);
+    // If `spec` needs a memory event and names none, the first known one that `is_available` is
+    // used, or else the very first. Throws InputError if it gives nothing to count, or too much.
+    explicit CounterModel(const CounterSpec& spec,
+                          const std::function<bool(const std::string&)>& is_available = {});
 
     // No event twice.
     [[nodiscard]] std::vector<std::string> events() const;
+
+    // What the user should know of the memory event, if that was chosen and not named.
+    [[nodiscard]] std::optional<std::string> caveat() const;
 
     // `counts` is in the order of events().
     [[nodiscard]] Duration time_for(std::span<const long long> counts) const;
@@ -37,6 +43,7 @@ private:
 
     std::array<Event, most_events> events_{};
     std::size_t count_ = 0;
+    std::size_t choice_ = 0; // among the known memory events
 };
 
 } // namespace vtime

@@ -15,8 +15,9 @@ namespace vtime {
 struct NodeSpec {
     std::uint32_t ranks = 1;
     double cpu_speedup = 1.0;
-    FlopRate flops{1e9};                         // for SimGrid's traces
-    std::map<std::uint32_t, double> slowdowns{}; // by node
+    std::optional<std::uint32_t> cores_per_rank{}; // or else one for each thread
+    FlopRate flops{1e9};                           // for SimGrid's traces
+    std::map<std::uint32_t, double> slowdowns{};   // by node
     Duration latency = std::chrono::nanoseconds{200};
     Bandwidth bandwidth{10e9};
     std::optional<Bandwidth> copy_bandwidth{};
@@ -49,8 +50,8 @@ struct CounterSpec {
     double ipc = 1.0;
     std::string instruction_event = "PAPI_TOT_INS";
     std::optional<Bandwidth> memory_bandwidth;
-    std::string memory_event = "PAPI_L3_TCM";
-    ByteCount memory_bytes = 64;
+    std::optional<std::string> memory_event; // CounterModel chooses one
+    std::optional<ByteCount> memory_bytes;
     std::map<std::string, Duration> costs;
 };
 

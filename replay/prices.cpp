@@ -2,7 +2,7 @@
 
 #include "support/input_error.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace vtime::replaying {
 
@@ -20,12 +20,15 @@ BurstPrices::BurstPrices(const TraceInfo& trace, const ReplayPlan& plan)
     if (!plan.platform.node.slowdowns.empty()) {
         throw InputError{"node.slowdown would have no effect with compute=counters"};
     }
-    counters_ = CounterModel{plan.platform.counters};
+    counters_ = CounterModel{plan.platform.counters, [&trace](const std::string& event) {
+                                 return std::ranges::count(trace.counter_events, event) > 0;
+                             }};
     for (const std::string& name : counters_.events()) {
         const auto found = std::ranges::find(trace.counter_events, name);
         if (found == trace.counter_events.end()) {
             throw InputError{
-                fmt::format("the platform prices {}, which the trace did not count", name)};
+                fmt::format("the platform prices {}, which the trace did not count; it has {}",
+                            name, fmt::join(trace.counter_events, ", "))};
         }
         places_.push_back(static_cast<std::size_t>(found - trace.counter_events.begin()));
     }

@@ -138,6 +138,16 @@ private:
         if (job_.plan.is_on_recorded_platform) {
             return caveats;
         }
+        if (const ReplayPlan& plan = job_.plan;
+            plan.compute != ComputeModel::off &&
+            plan.platform.node.cores_per_rank != plan.recorded_cores_per_rank) {
+            caveats.push_back(fmt::format(
+                "A replay cannot change node.cores_per_rank. If the ranks ran threads, their times "
+                "are those of the recording, with {}.",
+                plan.recorded_cores_per_rank
+                    ? fmt::format("node.cores_per_rank={}", *plan.recorded_cores_per_rank)
+                    : "a core for each thread"));
+        }
         if (std::ranges::any_of(players_, &Player::reads_clock_often)) {
             caveats.emplace_back(
                 "The program reads the clock between its calls. Unless a caveat says otherwise, "

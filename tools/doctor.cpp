@@ -2,7 +2,8 @@
 #include "hwcounters/burst_meter.hpp"
 #include "hwcounters/host_cores.hpp"
 #include "hwcounters/papi_counters.hpp"
-#include "platform_models/platform.hpp"
+#include "platform_models/config/platform_file.hpp"
+#include "platform_models/counter_model.hpp"
 #include "tools/commands.hpp"
 #include "tools/installation.hpp"
 #include "tools/missing_plugin.hpp"
@@ -10,7 +11,7 @@
 #include "vtime_config.h"
 
 #include <CLI/CLI.hpp>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <array>
 
@@ -93,31 +94,77 @@ void check_meters(Findings& findings) {
     }
 }
 
-void check_host(Findings& findings) {
-    try {
-        const PapiCounters counters{std::array{CounterSpec{}.instruction_event}};
-        findings.add(Verdict::ok, "counters", "PAPI counts instructions");
-    } catch (const std::runtime_error& error) {
-        findings.add(Verdict::note, "counters", error.what());
+// Each alone, and then together as in a run. It is a failure only if the platform asks for them.
+void check_counters(Findings& findings, CounterSpec spec) {
+    const bool is_asked = spec.frequency || spec.memory_bandwidth || !spec.costs.empty();
+    if (!is_asked) {
+        spec.frequency = Frequency{1};
+        spec.memory_bandwidth = Bandwidth{1};
     }
+    const Verdict if_missing = is_asked ? Verdict::failed : Verdict::note;
+    const CounterModel model{spec, PapiCounters::can_count};
+    const std::vector<std::string> events = model.events();
+    for (const std::string& event : events) {
+        const bool is_instruction = spec.frequency && event == spec.instruction_event;
+        const bool is_chosen = !is_instruction && !spec.memory_event && !spec.costs.contains(event);
+        if (PapiCounters::can_count(event)) {
+            findings.add(Verdict::ok, "counters",
+                         fmt::format("PAPI counts {}{}",
+                                     is_instruction ? "instructions with "
+                                     : is_chosen    ? "memory traffic with "
+                                                    : "",
+                                     event));
+        } else if (is_chosen) {
+            findings.add(if_missing, "counters",
+                         "PAPI counts none of the memory events that vtime knows; "
+                         "counters.memory_event names another");
+        } else {
+            findings.add(if_missing, "counters", fmt::format("PAPI cannot count {}", event));
+        }
+    }
+    try {
+        const PapiCounters together{events};
+    } catch (const std::runtime_error& error) {
+        findings.add(if_missing, "counters", error.what());
+    }
+    if (const std::optional<std::string> flaw = model.caveat()) {
+        findings.add(Verdict::note, "counters", *flaw);
+    }
+}
+
+struct DoctorArguments {
+    std::string platform{default_platform};
+    std::vector<std::string> overrides;
+};
+
+int examine(const DoctorArguments& arguments) {
+    const Platform platform =
+        load_platform(arguments.platform, fmt::format("{}", fmt::join(arguments.overrides, ",")));
+    Findings findings;
+    check_mpirun(findings);
+    check_plugin(findings);
+    check_meters(findings);
+    check_counters(findings, platform.counters);
     findings.add(Verdict::ok, "cores",
                  fmt::format("{}; more ranks than that need mpirun's --oversubscribe",
                              CpuSet::allowed().cores()));
+    return findings.exit_status();
 }
 
 } // namespace
 
 void add_doctor_command(CLI::App& app, int& status) {
-    app.add_subcommand("doctor", "Check that this host can run vtime")
-        ->footer("Example:\n  vtime doctor")
-        ->callback([&status] {
-            Findings findings;
-            check_mpirun(findings);
-            check_plugin(findings);
-            check_meters(findings);
-            check_host(findings);
-            status = findings.exit_status();
-        });
+    const auto arguments = std::make_shared<DoctorArguments>();
+    CLI::App* const command = app.add_subcommand("doctor", "Check that this host can run vtime");
+    command
+        ->add_option("--platform", arguments->platform,
+                     "Try the events that this platform counts with --compute counters")
+        ->type_name("NAME|FILE");
+    command->add_option("--set", arguments->overrides, "Overrides of its counters.* keys")
+        ->allow_extra_args(false)
+        ->type_name("KEY=VALUE,...");
+    command->footer("Example:\n  vtime doctor --platform cluster.toml");
+    command->callback([arguments, &status] { status = examine(*arguments); });
 }
 
 } // namespace vtime

@@ -83,8 +83,9 @@ std::vector<ReplayPlan> plan_replays(const ReplayArguments& arguments, const Tra
     }
     const bool runs_as_recorded =
         trace.platform_file && arguments.algorithms.empty() && compute == trace.compute;
-    const std::string recorded =
-        runs_as_recorded ? model_of(load_platform(*trace.platform_file, "")) : "";
+    const Platform recorded_on =
+        trace.platform_file ? load_platform(*trace.platform_file, "") : Platform{};
+    const std::string recorded = runs_as_recorded ? model_of(recorded_on) : "";
     std::vector<ReplayPlan> plans;
     for (const std::string& source : sources) {
         if (source == "none") {
@@ -92,7 +93,8 @@ std::vector<ReplayPlan> plan_replays(const ReplayArguments& arguments, const Tra
                 "the platform \"none\" only records; a replay needs a machine to model"};
         }
         const Platform platform = load_platform(source, overrides);
-        plans.push_back({platform, overrides, compute, algorithms, model_of(platform) == recorded});
+        plans.push_back({platform, overrides, compute, algorithms, model_of(platform) == recorded,
+                         recorded_on.node.cores_per_rank});
     }
     return plans;
 }

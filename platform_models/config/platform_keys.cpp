@@ -61,6 +61,7 @@ constexpr auto machine_keys = std::to_array<Key>({
     value_key<parse_count, &Platform::network, &NetworkSpec::nodes>("network.nodes"),
     value_key<parse_count, &Platform::node, &NodeSpec::ranks>("node.ranks"),
     value_key<parse_factor, &Platform::node, &NodeSpec::cpu_speedup>("node.cpu_speedup"),
+    value_key<parse_count, &Platform::node, &NodeSpec::cores_per_rank>("node.cores_per_rank"),
     value_key<parse_flop_rate, &Platform::node, &NodeSpec::flops>("node.flops"),
     value_key<positive_time, &Platform::node, &NodeSpec::latency>("node.latency"),
     value_key<parse_bandwidth, &Platform::node, &NodeSpec::bandwidth>("node.bandwidth"),

@@ -38,6 +38,29 @@ has_pmu() {
     passes timed "$TASK_CLOCK,counters.ipc=50,$traffic" 2 "$PROGRAMS/bursts" speedup
 }
 
+@test "a replay uses the memory event that the trace counted, with that event's bytes" {
+    passes recorded timed counters.memory_event=perf::TASK-CLOCK,counters.memory_bandwidth=256GB/s \
+        2 "$PROGRAMS/traced" waits
+    # As if from a POWER9, whose lines have twice the bytes.
+    sed -i s/perf::TASK-CLOCK/PM_DATA_FROM_MEMORY/ trace/trace.json
+    limited vtime replay trace --platform "$EXAMPLE" --set counters.memory_bandwidth=512GB/s \
+        --summary replayed.json
+    summary_has "$(jq .compute_seconds replayed.json) / .compute_seconds | . > 0.999 and . < 1.001"
+}
+
+@test "doctor tries the events of a platform" {
+    run limited vtime doctor --platform "$EXAMPLE" --set "$TASK_CLOCK"
+    [[ $status == 0 && $output == *"counts instructions with perf::TASK-CLOCK"* ]]
+    run limited vtime doctor --set "$TASK_CLOCK,counters.cost.NO_SUCH_EVENT=1ns"
+    [[ $status == 1 && $output == *FAILED*"cannot count NO_SUCH_EVENT"* ]]
+    run limited vtime doctor --set counters.memory_bandwidth=1GB/s
+    if has_pmu; then
+        [[ $status == 0 && $output == *"counts memory traffic with"* ]]
+    else
+        [[ $status == 1 && $output == *FAILED*"none of the memory events"* ]]
+    fi
+}
+
 @test "any event can be given a cost, and the application may use PAPI itself" {
     passes timed counters.cost.perf::PAGE-FAULTS=1s 2 "$PROGRAMS/bursts" page_faults
 }

@@ -88,6 +88,32 @@ TEST(CounterModel, TakesTheLargerOfInstructionsAndTrafficAndAddsTheRest) {
     EXPECT_EQ(model.time_for(std::array{10'000LL, 2000LL, 1LL}), 7us);
 }
 
+// At 1 GB/s, a byte takes a nanosecond.
+TEST(CounterModel, ChoosesAMemoryEventThatTheProcessorHas) {
+    CounterSpec spec;
+    spec.memory_bandwidth = Bandwidth{1e9};
+    const auto on_power = [](const std::string& event) {
+        return event.starts_with("PM_") || event.starts_with("perf::");
+    };
+    const CounterModel chosen{spec, on_power};
+    EXPECT_EQ(chosen.events(), std::vector<std::string>{"PM_DATA_FROM_MEMORY"});
+    EXPECT_EQ(chosen.time_for(std::array{1LL}), 128ns);
+    EXPECT_TRUE(chosen.caveat());
+
+    const CounterModel without_pmu{spec, [](const std::string&) { return false; }};
+    EXPECT_EQ(without_pmu.events(), std::vector<std::string>{"PAPI_L3_TCM"});
+
+    spec.memory_bytes = 32;
+    EXPECT_EQ((CounterModel{spec, on_power}.time_for(std::array{1LL})), 32ns);
+
+    spec.memory_bytes.reset();
+    spec.memory_event = "MINE";
+    const CounterModel named{spec, on_power};
+    EXPECT_EQ(named.events(), std::vector<std::string>{"MINE"});
+    EXPECT_EQ(named.time_for(std::array{1LL}), 64ns);
+    EXPECT_FALSE(named.caveat());
+}
+
 TEST(PlatformFile, AsWindowsSavesIt) {
     const Platform platform =
         parse_platform("\xef\xbb\xbf[network]\r\ntopology = 'Star'\r\nbandwidth = "
