@@ -31,6 +31,7 @@ EXTRA_DIST = $(library_sources) LICENSE README.md docs quickstart annotations/vt
 	examples/ethernet.toml examples/infiniband.toml examples/melt.lammps bench/run \
 	bench/accuracy bench/accuracy.gnuplot bench/hosts bench/median bench/testnet \
 	bench/measure bench/published bench/parts bench/simgrid-trace bench/smpi bench/routing bench/htsim.csv
+EXTRA_DIST += bench/threads.c
 include platform_models/presets/presets.am
 include analysis/report/page/page.am
 
@@ -199,7 +200,7 @@ program_sources = $(call sources_in,annotations bench examples tests/programs te
 lint_flags = -std=c++20 -I. $(AM_CPPFLAGS) $(installed_paths) $(unit_test_CPPFLAGS)
 lint: vtime_config.h $(BUILT_SOURCES)
 	cd $(srcdir) && clang-format --dry-run --Werror $(library_sources) $(unit_test_sources) \
-		$(program_sources) tests/programs/*.c $(include_HEADERS) $(bpf_sources)
+		$(program_sources) tests/programs/*.c bench/*.c $(include_HEADERS) $(bpf_sources)
 	printf '%s\n' $(objects:.lo=.cpp) $(addprefix $(srcdir)/,$(filter %.cpp,$(program_sources))) | \
 		xargs -P "$$(nproc)" -I FILE clang-tidy --quiet --config-file=$(srcdir)/.clang-tidy FILE -- \
 		-fno-caret-diagnostics $(lint_flags)

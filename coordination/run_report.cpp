@@ -15,31 +15,13 @@ void add_to(MeterReport& all, const MeterReport& part) {
     all.perf_errno = std::max(all.perf_errno, part.perf_errno);
     all.sees_run_queue &= part.sees_run_queue;
     all.changed_thread |= part.changed_thread;
-    all.is_scaled |= part.is_scaled;
     all.on_cpu += part.on_cpu;
     all.queued += part.queued;
     all.asleep += part.asleep;
     all.others_on_cpu += part.others_on_cpu;
-    all.others_queued += part.others_queued;
+    all.threads.add(part.threads);
     for (std::size_t event = 0; event < all.event_counted.size(); ++event) {
         all.event_counted.at(event) |= part.event_counted.at(event);
-    }
-}
-
-void add_thread_caveats(const RankSettings& settings, const MeterReport& report,
-                        bool has_spare_cores, std::vector<std::string>& caveats) {
-    const auto add = [&](std::string_view rest) {
-        caveats.push_back(fmt::format("Ranks ran further threads, such as OpenMP's, {}", rest));
-    };
-    if (settings.compute == ComputeModel::counters) {
-        add("whose events are not counted.");
-    } else if (!has_spare_cores || report.others_queued > report.others_on_cpu / 10) {
-        add("without a core for each. Compute time is right only on dedicated cores.");
-    }
-    if (settings.compute == ComputeModel::time && report.is_scaled &&
-        report.asleep > report.on_cpu / 50) {
-        add("and slept. A sleep that waits for them is not scaled by node.cpu_speedup; "
-            "OMP_WAIT_POLICY=active avoids that.");
     }
 }
 
@@ -62,11 +44,17 @@ std::vector<std::string> measurement_caveats(const RankSettings& settings,
     if (ranks > cores) {
         caveats.push_back(fmt::format("{} ranks shared {} core{}. {}", ranks, cores,
                                       cores == 1 ? "" : "s", inflation));
-    } else if (report.queued > std::max(report.on_cpu / 10, noticeable)) {
+    } else if (report.queued > std::max(report.on_cpu / 10, noticeable) + report.others_on_cpu) {
         caveats.push_back(fmt::format("Ranks shared their cores with other work. {}", inflation));
     }
-    if (report.others_on_cpu > std::max(report.on_cpu / 10, noticeable)) {
-        add_thread_caveats(settings, report, cores >= 2 * ranks, caveats);
+    if (settings.compute == ComputeModel::time) {
+        std::ranges::copy(thread_caveats(report.threads,
+                                         {.on_cpu = report.on_cpu, .queued = report.queued},
+                                         report.others_on_cpu),
+                          std::back_inserter(caveats));
+    } else if (report.others_on_cpu > std::max(report.on_cpu / 10, noticeable)) {
+        caveats.emplace_back(
+            "Ranks ran further threads, such as OpenMP's, whose events are not counted.");
     }
     const std::vector<std::string> events = settings.counters.events();
     for (std::size_t event = 0; event < events.size(); ++event) {
@@ -99,7 +87,6 @@ HostReport HostReport::of(const Segment& segment) {
                     .meter = {}};
     for (const RankSlot& slot : segment.slots()) {
         add_to(host.meter, slot.meter);
-        host.meter.is_scaled |= slot.location.scale() != 1;
     }
     return host;
 }
@@ -140,6 +127,7 @@ std::vector<std::string> report_run(const RunPlan& plan, const Driver& driver,
                                      "Their loads and stores there cost no network time.");
     }
     std::vector<std::string> of_measuring = summary.caveats;
+    std::ranges::copy(replayed_thread_caveats(report.threads), std::back_inserter(of_measuring));
     if (const std::size_t undelivered = driver.engine().undelivered_messages(); undelivered > 0) {
         summary.caveats.push_back(
             fmt::format("Messages that were sent and never received: {}.", undelivered));

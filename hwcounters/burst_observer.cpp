@@ -44,6 +44,24 @@ BurstUsage BurstObserver::usage_so_far(pid_t thread, const ThreadTimes& start) {
     return seen_;
 }
 
+HostDuration BurstObserver::idle_so_far(HostTime start) {
+    // It reads a file for each thread.
+    constexpr HostDuration interval = 10ms;
+    if (std::exchange(burst_, start) != start) {
+        seen_ = {};
+        last_asked_ = start;
+        was_idle_ = false;
+    }
+    if (const HostTime now = HostClock::now(); now - last_asked_ >= interval) {
+        const bool is_idle = are_all_asleep(usual_.process);
+        // Threads may have run between two readings, the more so if those are far apart.
+        seen_.asleep += was_idle_ && is_idle ? std::min(now - last_asked_, 2 * interval) / 2 : 0ns;
+        was_idle_ = is_idle;
+        last_asked_ = now;
+    }
+    return seen_.asleep;
+}
+
 // The ring has no record of a wake-up, so there a wait for a core looks like more sleep. But if
 // the thread is asleep now, every such wait has ended and the scheduler has counted it.
 void BurstObserver::ask_scheduler(ThreadId thread, const ThreadTimes& start) {

@@ -19,6 +19,9 @@ public:
     // still going on. Exact to microseconds with eBPF or perf, and to a scheduler tick without.
     BurstUsage usage_so_far(pid_t thread, const ThreadTimes& start);
 
+    // About how long all threads of the process have slept at once since `start`, on the low side.
+    HostDuration idle_so_far(HostTime start);
+
 private:
     void ask_scheduler(ThreadId thread, const ThreadTimes& start);
 
@@ -28,6 +31,7 @@ private:
     HostTime burst_; // the start of the burst that `seen_` is about
     BurstUsage seen_;
     HostTime last_asked_;
+    bool was_idle_ = false; // when last asked
 };
 
 } // namespace vtime

@@ -25,6 +25,11 @@ std::string_view read_start(const FileDescriptor& file, Line& line) {
     return {line.data(), static_cast<std::size_t>(std::max<ssize_t>(length, 0))};
 }
 
+bool is_of_vtime(ThreadId thread) {
+    Line line;
+    return read_start(open_thread_file(thread, "comm"), line).starts_with("vtime-");
+}
+
 } // namespace
 
 SchedstatFile::SchedstatFile(ThreadId thread) : file_{open_thread_file(thread, "schedstat")} {}
@@ -57,21 +62,25 @@ bool is_asleep(ThreadId thread) {
     return rest.starts_with(") S") || rest.starts_with(") D");
 }
 
-ThreadTimes times_of_other_threads() {
-    ThreadTimes sum{.wall = {},
-                    .on_cpu =
-                        read_clock(CLOCK_PROCESS_CPUTIME_ID) - read_clock(CLOCK_THREAD_CPUTIME_ID)};
+bool are_all_asleep(pid_t process) {
+    std::error_code error;
+    for (std::filesystem::directory_iterator entry{fmt::format("/proc/{}/task", process), error};
+         !error && entry != std::filesystem::directory_iterator{}; entry.increment(error)) {
+        const ThreadId id{process, std::stoi(entry->path().filename())};
+        if (!is_asleep(id) && !is_of_vtime(id)) {
+            return false;
+        }
+    }
+    return !error;
+}
+
+HostDuration cpu_of_other_threads() {
+    HostDuration sum = read_clock(CLOCK_PROCESS_CPUTIME_ID) - read_clock(CLOCK_THREAD_CPUTIME_ID);
     std::error_code ignored;
     for (const auto& entry : std::filesystem::directory_iterator{"/proc/self/task", ignored}) {
         const ThreadId id{getpid(), std::stoi(entry.path().filename())};
-        const auto statistics = SchedstatFile{id}.read();
-        if (!statistics || id.thread == gettid()) {
-            continue;
-        }
-        if (Line line; read_start(open_thread_file(id, "comm"), line).starts_with("vtime-")) {
-            sum.on_cpu -= statistics->on_cpu;
-        } else {
-            sum.queued += statistics->queued;
+        if (const auto statistics = SchedstatFile{id}.read(); statistics && is_of_vtime(id)) {
+            sum -= statistics->on_cpu;
         }
     }
     return sum;

@@ -36,9 +36,11 @@ private:
 // Whether the thread is in a sleep or an I/O wait at this moment.
 bool is_asleep(ThreadId thread);
 
-// Summed over this process's threads, but for the calling one and vtime's own. Of those that have
-// ended, only the time on a CPU is known.
-ThreadTimes times_of_other_threads();
+// The same for all threads of a process, but for vtime's own.
+bool are_all_asleep(pid_t process);
+
+// Summed over this process's threads, but for the calling one and vtime's own.
+HostDuration cpu_of_other_threads();
 
 // perf and eBPF stamp with the kernel's own clock, from which a time namespace shifts ours.
 HostTime from_kernel_time(std::uint64_t nanoseconds);

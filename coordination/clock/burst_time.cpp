@@ -18,6 +18,10 @@ Instant ClockFollower::live_bound() {
         return reading.floor;
     }
     const LiveClock::Burst& burst = *reading.burst;
+    if (burst.is_suspended) {
+        return slot_.clock.raise(reading,
+                                 after(burst.origin, observer_->idle_so_far(burst.start.wall)));
+    }
     BurstUsage usage = observer_->usage_so_far(burst.thread, burst.start);
     if (burst.is_io) {
         usage = as_io_wait(usage);

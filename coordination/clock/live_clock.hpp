@@ -23,6 +23,8 @@ public:
         pid_t thread;
         ThreadTimes start;
         bool is_io = false; // then it is all I/O wait
+        // Then the thread's usage does not count: it waits for others, or does work of theirs.
+        bool is_suspended = false;
     };
 
     struct Reading {
@@ -41,6 +43,7 @@ public:
         queued_.store(burst.start.queued, std::memory_order_relaxed);
         asleep_.store(burst.start.asleep, std::memory_order_relaxed);
         is_io_.store(burst.is_io, std::memory_order_relaxed);
+        is_suspended_.store(burst.is_suspended, std::memory_order_relaxed);
         word_.store(encode(burst.origin, true), std::memory_order_release);
     }
 
@@ -61,7 +64,8 @@ public:
                                        on_cpu_.load(std::memory_order_relaxed),
                                        queued_.load(std::memory_order_relaxed),
                                        asleep_.load(std::memory_order_relaxed)},
-                                      is_io_.load(std::memory_order_relaxed)}};
+                                      is_io_.load(std::memory_order_relaxed),
+                                      is_suspended_.load(std::memory_order_relaxed)}};
     }
 
     // Returns the floor that now holds: `estimate` if the burst that was read is still open.
@@ -88,6 +92,7 @@ private:
     std::atomic<HostDuration> asleep_{};
     std::atomic<pid_t> thread_{0};
     std::atomic<bool> is_io_{false};
+    std::atomic<bool> is_suspended_{false};
 };
 
 } // namespace vtime

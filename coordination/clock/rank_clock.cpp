@@ -29,14 +29,17 @@ RankClock::RankClock(const RankSettings& settings, RankSlot& slot, std::size_t p
     if (settings.compute == ComputeModel::counters) {
         counters_.emplace(settings.counters, slot_);
     }
-    other_threads_at_start_ = times_of_other_threads();
+    other_threads_at_start_ = cpu_of_other_threads();
 }
 
 void RankClock::finish() {
     if (meter_) {
-        const ThreadTimes now = times_of_other_threads();
-        slot_.meter.others_on_cpu = now.on_cpu - other_threads_at_start_.on_cpu;
-        slot_.meter.others_queued = now.queued - other_threads_at_start_.queued;
+        slot_.meter.others_on_cpu = cpu_of_other_threads() - other_threads_at_start_;
+    }
+    if (threads_ != nullptr) {
+        slot_.meter.threads = threads_->finish();
+        slot_.meter.threads.compute = timeline_.usage().compute;
+        slot_.meter.threads.asleep = timeline_.usage().sleep;
     }
     counters_.reset();
 }
@@ -56,7 +59,8 @@ void RankClock::begin_burst() {
     state_.store(State::in_burst, std::memory_order_release);
 }
 
-bool RankClock::end_burst() {
+// Returns whether it was in one.
+bool RankClock::leave_burst_state() {
     for (State state = state_.load(std::memory_order_relaxed);
          state != State::in_burst || !state_.compare_exchange_weak(state, State::in_mpi);
          state = state_.load(std::memory_order_relaxed)) {
@@ -64,31 +68,18 @@ bool RankClock::end_burst() {
             return false;
         }
     }
-    if (!on_metered_thread()) {
-        hand_over();
-    } else if (is_metering()) {
-        close_burst(meter_->mark());
-    }
     return true;
 }
 
-// No one thread's usage describes a burst that one thread began and another ends.
-void RankClock::hand_over() {
-    if (counters_) {
-        throw std::runtime_error{"compute=counters counts one thread of each rank, and a second "
-                                 "one has called MPI; use compute=time"};
+bool RankClock::end_burst() {
+    if (RankThreads::are_several() || !on_metered_thread()) {
+        return end_burst_among_threads();
     }
-    if (const auto burst = slot_.clock.read().burst) {
-        charge({.on_cpu = HostClock::now() - burst->start.wall}, {}, close_live_clock());
-        slot_.meter.changed_thread = true;
+    const bool was_in_burst = leave_burst_state();
+    if (was_in_burst && is_metering()) {
+        close_burst(meter_->mark());
     }
-    thread_.store(gettid(), std::memory_order_relaxed);
-    if (meter_ && gettid() != slot_.thread.thread) {
-        thread_local const auto own_meter = std::make_shared<BurstMeter>(settings_.uses_perf());
-        meter_ = own_meter;
-    } else {
-        meter_ = first_meter_;
-    }
+    return was_in_burst;
 }
 
 void RankClock::resume() {
@@ -98,9 +89,11 @@ void RankClock::resume() {
 }
 
 // A read that cannot run the progress engine is slow, and so is allowed only so often.
+// Threads' stamps would not all include the same deferred time.
 bool RankClock::may_run_ahead() const {
     constexpr int most_slow_reads = 100;
-    return slow_reads_.load(std::memory_order_relaxed) < most_slow_reads;
+    return slow_reads_.load(std::memory_order_relaxed) < most_slow_reads &&
+           !RankThreads::are_several();
 }
 
 void RankClock::catch_up(ClockReader reader) {
@@ -131,6 +124,12 @@ Instant RankClock::true_burst_start() const {
 }
 
 Instant RankClock::read(ClockReader reader) {
+    if (ThreadClock* const thread = RankThreads::current()) {
+        if (const std::optional<Instant> own = thread->read()) {
+            await_deferred_from_anywhere(slot_.run_ahead.last_left());
+            return *own + slot_.run_ahead.deferred().total;
+        }
+    }
     State state = State::in_burst;
     if (!on_metered_thread()) {
         return read_from_outside();
@@ -143,7 +142,9 @@ Instant RankClock::read(ClockReader reader) {
         return read_from_outside();
     }
     Instant now;
-    if (is_metering()) {
+    if (is_suspended_) {
+        now = published_floor() + slot_.run_ahead.deferred().total;
+    } else if (is_metering()) {
         // The next burst starts at the same mark: a clock read costs what it does natively.
         BurstMeter::Mark mark = meter_->mark();
         close_burst(mark);
@@ -167,7 +168,7 @@ Instant RankClock::read(ClockReader reader) {
     return now;
 }
 
-// OpenMP threads often read the clock while the main one works. They see it as the engine does.
+// A thread that has no clock of its own sees the rank's as the engine does.
 Instant RankClock::read_from_outside() {
     thread_local Instant last_read;
     thread_local std::atomic<bool> reading{false}; // true in a signal handler that interrupted us
@@ -209,7 +210,10 @@ void RankClock::charge(BurstUsage usage, std::optional<Duration> counted, Instan
         usage = as_io_wait(usage);
         counted.reset();
     }
-    const Duration measured = modelled_length(usage, slot_.location.scale());
+    Duration measured = modelled_length(usage, slot_.location.scale());
+    if (settings_.cores_per_rank && threads_ != nullptr) {
+        measured += threads_->wait_for_core(provisional_now(), measured - usage.asleep);
+    }
     const Duration length =
         std::max(counted ? *counted + usage.asleep : measured, earliest_end - timeline_.now());
     add_burst(length, usage.asleep);

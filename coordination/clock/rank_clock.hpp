@@ -3,6 +3,7 @@
 
 #include "coordination/clock/burst_time.hpp"
 #include "coordination/clock/counter_meter.hpp"
+#include "coordination/clock/threads/rank_threads.hpp"
 #include "hwcounters/burst_meter.hpp"
 #include "traces/record/tally.hpp"
 
@@ -76,6 +77,18 @@ public:
     // While a call of MPI-IO is open, bursts are I/O wait.
     void count_io_calls(int change) { io_calls_ += change; }
 
+    // From now on each thread may have a clock (coordination/clock/threads/). Those call the rest,
+    // from any thread.
+    void follow_threads();
+    [[nodiscard]] bool on_metered_thread() const;
+    [[nodiscard]] Instant published_floor() const { return slot_.clock.read().floor; }
+    // Whether the calling thread holds the rank's clock, and is free to use it.
+    enum class Claim : std::uint8_t { held, lost, refused };
+    // If it is held, the thread's usage stops counting, and `now` is set to the provisional time.
+    [[nodiscard]] Claim suspend(Instant& now);
+    // Returns whether it is held.
+    [[nodiscard]] bool go_on_from(const ThreadStamp& stamp);
+
     // Completes the slot's report on the meter.
     void finish();
 
@@ -83,11 +96,14 @@ private:
     // A read holds the clock against an MPI call on another thread, and against a signal handler.
     enum class State : std::uint8_t { in_mpi, in_burst, being_read };
 
-    [[nodiscard]] bool on_metered_thread() const;
     [[nodiscard]] bool is_metering() const { return meter_ && pauses_ == 0; }
     Instant read_from_outside();
     void await_deferred_from_anywhere(BlockNumber left) const;
-    void hand_over();
+    bool leave_burst_state();
+    bool end_burst_among_threads();
+    Claim claim();
+    void advance_to(const ThreadStamp& stamp);
+    void hand_over(const ThreadStamp* stamp);
     [[nodiscard]] Instant close_live_clock() { return slot_.clock.close() + deferred_.total; }
     void open_burst(BurstMeter::Mark start);
     void close_burst(BurstMeter::Mark end);
@@ -107,7 +123,7 @@ private:
     std::atomic<Duration> first_real_reading_{};
     std::atomic<Duration> last_real_reading_{};
     int io_calls_ = 0;
-    int pauses_ = 0;
+    std::atomic<int> pauses_{0};
 
     EngineLink* link_ = nullptr;
     BlockNumber left_{};
@@ -119,7 +135,10 @@ private:
     std::shared_ptr<BurstMeter> first_meter_; // of the thread that called MPI_Init
     std::shared_ptr<BurstMeter> meter_;       // of `thread_`; null with compute=off
     std::optional<CounterMeter> counters_;
-    ThreadTimes other_threads_at_start_;
+    HostDuration other_threads_at_start_{};
+    RankThreads* threads_ = nullptr; // never destroyed, since threads may outlive MPI
+    std::atomic<bool> is_changing_thread_{false};
+    bool is_suspended_ = false;
 
     std::mutex follower_mutex_;
     std::optional<ClockFollower> follower_; // for the other threads, once one reads the clock

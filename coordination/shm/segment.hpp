@@ -3,6 +3,7 @@
 #pragma once
 
 #include "coordination/clock/live_clock.hpp"
+#include "coordination/clock/threads/thread_report.hpp"
 #include "coordination/hosts.hpp"
 #include "coordination/run_ahead/deferred_time.hpp"
 #include "coordination/shm/doorbell.hpp"
@@ -26,12 +27,11 @@ struct MeterReport {
     int perf_errno = 0;
     bool sees_run_queue = true;
     bool changed_thread = false;
-    bool is_scaled = false;
     HostDuration on_cpu{};
     HostDuration queued{};
     HostDuration asleep{};
     HostDuration others_on_cpu{}; // the application's other threads
-    HostDuration others_queued{};
+    ThreadReport threads;
     std::array<bool, CounterModel::most_events> event_counted{};
 };
 

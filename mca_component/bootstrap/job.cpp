@@ -17,6 +17,7 @@
 #include "mca_component/pml/waiting.hpp"
 #include "mca_component/recording/trace_output.hpp"
 #include "mca_component/solo/solo_job.hpp"
+#include "mca_component/threads/threads.hpp"
 #include "rank_model/accounts/summary.hpp"
 #include "support/output_file.hpp"
 
@@ -91,6 +92,7 @@ void take_over() {
     if (const JobState& state = job->live->job(); state.settings.clocks == Clocks::all) {
         redirect_wall_clocks(state.origins);
     }
+    follow_threads(job->live->clock(), job->settings(), job->settings().clocks == Clocks::all);
     // vtime does the waiting, and knows better when to give up the core.
     job->yielded_when_idle = opal_progress_set_yield_when_idle(false);
 }
@@ -122,6 +124,7 @@ void start_job(const Options& options, std::string_view real_pml) {
         }
         RealRun& run = job->real_run.emplace(trace.settings());
         patch_functions();
+        follow_threads(run.clock(), trace.settings(), false);
         if (job->solo) {
             job->solo->begin(run.clock());
         }

@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
 #include <cstdint>
 #include <cstring>
 #include <vector>
@@ -46,6 +47,8 @@ public:
         }
     }
 
+    [[nodiscard]] bool lists_exports() const { return dynamic(DT_GNU_HASH) != 0; }
+
     // Calls `visit(name, symbol)` for each symbol that the object exports.
     template <class Visitor> void for_each_export(Visitor visit) const {
         // The GNU hash table: four words, a filter, the buckets, then a word for each symbol.
@@ -69,7 +72,8 @@ public:
         void* const start = at<void>(address - address % page);
         const std::size_t length = address % page + sizeof place;
         check_errno(mprotect(start, length, protection | PROT_WRITE) == 0,
-                    "cannot redirect the application's clocks (use clocks=mpi)");
+                    "cannot redirect the application's clocks and threads (use clocks=mpi and "
+                    "compute=off)");
         place = value;
         mprotect(start, length, protection);
     }
@@ -140,61 +144,124 @@ const Resolved* find(std::span<const Resolved> rebindings, const char* name) {
     return found != rebindings.end() ? &*found : nullptr;
 }
 
-void rebind_slots(const LoadedObject& object, std::span<const Resolved> rebindings, bool spared) {
+enum class Slots : std::uint8_t { to_originals, all, resolved };
+
+void rebind_slots(const LoadedObject& object, std::span<const Resolved> rebindings, Slots slots) {
+    const bool spared = slots == Slots::to_originals;
     for (const bool is_call : {true, false}) {
         object.for_each_slot(is_call, [&](const char* name, void*& slot) {
             // A call's slot may not be resolved yet. A variable may have been given another value.
             const Resolved* const rebinding = find(rebindings, name);
-            if (rebinding != nullptr && (is_call || spared || slot == rebinding->original)) {
+            if (rebinding != nullptr &&
+                ((is_call && slots == Slots::all) || spared || slot == rebinding->original)) {
                 object.overwrite(slot, spared ? rebinding->original : rebinding->replacement);
             }
         });
     }
 }
 
-void rebind_exports(const LoadedObject& libc, std::span<const Resolved> rebindings) {
-    libc.for_each_export([&](const char* name, Symbol& symbol) {
+void rebind_exports(const LoadedObject& library, std::span<const Resolved> rebindings) {
+    library.for_each_export([&](const char* name, Symbol& symbol) {
         const Resolved* const rebinding = find(rebindings, name);
         // An older version of a function may be another function.
         if (rebinding == nullptr ||
             (ELF64_ST_TYPE(symbol.st_info) != STT_GNU_IFUNC &&
-             at<void>(libc.base() + symbol.st_value) != rebinding->original)) {
+             at<void>(library.base() + symbol.st_value) != rebinding->original)) {
             return;
         }
         Symbol redirected = symbol;
         redirected.st_info = ELF64_ST_INFO(ELF64_ST_BIND(symbol.st_info), STT_FUNC);
-        redirected.st_value = reinterpret_cast<Address>(rebinding->replacement) - libc.base();
-        libc.overwrite(symbol, redirected);
+        redirected.st_value = reinterpret_cast<Address>(rebinding->replacement) - library.base();
+        library.overwrite(symbol, redirected);
     });
+}
+
+Address base_of(void* library) {
+    link_map* map = nullptr;
+    dlinfo(library, RTLD_DI_LINKMAP, static_cast<void*>(&map));
+    return map->l_addr;
+}
+
+// Null if it is only the stub of an executable that has taken the function's address.
+void* first_definition(const char* name) {
+    void* const function = dlsym(RTLD_DEFAULT, name);
+    Dl_info object{};
+    void* symbol = nullptr;
+    return dladdr1(function, &object, &symbol, RTLD_DL_SYMENT) != 0 && symbol != nullptr &&
+                   static_cast<const Symbol*>(symbol)->st_shndx != SHN_UNDEF
+               ? function
+               : nullptr;
+}
+
+std::vector<Resolved> resolve(void* library, std::span<const Rebinding> wanted,
+                              Interposers interposers) {
+    std::vector<Resolved> rebindings;
+    for (const Rebinding& rebinding : wanted) {
+        void* const first =
+            interposers == Interposers::are_kept ? first_definition(rebinding.symbol) : nullptr;
+        if (void* const original = first != nullptr ? first : dlsym(library, rebinding.symbol)) {
+            rebindings.push_back({rebinding, original});
+        }
+    }
+    return rebindings;
 }
 
 } // namespace
 
 void rebind_libc_functions(std::span<const Rebinding> wanted,
-                           const std::function<bool(std::string_view path)>& is_spared) {
+                           const std::function<bool(std::string_view path)>& is_spared,
+                           Interposers interposers) {
     void* const libc = dlopen(LIBC_SO, RTLD_LAZY | RTLD_NOLOAD);
-    link_map* libc_map = nullptr;
-    dlinfo(libc, RTLD_DI_LINKMAP, static_cast<void*>(&libc_map));
-    std::vector<Resolved> rebindings;
-    for (const Rebinding& rebinding : wanted) {
-        if (void* const original = dlsym(libc, rebinding.symbol)) {
-            rebindings.push_back({rebinding, original});
-        }
-    }
+    const std::vector<Resolved> rebindings = resolve(libc, wanted, interposers);
     const std::vector<LoadedObject> objects = loaded_objects();
     // The spared first, so that none of them can resolve a call in the changed table.
     for (const LoadedObject& object : objects) {
         if (is_spared(object.path())) {
-            rebind_slots(object, rebindings, true);
+            rebind_slots(object, rebindings, Slots::to_originals);
         }
     }
     for (const LoadedObject& object : objects) {
-        if (object.base() == libc_map->l_addr) {
+        if (object.base() == base_of(libc)) {
             rebind_exports(object, rebindings);
         } else if (!is_spared(object.path())) {
-            rebind_slots(object, rebindings, false);
+            rebind_slots(object, rebindings, Slots::all);
         }
     }
+}
+
+// A call that is not resolved yet will be found in the changed table.
+void rebind_library_functions(void* library, std::span<const Rebinding> wanted) {
+    const std::vector<Resolved> rebindings = resolve(library, wanted, Interposers::are_bypassed);
+    const std::vector<LoadedObject> objects = loaded_objects();
+    const auto own = std::ranges::find(objects, base_of(library), &LoadedObject::base);
+    if (own == objects.end() || !own->lists_exports()) {
+        return;
+    }
+    rebind_slots(*own, rebindings, Slots::to_originals);
+    rebind_exports(*own, rebindings);
+    for (const LoadedObject& object : objects) {
+        if (object.base() != own->base()) {
+            rebind_slots(object, rebindings, Slots::resolved);
+        }
+    }
+}
+
+std::vector<std::string_view> loaded_paths() {
+    std::vector<std::string_view> paths;
+    for (const LoadedObject& object : loaded_objects()) {
+        paths.push_back(object.path());
+    }
+    return paths;
+}
+
+bool is_under_application(std::string_view path) {
+    constexpr auto prefixes = std::to_array<std::string_view>(
+        {"libmpi.", "libopen-", "libmca_", "mca_", "pmix_mca_", "libpmix", "libevent", "libhwloc",
+         "libucp.", "libucs.", "libuct", "libucm.", "libfabric", "libpsm", "libibverbs",
+         "librdmacm", "libnl-", "linux-vdso"});
+    const std::string_view name = path.substr(path.rfind('/') + 1);
+    return std::any_of(prefixes.begin(), prefixes.end(),
+                       [name](std::string_view prefix) { return name.starts_with(prefix); });
 }
 
 } // namespace vtime

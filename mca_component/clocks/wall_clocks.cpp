@@ -2,6 +2,7 @@
 #include "mca_component/clocks/clocks.hpp"
 #include "mca_component/clocks/rebinding.hpp"
 #include "mca_component/compat/guarded.hpp"
+#include "mca_component/threads/threads.hpp"
 
 #include <linux/futex.h>
 #include <mqueue.h>
@@ -159,23 +160,9 @@ long virtual_syscall(long number, long a, long b, long c, const timespec* d, lon
     return wait_until<syscall, Timeout::in_errno, long>(number, a, b, c, d, e, f);
 }
 
-// Open MPI, what it stands on, and vtime itself keep host time.
-bool keeps_host_time(std::string_view path) {
-    constexpr auto prefixes = std::to_array<std::string_view>(
-        {"libmpi.", "libopen-", "libmca_", "mca_", "pmix_mca_", "libpmix", "libevent", "libhwloc",
-         "libucp.", "libucs.", "libuct", "libucm.", "libfabric", "libpsm", "libibverbs",
-         "librdmacm", "libnl-", "linux-vdso"});
-    const std::string_view name = path.substr(path.rfind('/') + 1);
-    return std::any_of(prefixes.begin(), prefixes.end(),
-                       [name](std::string_view prefix) { return name.starts_with(prefix); });
-}
-
-template <class Function> Rebinding replace(const char* symbol, Function* replacement) {
-    return {symbol, reinterpret_cast<void*>(replacement)};
-}
-
-#define VTIME_WAIT(function, timeout)                                                              \
-    replace(#function, waiter_like<function, Timeout::timeout>(function))
+#define VTIME_WAIT_IN(symbol, function, timeout)                                                   \
+    rebinding(#symbol, waiter_like<function, Timeout::timeout>(function))
+#define VTIME_WAIT(function, timeout) VTIME_WAIT_IN(function, function, timeout)
 
 } // namespace
 
@@ -183,16 +170,16 @@ void redirect_wall_clocks(const WallClockOrigins& at_zero, Instant (*read)()) {
     origins = at_zero;
     time_source = read;
     const std::array rebindings{
-        replace("clock_gettime", virtual_clock_gettime),
-        replace("gettimeofday", virtual_gettimeofday),
-        replace("time", virtual_time),
-        replace("timespec_get", virtual_timespec_get),
-        replace("clock_nanosleep", virtual_clock_nanosleep),
-        replace("timer_settime", set_timer<timer_settime, timer_t>),
-        replace("timerfd_settime", set_timer<timerfd_settime, int>),
-        replace("syscall", virtual_syscall),
-        VTIME_WAIT(pthread_cond_timedwait, result),
-        VTIME_WAIT(pthread_cond_clockwait, result),
+        rebinding("clock_gettime", virtual_clock_gettime),
+        rebinding("gettimeofday", virtual_gettimeofday),
+        rebinding("time", virtual_time),
+        rebinding("timespec_get", virtual_timespec_get),
+        rebinding("clock_nanosleep", virtual_clock_nanosleep),
+        rebinding("timer_settime", set_timer<timer_settime, timer_t>),
+        rebinding("timerfd_settime", set_timer<timerfd_settime, int>),
+        rebinding("syscall", virtual_syscall),
+        VTIME_WAIT_IN(pthread_cond_timedwait, followed_cond_timedwait, result),
+        VTIME_WAIT_IN(pthread_cond_clockwait, followed_cond_clockwait, result),
         VTIME_WAIT(pthread_mutex_timedlock, result),
         VTIME_WAIT(pthread_mutex_clocklock, result),
         VTIME_WAIT(pthread_rwlock_timedrdlock, result),
@@ -201,14 +188,14 @@ void redirect_wall_clocks(const WallClockOrigins& at_zero, Instant (*read)()) {
         VTIME_WAIT(pthread_rwlock_clockwrlock, result),
         VTIME_WAIT(pthread_timedjoin_np, result),
         VTIME_WAIT(pthread_clockjoin_np, result),
-        VTIME_WAIT(sem_timedwait, in_errno),
-        VTIME_WAIT(sem_clockwait, in_errno),
+        VTIME_WAIT_IN(sem_timedwait, followed_sem_timedwait, in_errno),
+        VTIME_WAIT_IN(sem_clockwait, followed_sem_clockwait, in_errno),
         VTIME_WAIT(mq_timedsend, in_errno),
         VTIME_WAIT(mq_timedreceive, in_errno),
         VTIME_WAIT(cnd_timedwait, c11),
         VTIME_WAIT(mtx_timedlock, c11),
     };
-    rebind_libc_functions(rebindings, keeps_host_time);
+    rebind_libc_functions(rebindings, is_under_application);
 }
 
 } // namespace vtime

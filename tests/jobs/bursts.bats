@@ -69,16 +69,8 @@ on_each_meter() {
     done
 }
 
-@test "threads without cores of their own get a caveat" {
-    passes timed node.cpu_speedup=2 1 --bind-to none taskset -c "$(first_cpu)" "$PROGRAMS/bursts" \
-        busy_second_thread
-    said 'caveat +Ranks ran further threads.*without a core for each'
-    said 'caveat +Ranks ran further threads.*is not scaled'
-}
-
 @test "threads may take turns, and get at most MPI_THREAD_SERIALIZED" {
     TEST_THREAD_MULTIPLE=1 on_each_meter "" 2 "$PROGRAMS/bursts" threads_take_turns
-    said 'caveat +Several threads'
 }
 
 @test "other threads and forked children may read the clock" {

@@ -186,10 +186,6 @@ void clock_from_other_threads() {
     reader.join();
 }
 
-void busy_second_thread() {
-    std::thread{compute, 0.1}.join();
-}
-
 // With node.cpu_speedup=1000, which must not speed up files.
 void file_io() {
     MPI_File file = MPI_FILE_NULL;
@@ -260,6 +256,6 @@ int main(int argc, char** argv) {
                         {CASE(stall), CASE(speedup), CASE(sleep_together), CASE(shared_cores),
                          CASE(live_bound), CASE(remote_live_bound), CASE(reduction_arithmetic),
                          CASE(transport_is_free), CASE(threads_take_turns),
-                         CASE(clock_from_other_threads), CASE(busy_second_thread), CASE(file_io),
+                         CASE(clock_from_other_threads), CASE(file_io),
                          CASE(page_faults), CASE(instructions), CASE(clock_in_forked_child)});
 }

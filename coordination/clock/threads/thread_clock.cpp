@@ -1,0 +1,202 @@
+#include "coordination/clock/threads/thread_clock.hpp"
+
+#include "coordination/clock/rank_clock.hpp"
+
+#include <cerrno>
+
+namespace vtime {
+
+ThreadClock::ThreadClock(RankThreads& threads, const ThreadStamp& start) : threads_{threads} {
+    if (is_holder()) {
+        hold();
+    } else {
+        reset_to(start);
+        this->start();
+    }
+}
+
+bool ThreadClock::is_holder() const {
+    return threads_.rank().on_metered_thread();
+}
+
+bool ThreadClock::stop() {
+    const Mode mode = mode_.load(std::memory_order_relaxed);
+    if (mode == Mode::stopped || !RankThreads::are_followed()) {
+        return false;
+    }
+    const int error = errno;
+    if (mode == Mode::own_meter) {
+        const BurstMeter::Mark end = meter_.mark();
+        mode_ = Mode::stopped;
+        add(meter_.usage_until(end));
+    } else {
+        mode_ = Mode::stopped;
+        switch (threads_.rank().suspend(now_.at)) {
+        case RankClock::Claim::refused:
+            mode_ = mode;
+            return false;
+        case RankClock::Claim::held:
+            now_ = {now_.at, now_.at};
+            break;
+        case RankClock::Claim::lost:
+            reset_to({lost_.origin, lost_.origin, threads_.mpi_calls()});
+            cpu_seen_ = read_clock(CLOCK_THREAD_CPUTIME_ID);
+            const HostDuration used = cpu_seen_ - lost_.cpu.value_or(cpu_seen_);
+            cpu_seen_ -= used;
+            add({.on_cpu = used});
+        }
+    }
+    threads_.count_stops(1);
+    errno = error;
+    return true;
+}
+
+void ThreadClock::start() {
+    if (mode_.load(std::memory_order_relaxed) != Mode::stopped || !RankThreads::are_followed()) {
+        return;
+    }
+    const int error = errno;
+    if (!is_pooling() && threads_.rank().go_on_from(now_)) {
+        mode_.store(Mode::holding, std::memory_order_release);
+    } else {
+        cpu_seen_ = meter_.start(meter_.mark()).on_cpu;
+        mode_.store(Mode::own_meter, std::memory_order_release);
+    }
+    errno = error;
+}
+
+void ThreadClock::add(const BurstUsage& usage) {
+    cpu_seen_ += usage.on_cpu;
+    if (threads_.rank().is_paused()) {
+        return;
+    }
+    threads_.count(usage);
+    Duration work = modelled_length({.on_cpu = usage.on_cpu}, threads_.cpu_scale());
+    work += is_pooling() ? Duration{} : threads_.wait_for_core(now_.at, work);
+    delay(work);
+    now_.at = after(now_.at, usage.asleep);
+    now_.stretch += work;
+}
+
+void ThreadClock::delay(Duration length) {
+    now_.at = after(now_.at, length);
+    now_.awake += length;
+}
+
+bool ThreadClock::has_plain_hold() const {
+    return mode_.load(std::memory_order_relaxed) == Mode::holding && owed_ == Duration{} &&
+           is_holder();
+}
+
+bool ThreadClock::stop_for_mpi() {
+    if (has_plain_hold() || !stop()) {
+        return false;
+    }
+    pinned_depth_ = pooled_depth_;
+    pay();
+    if (now_.begun_after != 0 && now_.begun_after != threads_.mpi_calls()) {
+        threads_.count_overlap(now_.stretch);
+    }
+    return true;
+}
+
+std::optional<Instant> ThreadClock::read() {
+    if (has_plain_hold() || !stop()) {
+        return {};
+    }
+    pinned_depth_ = pooled_depth_;
+    pay();
+    last_read_ = std::max(last_read_ + Duration{1}, now_.at);
+    start();
+    return is_holder() ? std::nullopt : std::optional{last_read_};
+}
+
+ThreadStamp ThreadClock::give() {
+    cpu_when_given_.store(cpu_seen_, std::memory_order_relaxed);
+    ThreadStamp stamp = now_;
+    stamp.given_after = threads_.mpi_calls();
+    stamp.stretch = is_holder() ? Duration{} : stamp.stretch;
+    return stamp;
+}
+
+bool ThreadClock::hear(const ThreadStamp& stamp) {
+    const bool overlaps = stamp.stretch > Duration{} && stamp.begun_after != 0 &&
+                          stamp.begun_after != threads_.mpi_calls() && is_holder();
+    if (overlaps) {
+        threads_.count_overlap(stamp.stretch);
+    }
+    now_.begun_after = std::max(now_.begun_after, stamp.given_after);
+    now_.stretch = {};
+    return overlaps;
+}
+
+void ThreadClock::take(const ThreadStamp& stamp) {
+    hear(stamp);
+    owed_ = std::max(owed_ - std::max(stamp.at - now_.at, Duration{}), Duration{});
+    now_.at = std::max(now_.at, stamp.at);
+    now_.awake = std::max(now_.awake, stamp.awake);
+}
+
+void ThreadClock::reset_to(const ThreadStamp& stamp) {
+    now_ = {.at = stamp.at, .awake = stamp.awake, .begun_after = stamp.given_after};
+}
+
+void ThreadClock::begin_wait() {
+    meter_.start(meter_.mark());
+}
+
+void ThreadClock::end_wait(const std::optional<ThreadStamp>& waker) {
+    const int error = errno;
+    const Duration slept = meter_.usage_until(meter_.mark()).asleep;
+    if (waker) {
+        wake(*waker, slept);
+    } else if (!threads_.rank().is_paused()) {
+        now_.at = after(now_.at, slept);
+        timed_out_ += is_holder() ? Duration{} : slept;
+    }
+    errno = error;
+}
+
+// A thread that sleeps in a loop until it is told to end has a clock that runs at the host's pace.
+// So the waker's sleep counts only as far as this thread has really waited.
+void ThreadClock::wake(const ThreadStamp& waker, Duration slept) {
+    now_.at = std::max(now_.at - std::exchange(timed_out_, {}), now_.awake);
+    ThreadStamp stamp = waker;
+    stamp.at = std::min(waker.at, after(std::max(now_.at, waker.awake), slept));
+    // Likewise one that polls in a loop, but that cannot be told from work.
+    if (hear(waker) && stamp.at > now_.at) {
+        threads_.count_guess(stamp.at - now_.at);
+    }
+    stamp.stretch = {};
+    take(stamp);
+}
+
+void ThreadClock::owe(Instant time) {
+    if (is_holder() && !is_pooling()) {
+        owed_ = std::max(owed_, time - now_.at);
+    }
+}
+
+void ThreadClock::pay() {
+    threads_.count_guess(owed_);
+    delay(std::exchange(owed_, {}));
+}
+
+ThreadStamp ThreadClock::begin_pooled() {
+    ++pooled_depth_;
+    return now_;
+}
+
+std::optional<ThreadClock::Lengths> ThreadClock::end_pooled(const ThreadStamp& start) {
+    const Lengths lengths{now_.at - start.at, now_.awake - start.awake};
+    if (--pooled_depth_ < pinned_depth_) {
+        pinned_depth_ = pooled_depth_;
+        threads_.count_guess(lengths.whole);
+        return {};
+    }
+    now_.at = start.at;
+    now_.awake = start.awake;
+    return lengths;
+}
+
+} // namespace vtime

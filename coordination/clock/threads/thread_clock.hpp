@@ -1,0 +1,126 @@
+// One application thread's virtual time.
+//
+// It advances by the thread's own CPU time and sleep, and stands still while the thread waits for
+// another. Such a wait ends at the other's stamp. The thread that made the last MPI call *holds*
+// the rank's clock: that measures it, and is moved on by its waits.
+#pragma once
+
+#include "coordination/clock/live_clock.hpp"
+#include "coordination/clock/threads/stamp.hpp"
+#include "hwcounters/burst_meter.hpp"
+
+namespace vtime {
+
+class RankThreads;
+
+// To be used only by its own thread. Once made it never allocates, since an allocator's locks
+// lead here.
+class ThreadClock {
+public:
+    // It starts running: as the holder, or else at `start`.
+    ThreadClock(RankThreads& threads, const ThreadStamp& start);
+
+    // Returns false, and does nothing, if the thread is not in the application's code: it is in
+    // MPI, in a wait, or in here and interrupted by a signal.
+    [[nodiscard]] bool stop();
+    void start();
+
+    // The time for the application. Nothing if the rank's clock is to be read instead.
+    [[nodiscard]] std::optional<Instant> read();
+
+    // For RankClock. Returns whether it has stopped: if not, the rank's clock knows best.
+    [[nodiscard]] bool stop_for_mpi();
+    void hold() { mode_ = Mode::holding; }
+    // From the thread that has taken the rank's clock over, in a burst that began so.
+    void lose_hold(Instant origin, std::optional<HostDuration> cpu) { lost_ = {origin, cpu}; }
+
+    // All below only while it is stopped.
+    [[nodiscard]] const ThreadStamp& now() const { return now_; }
+    [[nodiscard]] bool is_holder() const;
+
+    // For another thread to take.
+    [[nodiscard]] ThreadStamp give();
+    void take(const ThreadStamp& stamp);
+    // Also backwards.
+    void reset_to(const ThreadStamp& stamp);
+    void delay(Duration length);
+    // Once all the threads of a team have the same time, earlier sleeps are no longer any one's.
+    void forget_sleep() { now_.awake = now_.at; }
+
+    // Around a wait that anything may end. `waker` is nothing for a timeout, or another process.
+    void begin_wait();
+    void end_wait(const std::optional<ThreadStamp>& waker);
+    // The same for a wait that took no time on the host.
+    void catch_up_with(const ThreadStamp& waker) { wake(waker, {}); }
+
+    // The holder has looked at what other threads had done by `time`, and may have waited for
+    // that on the modelled machine. pay() takes it that it did.
+    void owe(Instant time);
+    void pay();
+
+    // Around work for a WorkPool, which is taken off this clock again. They nest. Work that read
+    // the clock or called MPI has to stay where it was, and then there is no result.
+    struct Lengths {
+        Duration whole;
+        Duration awake;
+    };
+    [[nodiscard]] ThreadStamp begin_pooled();
+    [[nodiscard]] std::optional<Lengths> end_pooled(const ThreadStamp& start);
+    [[nodiscard]] bool is_pooling() const { return pooled_depth_ > pinned_depth_; }
+
+private:
+    friend class RankThreads;
+
+    enum class Mode : std::uint8_t { stopped, holding, own_meter };
+    struct Lost {
+        Instant origin;
+        std::optional<HostDuration> cpu;
+    };
+
+    [[nodiscard]] bool has_plain_hold() const;
+    void add(const BurstUsage& usage);
+    void wake(const ThreadStamp& waker, Duration slept);
+    // Returns whether `stamp` has work that went on while the rank was in MPI.
+    bool hear(const ThreadStamp& stamp);
+
+    RankThreads& threads_;
+    BurstMeter meter_{false};
+    std::atomic<Mode> mode_{Mode::stopped};
+    ThreadStamp now_;
+    Lost lost_;
+    Instant last_read_;
+    Duration owed_{};
+    Duration timed_out_{}; // since another thread last woke it
+    int pooled_depth_ = 0;
+    int pinned_depth_ = 0;
+
+    // For RankThreads, which tells what part of the process's CPU time has been accounted for.
+    const pthread_t handle_ = pthread_self();
+    const pid_t id_ = gettid();
+    HostDuration cpu_seen_ = read_clock(CLOCK_THREAD_CPUTIME_ID);
+    const HostDuration cpu_at_first_ = cpu_seen_;
+    std::atomic<HostDuration> cpu_when_given_{cpu_seen_};
+};
+
+// Stops a clock for a scope. It is false if there is none, or if that was not running.
+class ClockStop {
+public:
+    explicit ClockStop(ThreadClock* clock)
+        : clock_{clock != nullptr && clock->stop() ? clock : nullptr} {}
+    ClockStop(const ClockStop&) = delete;
+    ClockStop& operator=(const ClockStop&) = delete;
+    ~ClockStop() {
+        if (clock_ != nullptr) {
+            clock_->start();
+        }
+    }
+
+    explicit operator bool() const { return clock_ != nullptr; }
+    ThreadClock* operator->() const { return clock_; }
+    ThreadClock& operator*() const { return *clock_; }
+
+private:
+    ThreadClock* clock_;
+};
+
+} // namespace vtime

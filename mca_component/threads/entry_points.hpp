@@ -1,0 +1,18 @@
+// The replacements that each file of this folder brings.
+#pragma once
+
+#include "mca_component/clocks/rebinding.hpp"
+
+#include <vector>
+
+namespace vtime {
+
+std::vector<Rebinding> mutex_rebindings();
+std::vector<Rebinding> condition_rebindings();
+std::vector<Rebinding> semaphore_rebindings();
+
+bool is_openmp_runtime(std::string_view path);
+// Only the first runtime is followed.
+void follow_openmp(std::string_view path);
+
+} // namespace vtime

@@ -1,0 +1,159 @@
+#include "mca_component/threads/locks.hpp"
+
+#include "coordination/clock/threads/rank_threads.hpp"
+#include "mca_component/threads/address_table.hpp"
+#include "mca_component/threads/entry_points.hpp"
+#include "mca_component/threads/regions.hpp"
+
+namespace vtime {
+namespace {
+
+struct LockHistory {
+    bool has_condition = false;
+    Instant last_unlock;
+    ResourceSchedule holds;
+
+    void clear() {
+        has_condition = false;
+        last_unlock = {};
+        holds.clear();
+    }
+};
+constinit AddressTable<LockHistory> lock_histories;
+
+struct Hold {
+    const void* lock = nullptr;
+    Instant start;
+    int depth = 0;
+};
+thread_local std::array<Hold, 8> own_holds;
+thread_local const void* last_locked = nullptr;
+
+// Null finds a free place.
+Hold* find_hold(const void* lock) {
+    Hold* const hold = std::ranges::find(own_holds, lock, &Hold::lock);
+    return hold != own_holds.end() ? hold : nullptr;
+}
+
+// To measure a hold takes many times as long as the mutex does. So that is left off once a thread
+// has held it briefly many times in a row. Mutexes that share a place are only measured more often.
+class MutexUse {
+public:
+    static MutexUse& of(const void* mutex) {
+        static constinit std::array<MutexUse, 4096> uses;
+        return uses.at(hash_of_address(mutex) % uses.size());
+    }
+
+    [[nodiscard]] bool is_brief_for(const ThreadClock* thread) const {
+        return thread_.load(std::memory_order_relaxed) == thread &&
+               brief_holds_.load(std::memory_order_relaxed) >= 16;
+    }
+    void note(const ThreadClock* thread, bool was_brief) {
+        brief_holds_ = thread_.exchange(thread) == thread && was_brief ? brief_holds_ + 1 : 0;
+    }
+
+private:
+    std::atomic<const ThreadClock*> thread_{nullptr};
+    std::atomic<unsigned> brief_holds_{0};
+};
+
+const void* address_of(const volatile void* mutex) {
+    return const_cast<const void*>(mutex); // NOLINT(cppcoreguidelines-pro-type-const-cast)
+}
+
+template <auto lock, auto try_lock, class Mutex> int lock_mutex(Mutex* mutex) {
+    ThreadClock* const thread = RankThreads::current();
+    if (thread == nullptr) {
+        return lock(mutex);
+    }
+    const void* const address = address_of(mutex);
+    last_locked = address;
+    if (MutexUse::of(address).is_brief_for(thread) && find_hold(address) == nullptr) {
+        if (const int status = try_lock(mutex); status != EBUSY) {
+            return status;
+        }
+    }
+    const ClockStop clock{thread};
+    const int status = lock(mutex);
+    if (clock && status == 0) {
+        note_locked(*clock, address);
+        clock->owe(last_unlock_of(address));
+    }
+    return status;
+}
+
+template <auto unlock, class Mutex> int unlock_mutex(Mutex* mutex) {
+    ThreadClock* const thread = RankThreads::current();
+    if (thread == nullptr || find_hold(address_of(mutex)) == nullptr) {
+        return unlock(mutex);
+    }
+    const ClockStop clock{thread};
+    if (clock) {
+        note_unlocking(*clock, address_of(mutex));
+    }
+    return unlock(mutex);
+}
+
+} // namespace
+
+void note_locked(ThreadClock& clock, const void* lock) {
+    if (Hold* const again = find_hold(lock)) {
+        ++again->depth;
+    } else if (Hold* const hold = find_hold(nullptr)) {
+        *hold = {lock, clock.now().at, 1};
+    }
+}
+
+void note_unlocking(ThreadClock& clock, const void* lock) {
+    if (Hold* const hold = find_hold(lock); hold != nullptr && --hold->depth == 0) {
+        book_hold(clock, lock, std::exchange(*hold, {}).start);
+    }
+}
+
+void book_hold(ThreadClock& clock, const void* lock, Instant start) {
+    constexpr Duration brief = std::chrono::microseconds{1};
+    const Duration length = std::max(clock.now().at - start, Duration{});
+    bool has_condition = false;
+    if (clock.is_pooling()) {
+        note_pooled_hold(lock, length);
+    } else {
+        has_condition = lock_histories.visit(lock, [&](LockHistory& history) {
+            if (!history.holds.remembers(start)) {
+                RankThreads::get().count_guess(length);
+            }
+            clock.delay(history.holds.book(start, length, 1) - start - length);
+            history.last_unlock = std::max(history.last_unlock, clock.now().awake);
+            return history.has_condition;
+        });
+    }
+    MutexUse::of(lock).note(&clock, length < brief && !has_condition);
+}
+
+void note_condition(ThreadClock& clock, const void* mutex) {
+    const void* const lock = mutex != nullptr ? mutex : last_locked;
+    if (lock != nullptr) {
+        MutexUse::of(lock).note(&clock, false);
+        lock_histories.visit(lock, [&clock](LockHistory& history) {
+            history.has_condition = true;
+            history.last_unlock = std::max(history.last_unlock, clock.now().awake);
+        });
+    }
+}
+
+Instant last_unlock_of(const void* mutex) {
+    return lock_histories.visit(mutex, [](const LockHistory& history) {
+        return history.has_condition ? history.last_unlock : Instant{};
+    });
+}
+
+std::vector<Rebinding> mutex_rebindings() {
+    return {
+        rebinding("pthread_mutex_lock",
+                  lock_mutex<pthread_mutex_lock, pthread_mutex_trylock, pthread_mutex_t>),
+        rebinding("pthread_mutex_unlock", unlock_mutex<pthread_mutex_unlock, pthread_mutex_t>),
+        rebinding("pthread_spin_lock",
+                  lock_mutex<pthread_spin_lock, pthread_spin_trylock, pthread_spinlock_t>),
+        rebinding("pthread_spin_unlock", unlock_mutex<pthread_spin_unlock, pthread_spinlock_t>)};
+}
+
+} // namespace vtime

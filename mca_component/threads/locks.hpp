@@ -1,0 +1,24 @@
+// Locks in virtual time: mutexes, OpenMP's locks and its critical sections.
+//
+// A lock does not pass time from one holder to the next, because the host's order of holders is not
+// the modelled machine's. Each hold is booked in the lock's schedule, and the holder is delayed by
+// as much as it had to give way there.
+#pragma once
+
+#include "coordination/clock/threads/thread_clock.hpp"
+
+namespace vtime {
+
+// Each needs the calling thread's clock, stopped.
+void note_locked(ThreadClock& clock, const void* lock);
+void note_unlocking(ThreadClock& clock, const void* lock);
+// For a hold that began at `start`, and that the two above were not told of.
+void book_hold(ThreadClock& clock, const void* lock, Instant start);
+
+// A mutex that goes with a condition variable guards something that threads wait for. A thread that
+// finds it done does not wait on the host, but might have on the modelled machine. So such a mutex
+// keeps the latest time at which it was unlocked. Null is the last that this thread has locked.
+void note_condition(ThreadClock& clock, const void* mutex);
+Instant last_unlock_of(const void* mutex);
+
+} // namespace vtime

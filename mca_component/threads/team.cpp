@@ -1,0 +1,91 @@
+#include "mca_component/threads/team.hpp"
+
+namespace vtime {
+
+void Team::enter(std::size_t threads) {
+    const std::size_t at_once = std::min<std::size_t>(threads, cores_.value_or(threads));
+    const std::lock_guard lock{mutex_};
+    whole_.free_at.resize(at_once, fork_.at);
+    awake_.free_at.resize(at_once, fork_.awake);
+}
+
+std::uint64_t Team::arrive(std::size_t thread, const ThreadStamp& stamp) {
+    const std::lock_guard lock{mutex_};
+    const std::size_t core = thread % whole_.free_at.size();
+    whole_.free_at[core] = std::max(whole_.free_at[core], stamp.at);
+    awake_.free_at[core] = std::max(awake_.free_at[core], stamp.awake);
+    end_.merge(stamp);
+    return phase_;
+}
+
+// The first to leave ends the phase. The next cannot end before the last has left this one.
+ThreadStamp Team::leave(std::uint64_t phase) {
+    const std::lock_guard lock{mutex_};
+    if (phase == phase_) {
+        ++phase_;
+        deal();
+        const Duration serial = std::ranges::max(held_, {}, &Held::length).length;
+        end_.merge({start_.at + serial, start_.awake + serial});
+        start_ = end_;
+        end_ = {start_.at, start_.at, start_.given_after};
+        held_ = {};
+        std::ranges::fill(whole_.free_at, start_.at);
+        std::ranges::fill(awake_.free_at, start_.at);
+    }
+    return start_;
+}
+
+ThreadStamp Team::deal() {
+    const ThreadStamp done{whole_.pool.deal(whole_.free_at), awake_.pool.deal(awake_.free_at)};
+    end_.merge(done);
+    has_tasks_ = false;
+    return done;
+}
+
+void Team::add(std::uint64_t order, const ThreadStamp& ready, ThreadClock::Lengths lengths) {
+    whole_.pool.add({order, ready.at, lengths.whole});
+    awake_.pool.add({order, ready.awake, lengths.awake});
+}
+
+void Team::add_chunk(std::uint64_t order, ThreadClock::Lengths lengths) {
+    const std::lock_guard lock{mutex_};
+    add(order, {}, lengths);
+}
+
+void Team::add_task(std::uint64_t order, ThreadClock::Lengths lengths) {
+    const std::lock_guard lock{mutex_};
+    add(order, tasks_ready_, lengths);
+}
+
+void Team::add_hold(const void* lock, Duration length) {
+    const std::lock_guard guard{mutex_};
+    Held* held = std::ranges::find(held_, lock, &Held::lock);
+    if (held == held_.end()) {
+        held = std::ranges::min_element(held_, {}, &Held::length);
+        *held = {lock};
+    }
+    held->length += length;
+}
+
+void Team::note_first_task(const ThreadStamp& made) {
+    const std::lock_guard lock{mutex_};
+    has_tasks_ = true;
+    tasks_ready_ = made;
+}
+
+ThreadStamp Team::wait_for_tasks() {
+    const std::lock_guard lock{mutex_};
+    return deal();
+}
+
+ThreadStamp Team::ordered() {
+    const std::lock_guard lock{mutex_};
+    return ordered_;
+}
+
+void Team::set_ordered(const ThreadStamp& stamp) {
+    const std::lock_guard lock{mutex_};
+    ordered_ = stamp;
+}
+
+} // namespace vtime
