@@ -21,7 +21,7 @@ constexpr int steps = 40;
 constexpr Duration barriers = steps * 200us;
 constexpr Instant undisturbed{steps * 3ms + barriers};
 
-class Noise : public testing::Test {
+class HostNoise : public testing::Test {
 protected:
     void TearDown() override { fs::remove_all(root); }
 
@@ -73,7 +73,7 @@ private:
     int recordings_ = 0;
 };
 
-TEST_F(Noise, StallsStayInThePredictionAndAreNotBlamedOnTheProgram) {
+TEST_F(HostNoise, StallsStayInThePredictionAndAreNotBlamedOnTheProgram) {
     replay_trace(record({{{2, 10}, 63ms}, {{2, 20}, 43ms}, {{1, 30}, 23ms}}));
     EXPECT_EQ(summary.predicted(), undisturbed + 120ms);
     EXPECT_EQ(summary.range().low, undisturbed);
@@ -88,7 +88,7 @@ TEST_F(Noise, StallsStayInThePredictionAndAreNotBlamedOnTheProgram) {
 }
 
 // The second hides behind the first, so the sum of the two would be too much.
-TEST_F(Noise, AReplayTellsTheirCostExactlyAndALiveRunBoundsIt) {
+TEST_F(HostNoise, AReplayTellsTheirCostExactlyAndALiveRunBoundsIt) {
     replay_trace(record({{{0, 10}, 63ms}, {{3, 10}, 8ms + 3ms}}), "node.cpu_speedup=2");
     EXPECT_EQ(summary.stalls.cost, 30ms);
     EXPECT_TRUE(summary.stalls.is_cost_exact);
@@ -99,13 +99,13 @@ TEST_F(Noise, AReplayTellsTheirCostExactlyAndALiveRunBoundsIt) {
     EXPECT_NE(live.caveats.at(0).find("up to 34 ms"), std::string::npos);
 }
 
-TEST_F(Noise, AVerdictThatHoldsWithoutThemStands) {
+TEST_F(HostNoise, AVerdictThatHoldsWithoutThemStands) {
     replay_trace(record({{{2, 10}, 15ms}}));
     EXPECT_EQ(summary.range().low, summary.predicted() - 12ms);
     EXPECT_EQ(diagnosis.bottleneck(), Bottleneck::compute);
 }
 
-TEST_F(Noise, TheProgramsOwnLongBurstsAreNoStalls) {
+TEST_F(HostNoise, TheProgramsOwnLongBurstsAreNoStalls) {
     const std::map<std::string, Exceptions> programs{
         {"set-up", {{{0, 0}, 90ms}}},
         {"output", {{{0, 9}, 60ms}, {{0, 19}, 50ms}, {{0, 29}, 70ms}}},
@@ -117,7 +117,7 @@ TEST_F(Noise, TheProgramsOwnLongBurstsAreNoStalls) {
     }
 }
 
-TEST_F(Noise, ImbalanceThatMovesIsTheProgramsButOneRunCannotBeSure) {
+TEST_F(HostNoise, ImbalanceThatMovesIsTheProgramsButOneRunCannotBeSure) {
     Exceptions moving;
     for (int step = 0; step < steps; ++step) {
         moving[{step % 4, step}] = 30ms;
@@ -132,7 +132,7 @@ TEST_F(Noise, ImbalanceThatMovesIsTheProgramsButOneRunCannotBeSure) {
     EXPECT_FALSE(says("The host's noise"));
 }
 
-TEST_F(Noise, DeclaredTimeAndSleepAndComputeOffGivePoints) {
+TEST_F(HostNoise, DeclaredTimeAndSleepAndComputeOffGivePoints) {
     const Exceptions one{{{2, 10}, 63ms}};
     for (const auto part : {&event::Burst::added, &event::Burst::sleep}) {
         replay_trace(record(one, 3ms, part));
@@ -147,7 +147,7 @@ TEST_F(Noise, DeclaredTimeAndSleepAndComputeOffGivePoints) {
     }
 }
 
-TEST_F(Noise, RepeatsDropAStallAndConfirmRareWork) {
+TEST_F(HostNoise, RepeatsDropAStallAndConfirmRareWork) {
     const Exceptions::value_type rare{{0, 5}, 53ms};
     replay_trace(merged({record({rare, {{2, 10}, 63ms}}), record({rare}), record({rare})}));
     EXPECT_EQ(summary.predicted(), undisturbed + 50ms);
@@ -155,7 +155,7 @@ TEST_F(Noise, RepeatsDropAStallAndConfirmRareWork) {
 }
 
 // The second least times are 3.3 ms, but for one burst, where two runs stalled.
-TEST_F(Noise, TheSpreadGivesARangeAndLeavesTheVerdict) {
+TEST_F(HostNoise, TheSpreadGivesARangeAndLeavesTheVerdict) {
     const Exceptions::value_type stall{{1, 7}, 90ms};
     const fs::path trace = merged({record({stall}, 4ms), record({}), record({stall}, 3300us)});
     const double jitter = (159 * 0.3 + 3) / (160 * 3);
@@ -176,7 +176,7 @@ TEST_F(Noise, TheSpreadGivesARangeAndLeavesTheVerdict) {
 
 // Two runs. Rank 0 computes for 10 or 11 ms, and sends 1 MB, which takes 10.3 ms. Rank 1 polls,
 // receives it, and computes for 4.4 or 4 ms.
-TEST_F(Noise, ATraceInFormatVersion3Replays) {
+TEST_F(HostNoise, ATraceInFormatVersion3Replays) {
     replay_trace(VTIME_FIXTURES "/trace-v3");
     EXPECT_EQ(summary.predicted(), Instant{24'300us});
     EXPECT_NEAR(to_seconds(*summary.range().low), 10.3e-3 + 14e-3 / 1.1, 1e-9);
