@@ -39,7 +39,9 @@ int cancel_request(ompi_request_t* handle, int /*complete*/) {
 int free_request(ompi_request_t** handle) {
     Request& request = *Request::from(std::exchange(*handle, MPI_REQUEST_NULL));
     if (LoggedRank::active() != nullptr) {
-        Call { } -> free(request); }
+        const Call call;
+        call->free(request);
+    }
     return OMPI_SUCCESS;
 }
 

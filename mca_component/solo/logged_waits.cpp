@@ -89,7 +89,9 @@ int test_some(std::size_t count, ompi_request_t** handles, int* completed, int* 
 } // namespace logged_waits
 
 void poll_logged(ompi_request_t* handle) {
-    LoggedRank::Call { } -> poll({&handle, 1}, logged_waits::all_of({&handle, 1})); }
+    const LoggedRank::Call call;
+    call->poll({&handle, 1}, logged_waits::all_of({&handle, 1}));
+}
 
 void log_waits() {
     namespace logged = logged_waits;

@@ -101,8 +101,8 @@ void SoloJob::watch_for_standstill() {
         if (ticks > patience) {
             end_job(fmt::format(
                 "rank {} has departed from its log: it has made no MPI call for {} s, and the "
-                "whole "
-                "logged run took {}. It may be waiting for another rank through a file or a lock",
+                "whole logged run took {}. It may be waiting for another rank through a file or a "
+                "lock",
                 index_of(own_rank()), patience, format_seconds(to_seconds(header_.length))));
         }
     }
