@@ -32,7 +32,7 @@ unsaid() {
 @test "a solo run sees the matches, polls, cancels and clocks of the logged run" {
     passes limited vtime record --repeat 2 --solo --output trace -- --oversubscribe -np 3 "$PROGRAMS/solo" chance
     for file in seen-{0,1,2}; do
-        [[ $(wc -l <$file) == 3 && $(uniq $file | wc -l) == 1 && $(wc -w <$file) -gt 500 ]]
+        [[ $(wc -l <"$file") == 3 && $(uniq "$file" | wc -l) == 1 && $(wc -w <"$file") -gt 500 ]]
     done
     said "side effects"
     said "for the logged run, and .*B of disk"

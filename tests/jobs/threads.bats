@@ -40,8 +40,8 @@ on_one_core() {
 @test "a platform can give fewer cores, but not to a replay" {
     passes recorded on_one_core node.cores_per_rank=2 1 "$BATS_FILE_TMPDIR/gcc" \
         equal_on_two_cores dynamic_on_two_cores
-    run --separate-stderr limited vtime replay trace --set node.cores_per_rank=4
-    [[ $output$stderr == *"cannot change node.cores_per_rank"*"with node.cores_per_rank=2"* ]]
+    run limited vtime replay trace --set node.cores_per_rank=4
+    [[ $output == *"cannot change node.cores_per_rank"*"with node.cores_per_rank=2"* ]]
 }
 
 @test "a recording of a real run has the threads' modelled time" {

@@ -17,7 +17,7 @@ using namespace scripted;
 // The bursts that do not take 3 ms, by rank and step.
 using Exceptions = std::map<std::pair<int, int>, Duration>;
 constexpr int steps = 40;
-// A barrier of four ranks has two rounds, of 100 us each on the example platform.
+// A barrier of four ranks goes to rank 0 and back, in 100 us each way on the example platform.
 constexpr Duration barriers = steps * 200us;
 constexpr Instant undisturbed{steps * 3ms + barriers};
 
@@ -89,7 +89,7 @@ TEST_F(HostNoise, StallsStayInThePredictionAndAreNotBlamedOnTheProgram) {
 
 // The second hides behind the first, so the sum of the two would be too much.
 TEST_F(HostNoise, AReplayTellsTheirCostExactlyAndALiveRunBoundsIt) {
-    replay_trace(record({{{0, 10}, 63ms}, {{3, 10}, 8ms + 3ms}}), "node.cpu_speedup=2");
+    replay_trace(record({{{1, 10}, 63ms}, {{3, 10}, 8ms + 3ms}}), "node.cpu_speedup=2");
     EXPECT_EQ(summary.stalls.cost, 30ms);
     EXPECT_TRUE(summary.stalls.is_cost_exact);
     Summary live{
@@ -127,7 +127,8 @@ TEST_F(HostNoise, ImbalanceThatMovesIsTheProgramsButOneRunCannotBeSure) {
     EXPECT_EQ(diagnosis.bottleneck(), Bottleneck::serialisation);
     EXPECT_TRUE(says("The host's noise can look the same"));
     replay_trace(merged({record(moving), record(moving)}));
-    EXPECT_EQ(summary.predicted(), Instant{steps * 30ms + barriers});
+    // When rank 0 is the late one, the way to it is hidden. So is the way back in the step before.
+    EXPECT_EQ(summary.predicted(), Instant{steps * 30ms + barriers - (10 + 9) * 100us});
     EXPECT_EQ(diagnosis.bottleneck(), Bottleneck::serialisation);
     EXPECT_FALSE(says("The host's noise"));
 }
@@ -148,7 +149,7 @@ TEST_F(HostNoise, DeclaredTimeAndSleepAndComputeOffGivePoints) {
 }
 
 TEST_F(HostNoise, RepeatsDropAStallAndConfirmRareWork) {
-    const Exceptions::value_type rare{{0, 5}, 53ms};
+    const Exceptions::value_type rare{{1, 5}, 53ms};
     replay_trace(merged({record({rare, {{2, 10}, 63ms}}), record({rare}), record({rare})}));
     EXPECT_EQ(summary.predicted(), undisturbed + 50ms);
     EXPECT_TRUE(finds_nothing());
