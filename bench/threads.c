@@ -1,5 +1,6 @@
 // threads PATTERN THREADS: prints the milliseconds that MPI_Wtime gives for 40 steps, in each of
-// which every thread has the same arithmetic to do. With "uneven" patterns, one has three times that.
+// which every thread has the same arithmetic to do. With "uneven" patterns, one has three times
+// that.
 #include <mpi.h>
 #include <pthread.h>
 #include <stdio.h>

@@ -64,7 +64,9 @@ void RankClock::advance_to(const ThreadStamp& stamp) {
     const Instant now = provisional_now();
     const Instant end = std::max(stamp.at, slot_.clock.close());
     const Duration sleep = std::max(stamp.at - std::max(stamp.awake, now), Duration{});
-    threads_->count_guess(end - stamp.at);
+    if (threads_ != nullptr) {
+        threads_->count_guess(end - stamp.at);
+    }
     add_burst(end - now, sleep);
     tally_.cpu += end - now - sleep;
 }

@@ -19,7 +19,7 @@ struct LockHistory {
         holds.clear();
     }
 };
-constinit AddressTable<LockHistory> lock_histories;
+AddressTable<LockHistory> lock_histories;
 
 struct Hold {
     const void* lock = nullptr;

@@ -115,6 +115,7 @@ bool is_empty(const CollectiveCall& call) {
 
 } // namespace
 
+// NOLINTNEXTLINE(misc-no-recursion): the parts of a hierarchical collective are flat
 void Member::run(const CollectiveCall& call) {
     const auto index = static_cast<std::size_t>(call.operation);
     const Named* const chosen = choices_.at(index);
@@ -175,6 +176,7 @@ std::uint64_t AlgorithmChoice::packed_blocks(const CollectiveCall& call,
     return blocks_packed_by_alltoall(chosen == &open_mpis_pick ? nullptr : chosen, call, members);
 }
 
+// NOLINTNEXTLINE(misc-no-recursion): as for Member::run
 void AlgorithmChoice::expand(const CollectiveCall& call, std::uint32_t place, std::uint32_t members,
                              std::vector<CollectiveStep>& steps, const NodeLayout& layout) const {
     steps.clear();

@@ -2,6 +2,7 @@
 // leader from each node. Every phase is a flat collective, or works in shared memory.
 #include "rank_model/algorithms/catalogue.hpp"
 
+// NOLINTBEGIN(misc-no-recursion): a phase is flat, so it has no phases of its own
 namespace vtime {
 namespace algorithms {
 namespace {
@@ -146,3 +147,4 @@ bool is_hierarchical(const CollectiveCall& call, const NodeLayout& layout) {
 }
 
 } // namespace vtime
+// NOLINTEND(misc-no-recursion)

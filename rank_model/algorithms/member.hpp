@@ -35,6 +35,7 @@ public:
 
     // A flat collective among `count` of the members, of which this is number `own`.
     template <class PlaceOf>
+    // NOLINTNEXTLINE(misc-no-recursion): it is flat, so it does not come here again
     void run_among(Place own, Place count, PlaceOf place_of, const CollectiveCall& call) {
         if (count == 1) {
             return;

@@ -256,6 +256,6 @@ int main(int argc, char** argv) {
                         {CASE(stall), CASE(speedup), CASE(sleep_together), CASE(shared_cores),
                          CASE(live_bound), CASE(remote_live_bound), CASE(reduction_arithmetic),
                          CASE(transport_is_free), CASE(threads_take_turns),
-                         CASE(clock_from_other_threads), CASE(file_io),
-                         CASE(page_faults), CASE(instructions), CASE(clock_in_forked_child)});
+                         CASE(clock_from_other_threads), CASE(file_io), CASE(page_faults),
+                         CASE(instructions), CASE(clock_in_forked_child)});
 }

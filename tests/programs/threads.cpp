@@ -1,5 +1,5 @@
-// pthreads, through the C++ library too. Work is defined on each thread's CPU clock, so the expected
-// times, in units of that work, hold on any cores.
+// pthreads, through the C++ library too. Work is defined on each thread's CPU clock, so the
+// expected times, in units of that work, hold on any cores.
 #include "tests/programs/harness.hpp"
 
 #include <semaphore.h>

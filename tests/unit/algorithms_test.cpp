@@ -4,6 +4,7 @@
 #include "tests/unit/collective_run.hpp"
 #include "tests/unit/refusals.hpp"
 
+#include <fmt/core.h>
 #include <gtest/gtest.h>
 
 namespace vtime::test::algorithms {
@@ -269,7 +270,7 @@ std::string sum_of(std::uint32_t members, const CollectiveCall& call) {
         const std::string in = std::exchange(vectors.at(pair.in), "");
         const std::string in_out = std::exchange(vectors.at(pair.in_out), "");
         EXPECT_FALSE(in.empty() || in_out.empty());
-        vectors.push_back("(" + in + "+" + in_out + ")");
+        vectors.push_back(fmt::format("({}+{})", in, in_out));
     }
     EXPECT_EQ(vectors.size(), 2 * members - 1);
     return vectors.back();

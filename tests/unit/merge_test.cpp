@@ -89,7 +89,7 @@ protected:
     MergeReport report;
 
 private:
-    Numbers of_bursts(std::uint32_t rank, auto time_of) const {
+    [[nodiscard]] Numbers of_bursts(std::uint32_t rank, auto time_of) const {
         const auto trace = open_trace(output, {});
         const auto reader = trace->read(Rank{rank});
         Numbers found;

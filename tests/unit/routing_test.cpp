@@ -6,6 +6,8 @@
 #include "tests/unit/refusals.hpp"
 #include "tests/unit/scripted_job.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <set>
 
@@ -78,8 +80,9 @@ TEST(Spray, LeavesOnlyTheTaperOfATree) {
     for (const std::string routing : {"network.routing=spray", "network.routing=adaptive"}) {
         EXPECT_NEAR(milliseconds(tree + routing, 32, same_uplink), 1, rounding);
         EXPECT_NEAR(milliseconds(leaves_and_spines + routing, 32, same_uplink), 1, rounding);
-        EXPECT_NEAR(milliseconds(tree + "network.parents=1x3," + routing, 32, shift(32, 8)),
-                    8.0 / 3, rounding);
+        EXPECT_NEAR(
+            milliseconds(fmt::format("{}network.parents=1x3,{}", tree, routing), 32, shift(32, 8)),
+            8.0 / 3, rounding);
         // A pod of 16 NICs has 2 x 3 links upwards.
         EXPECT_NEAR(milliseconds("network.topology=fat_tree,network.children=4x4x2,"
                                  "network.parents=1x2x3," +
@@ -181,7 +184,7 @@ TEST(Adaptive, TakesDetoursOnlyUnderLoad) {
     const Fabric fabric{platform, 192};
     Router router{platform, fabric};
     const auto global_links_of = [&](std::size_t from, std::size_t to) {
-        const std::size_t first_global = fabric.topology().outline().cables - 15 * 2;
+        const std::size_t first_global = fabric.topology().outline().cables - std::size_t{15} * 2;
         double crossed = 0;
         for (const auto [link, share] : router.open({id_at<Rank>(from), id_at<Rank>(to)}).links) {
             crossed += cable_of(link) >= first_global ? share : 0;
@@ -221,7 +224,9 @@ TEST(AnyRouting, SteersRoundSlowedAndRemovedLinks) {
     EXPECT_NEAR(milliseconds(slowed + "spray", 32, shift(32, 8)), 8 / 7.001, rounding);
     // Plain hashing would miss the link with all 16 flows for one seed in eight.
     for (const std::string seed : {"1", "2", "3", "4"}) {
-        EXPECT_LT(milliseconds(slowed + "ecmp,network.seed=" + seed, 32, shift(32, 8)), 8.1);
+        EXPECT_LT(
+            milliseconds(fmt::format("{}ecmp,network.seed={}", slowed, seed), 32, shift(32, 8)),
+            8.1);
     }
     const std::string ring = "network.topology=torus,network.dimensions=4,network.routing=";
     for (const std::string routing : {"ecmp", "spray", "adaptive"}) {
@@ -272,13 +277,13 @@ TEST(AnyRouting, CarriesEachFlowWhole) {
              "dragonfly,network.min_groups=7,link.removed.switch0_0-switch0_1=true",
              "hyperx,network.dimensions=2x3x2,link.removed.switch0-switch1=true",
              "torus,network.dimensions=4x3x2,link.removed.node0-node1=true",
-             "graph,network.links=node[0-11] a; node[12-23] z; a b[0-2]; b[0-1] c[0-1]; b2 c1; "
-             "c[0-1] z"}) {
+             ("graph,network.links=node[0-11] a; node[12-23] z; a b[0-2]; b[0-1] c[0-1]; b2 c1; "
+              "c[0-1] z")}) {
         for (const std::string routing : {"static", "ecmp", "spray", "adaptive"}) {
             SCOPED_TRACE(routing);
-            const Platform platform =
-                platform_with("node.nics=2,mpi.rails=2,network.topology=" + topology +
-                              ",network.routing=" + routing);
+            const Platform platform = platform_with(
+                fmt::format("node.nics=2,mpi.rails=2,network.topology={},network.routing={}",
+                            topology, routing));
             const Fabric fabric{platform, 24};
             Router router{platform, fabric};
             for (std::size_t flow = 0; flow < 72; ++flow) {
@@ -305,7 +310,8 @@ TEST(Rails, StripeARendezvousOverTheNics) {
     EXPECT_NEAR(milliseconds(torus + "mpi.rails=2", 9, {{0, 4}}), 1, rounding);
     EXPECT_NEAR(milliseconds(torus + "network.routing=spray", 9, {{0, 4}}), 1, rounding);
     for (const std::string routing : {"network.routing=spray", "network.routing=adaptive"}) {
-        EXPECT_NEAR(milliseconds(torus + "mpi.rails=2," + routing, 9, {{0, 4}}), 0.5, rounding);
+        EXPECT_NEAR(milliseconds(fmt::format("{}mpi.rails=2,{}", torus, routing), 9, {{0, 4}}), 0.5,
+                    rounding);
     }
 }
 
