@@ -1,6 +1,7 @@
 #include "replay/replay.hpp"
 
 #include "replay/run.hpp"
+#include "replay/self_check.hpp"
 #include "support/input_error.hpp"
 
 namespace vtime {
@@ -155,6 +156,9 @@ Summary replay_all_readings(const Trace& trace, const ReplayPlan& plan, ReplayOb
         OtherReadings others{trace, plan, options, result};
         others.read_course();
         others.read_bursts(observer);
+        if (const SelfCheck* const check = trace.self_check()) {
+            add_self_check(summary, *check, plan);
+        }
     }
     for (const Doubt& doubt : summary.doubts) {
         summary.caveats.push_back(replaying::describe(doubt));
@@ -169,10 +173,13 @@ Summary replay(const Trace& trace, const ReplayPlan& plan, ReplayObserver* obser
     const auto start = std::chrono::steady_clock::now();
     // No run had these bursts, so none has shown the course that they lead to.
     std::optional<ReplayPlan> in_doubt;
-    if (trace.info().jitter > 0 && plan.is_on_recorded_platform) {
+    if ((trace.info().jitter > 0 || trace.self_check() != nullptr) &&
+        plan.is_on_recorded_platform) {
         in_doubt.emplace(plan).is_on_recorded_platform = false;
     }
-    Summary summary = replay_all_readings(trace, in_doubt ? *in_doubt : plan, observer, progress);
+    const std::unique_ptr<Trace> resized = plan.ranks ? trace.with_ranks(*plan.ranks) : nullptr;
+    Summary summary = replay_all_readings(resized ? *resized : trace, in_doubt ? *in_doubt : plan,
+                                          observer, progress);
     summary.host_seconds =
         std::chrono::duration<double>{std::chrono::steady_clock::now() - start}.count();
     return summary;

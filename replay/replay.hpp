@@ -20,7 +20,8 @@ struct ReplayPlan {
     AlgorithmChoice algorithms{};
     bool is_on_recorded_platform = false; // then the trace leaves no doubt
     std::optional<std::uint32_t> recorded_cores_per_rank{};
-    bool skips_other_readings = false; // then only the predicted time is of use, not its range
+    bool skips_other_readings = false;  // then only the predicted time is of use, not its range
+    std::optional<std::size_t> ranks{}; // another size, for an extrapolated trace
 };
 
 // Each rank's calls come in its order of time, and a cause is told before its effect.

@@ -8,6 +8,7 @@ namespace vtime {
 void add_run_command(CLI::App& app, int& status);
 void add_record_command(CLI::App& app, int& status);
 void add_merge_command(CLI::App& app);
+void add_extrapolate_command(CLI::App& app);
 void add_replay_command(CLI::App& app);
 void add_sweep_command(CLI::App& app);
 void add_report_command(CLI::App& app);

@@ -27,6 +27,7 @@ int run_command_line(int argc, char** argv) {
     vtime::add_run_command(app, status);
     vtime::add_record_command(app, status);
     vtime::add_merge_command(app);
+    vtime::add_extrapolate_command(app);
     vtime::add_replay_command(app);
     vtime::add_sweep_command(app);
     vtime::add_report_command(app);

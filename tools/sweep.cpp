@@ -57,13 +57,19 @@ Sweep plan_sweep(const SweepArguments& arguments, const TraceInfo& trace) {
     sweep.points.resize(sweep.platforms * combinations.size());
     for (std::size_t index = 0; index < combinations.size(); ++index) {
         std::string overrides;
+        std::optional<std::size_t> ranks;
         for (std::size_t key = 0; key < sweep.variations.size(); ++key) {
-            overrides += fmt::format("{}{}={}", key == 0 ? "" : ",", sweep.variations[key].key,
-                                     combinations[index][key]);
+            if (sweep.variations[key].key == ranks_key) {
+                ranks = parse_count(combinations[index][key]);
+            } else {
+                overrides += fmt::format("{}{}={}", overrides.empty() ? "" : ",",
+                                         sweep.variations[key].key, combinations[index][key]);
+            }
         }
-        const std::vector<ReplayPlan> plans = plan_replays(arguments.replay, trace, overrides);
+        std::vector<ReplayPlan> plans = plan_replays(arguments.replay, trace, overrides);
         const std::vector<std::string> names = distinct_names(plans);
         for (std::size_t platform = 0; platform < plans.size(); ++platform) {
+            plans[platform].ranks = ranks;
             sweep.points.at(platform * combinations.size() +
                             index) = {names[platform], combinations[index], plans[platform]};
         }
@@ -107,8 +113,9 @@ void add_sweep_command(CLI::App& app) {
         app.add_subcommand("sweep", "Replay a trace on many networks, and compare them");
     add_replay_options(*command, arguments->replay, Platforms::several);
     command
-        ->add_option("--vary", arguments->variations,
-                     "A platform key and its values. Repeat it for every combination")
+        ->add_option(
+            "--vary", arguments->variations,
+            "A platform key, or \"ranks\", and its values. Repeat it for every combination")
         ->allow_extra_args(false)
         ->type_name("KEY=A,B,C");
     CLI::Option* const search =

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "platform_models/compute_model.hpp"
+#include "support/input_error.hpp"
 #include "traces/event.hpp"
 
 #include <filesystem>
@@ -13,7 +14,7 @@
 namespace vtime {
 
 struct TraceInfo {
-    std::string origin; // "modelled", "real" or "simgrid"
+    std::string origin; // "modelled", "real", "extrapolated" or "simgrid"
     std::size_t ranks = 0;
     ComputeModel compute{};
     std::vector<std::string> counter_events{};
@@ -49,6 +50,16 @@ public:
     [[nodiscard]] virtual double cpu_speedup() const { return 1; }
 };
 
+class Trace;
+
+// An extrapolation's largest recording, and the prediction of it from the others.
+struct SelfCheck {
+    const Trace* recorded = nullptr;
+    std::shared_ptr<const Trace> predicted;
+    std::string sources; // "8 and 27 ranks"; empty if it is predicted from itself
+    double steps = 1;    // how many such steps in size lead on to the extrapolation; at least 1
+};
+
 // Several threads may replay one trace at once.
 class Trace {
 public:
@@ -56,6 +67,12 @@ public:
     [[nodiscard]] virtual const TraceInfo& info() const = 0;
     // At the rank's start. The trace must outlive it.
     [[nodiscard]] virtual std::unique_ptr<RankReader> read(Rank rank) const = 0;
+
+    // Only an extrapolated trace has these. The first is the same program at another size.
+    [[nodiscard]] virtual std::unique_ptr<Trace> with_ranks(std::size_t /*ranks*/) const {
+        throw InputError{"only a trace from vtime extrapolate can change its number of ranks"};
+    }
+    [[nodiscard]] virtual const SelfCheck* self_check() const { return nullptr; }
 };
 
 struct TraceOptions {

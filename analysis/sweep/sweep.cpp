@@ -21,7 +21,9 @@ Variation parse_variation(std::string_view text) {
         throw InputError{fmt::format("--vary {} is not KEY=A,B,C", in_quotes(text))};
     }
     Variation variation{std::string{trimmed(text.substr(0, equals))}, {}};
-    require_known_key(variation.key);
+    if (variation.key != ranks_key) {
+        require_known_key(variation.key);
+    }
     for (std::size_t start = equals + 1; start <= text.size();) {
         const std::size_t end = std::min(text.find(',', start), text.size());
         if (variation.values.emplace_back(trimmed(text.substr(start, end - start))).empty()) {
@@ -33,9 +35,10 @@ Variation parse_variation(std::string_view text) {
 }
 
 std::string description_of(const SweepPoint& point) {
-    return point.plan.overrides.empty() ? in_quotes(point.platform)
-                                        : fmt::format("{} with {}", in_quotes(point.platform),
-                                                      legible(point.plan.overrides));
+    const ReplayPlan& plan = point.plan;
+    return in_quotes(point.platform) +
+           (plan.overrides.empty() ? "" : " with " + legible(plan.overrides)) +
+           (plan.ranks ? fmt::format(" at {} ranks", *plan.ranks) : "");
 }
 
 // "efa", or "efa with network.latency=2us".
@@ -107,7 +110,10 @@ Tolerance tolerance_of(const Curve& curve, double percent) {
 void Sweep::run(const Trace& trace, const Workers& workers) {
     workers.run(points.size(), "checking", [&](std::size_t index, const PartDone&) {
         try {
-            const Fabric holds_the_ranks{points[index].plan.platform, trace.info().ranks};
+            const ReplayPlan& plan = points[index].plan;
+            const Fabric holds_the_ranks{plan.platform,
+                                         plan.ranks ? trace.with_ranks(*plan.ranks)->info().ranks
+                                                    : trace.info().ranks};
         } catch (const InputError& error) {
             throw InputError{fmt::format("{}: {}", description_of(points[index]), error.what())};
         }

@@ -6,6 +6,9 @@
 
 namespace vtime {
 
+// Stands for the size of an extrapolated trace, in place of a platform's key.
+inline constexpr std::string_view ranks_key = "ranks";
+
 // A key, and the values that it takes.
 struct Variation {
     std::string key;

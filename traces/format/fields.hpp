@@ -8,10 +8,12 @@
 
 namespace vtime::format {
 
-// Version 3 adds only what a merged trace needs, so recordings stay in one that older vtimes read.
+// Versions 3 and 4 add only what merged and extrapolated traces need, so recordings stay in one
+// that older vtimes read.
 inline constexpr std::uint32_t recorded_version = 2;
 inline constexpr std::uint32_t merged_version = 3;
-inline constexpr std::uint32_t newest_version = merged_version;
+inline constexpr std::uint32_t extrapolated_version = 4;
+inline constexpr std::uint32_t newest_version = extrapolated_version;
 
 // What became known about a Receive after it was written.
 struct Outcome {

@@ -19,13 +19,17 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr std::string_view format_name = "vtime-trace";
-constexpr std::size_t most_traced_ranks = std::size_t{1} << 24U;
+constexpr std::size_t most_recordings = 64;
 constexpr const char* platform_name = "platform.toml";
 constexpr const char* hwloc_name = "platform-node.xml";
 constexpr const char* map_name = "platform-ranks.map";
 
 bool is_rank_file(const std::string& name) {
     return name.starts_with("rank-") && name.ends_with(".vtime");
+}
+
+bool is_recording(const std::string& name) {
+    return name.starts_with("recorded-on-") && name.ends_with("-ranks");
 }
 
 // By name, and with copies of the files that it names.
@@ -83,7 +87,13 @@ Manifest manifest_from(const nlohmann::json& json, const fs::path& folder) {
         throw InputError{
             fmt::format("it needs a compute model, and 1 to {} ranks", most_traced_ranks)};
     }
-    if (info.origin == "modelled") {
+    if (manifest.version == extrapolated_version) {
+        manifest.grid = json.at("grid");
+        manifest.recordings = json.at("recordings").get<std::vector<std::size_t>>();
+        if (manifest.recordings.empty() || manifest.recordings.size() > most_recordings) {
+            throw InputError{fmt::format("it needs 1 to {} recordings", most_recordings)};
+        }
+    } else if (info.origin == "modelled") {
         info.platform_file = folder / platform_name;
     } else if (info.origin != "real") {
         throw InputError{
@@ -108,9 +118,37 @@ fs::path rank_file_in(const fs::path& folder, Rank rank) {
     return folder / fmt::format("rank-{}.vtime", index_of(rank));
 }
 
+fs::path recording_in(const fs::path& folder, std::size_t ranks) {
+    return folder / fmt::format("recorded-on-{}-ranks", ranks);
+}
+
 bool belongs_to_trace(const std::string& name) {
-    return is_rank_file(name) || name == manifest_in("") || name == platform_name ||
-           name == hwloc_name || name == map_name;
+    return is_rank_file(name) || is_recording(name) || name == manifest_in("") ||
+           name == platform_name || name == hwloc_name || name == map_name;
+}
+
+std::vector<fs::path> trace_files_in(const fs::path& folder) {
+    std::vector<fs::path> names;
+    for (fs::recursive_directory_iterator entry{folder / "."}; entry != end(entry); ++entry) {
+        const std::string name = entry->path().filename();
+        if (entry.depth() == 0 && is_recording(name) && !entry->is_symlink()) {
+            continue;
+        }
+        entry.disable_recursion_pending();
+        if (belongs_to_trace(name)) {
+            names.push_back(entry->path().lexically_relative(folder / "."));
+        }
+    }
+    return names;
+}
+
+void remove_trace(const fs::path& folder) {
+    for (const fs::path& name : trace_files_in(folder)) {
+        fs::remove(folder / name);
+        if (std::error_code is_not_empty; name.has_parent_path()) {
+            fs::remove(folder / name.parent_path(), is_not_empty);
+        }
+    }
 }
 
 void check_new_trace(const fs::path& folder, bool overwrite) {
@@ -143,11 +181,7 @@ void begin_trace(const fs::path& folder, const Manifest& manifest, const Platfor
     // First, since they may be in the old trace.
     const auto files = platform != nullptr ? files_of(*platform) : decltype(files_of({})){};
     fs::create_directories(folder);
-    for (const fs::directory_entry& entry : fs::directory_iterator{folder}) {
-        if (belongs_to_trace(entry.path().filename())) {
-            fs::remove(entry);
-        }
-    }
+    remove_trace(folder);
     write_manifest(folder, manifest);
     for (const auto& [name, text] : files) {
         write_file(folder / name, text, "platform");
@@ -169,6 +203,10 @@ void write_manifest(const fs::path& folder, const Manifest& manifest) {
     if (manifest.version >= merged_version) {
         json["runs"] = info.runs;
         json["jitter"] = info.jitter;
+    }
+    if (manifest.version == extrapolated_version) {
+        json["grid"] = manifest.grid;
+        json["recordings"] = manifest.recordings;
     }
     write_file(manifest_in(folder),
                json.dump(2, ' ', false, nlohmann::json::error_handler_t::replace) + '\n',

@@ -7,18 +7,29 @@
 
 namespace vtime::format {
 
+inline constexpr std::size_t most_traced_ranks = std::size_t{1} << 24U;
+
 struct Manifest {
     std::uint64_t job = 0; // random, and in every rank's file too
     TraceInfo info;
     bool finished = false; // every rank has written all of its file
     std::uint32_t version = recorded_version;
+    // Of an extrapolated trace: the sizes of the recordings inside it, and its process grid.
+    std::vector<std::size_t> recordings{};
+    std::string grid{};
 };
 
 std::uint64_t new_job_number();
 
 std::filesystem::path manifest_in(const std::filesystem::path& folder);
 std::filesystem::path rank_file_in(const std::filesystem::path& folder, Rank rank);
+std::filesystem::path recording_in(const std::filesystem::path& folder, std::size_t ranks);
 bool belongs_to_trace(const std::string& name);
+
+// Relative to `folder`, with those of the recordings in it.
+std::vector<std::filesystem::path> trace_files_in(const std::filesystem::path& folder);
+// Leaves all other files. Throws std::system_error.
+void remove_trace(const std::filesystem::path& folder);
 
 // Throws InputError unless a trace could be written there, and changes nothing.
 void check_new_trace(const std::filesystem::path& folder, bool overwrite);

@@ -5,6 +5,7 @@
 #include "traces/format/folder.hpp"
 #include "traces/format/reader.hpp"
 #include "traces/import/simgrid/reader.hpp"
+#include "traces/transform/extrapolation/extrapolation.hpp"
 
 #include <fmt/core.h>
 
@@ -33,7 +34,9 @@ std::unique_ptr<Trace> open_trace(const std::string& path, const TraceOptions& o
     if (!options.dialect.empty() || !options.start_delays.empty()) {
         throw InputError{"--dialect and --start-delay are only for SimGrid's traces"};
     }
-    return format::open_folder(folder, options);
+    return format::read_manifest(folder).version == format::extrapolated_version
+               ? open_extrapolated(folder)
+               : format::open_folder(folder, options);
 }
 
 } // namespace vtime

@@ -58,6 +58,9 @@ void add_input(Inputs& inputs, const fs::path& folder, const fs::path& output) {
         refuse("the output would overwrite it");
     }
     const format::Manifest& manifest = inputs.manifests.emplace_back(format::read_manifest(folder));
+    if (manifest.version == format::extrapolated_version) {
+        refuse("it is extrapolated. Merge the recordings first, and extrapolate the result");
+    }
     if (!manifest.finished) {
         refuse("it is incomplete, since its job was killed or its disk was full");
     }

@@ -6,28 +6,15 @@
 #include <cstdlib>
 
 namespace vtime::merging {
-namespace {
 
 namespace fs = std::filesystem;
-
-std::vector<fs::path> trace_files_in(const fs::path& folder) {
-    std::vector<fs::path> names;
-    for (const fs::directory_entry& entry : fs::directory_iterator{folder}) {
-        if (format::belongs_to_trace(entry.path().filename())) {
-            names.push_back(entry.path().filename());
-        }
-    }
-    return names;
-}
-
-} // namespace
 
 StagedTrace::StagedTrace(fs::path folder, bool overwrite)
     : folder_{std::move(folder)}, overwrite_{overwrite} {
     format::check_new_trace(folder_, overwrite_);
     is_folder_new_ = fs::create_directories(folder_);
     std::string draft = folder_ / "unfinished-merge-XXXXXX";
-    check_errno(mkdtemp(draft.data()) != nullptr, "cannot write the merged trace");
+    check_errno(mkdtemp(draft.data()) != nullptr, "cannot write the new trace");
     draft_ = draft;
 }
 
@@ -42,10 +29,9 @@ StagedTrace::~StagedTrace() {
 void StagedTrace::publish() const {
     // Again, since a merge may take hours.
     format::check_new_trace(folder_, overwrite_);
-    for (const fs::path& name : trace_files_in(folder_)) {
-        fs::remove(folder_ / name);
-    }
-    for (const fs::path& name : trace_files_in(draft_)) {
+    format::remove_trace(folder_);
+    for (const fs::path& name : format::trace_files_in(draft_)) {
+        fs::create_directories(folder_ / name.parent_path() / ".");
         fs::rename(draft_ / name, folder_ / name);
     }
 }

@@ -1,0 +1,235 @@
+#include "traces/transform/extrapolation/scaling.hpp"
+
+#include "traces/transform/extrapolation/scaling_law.hpp"
+
+#include <fmt/core.h>
+
+#include <bit>
+#include <cmath>
+#include <ranges>
+
+namespace vtime::extrapolating {
+namespace {
+
+// Smaller changes between two recordings are taken for chance, which a law would magnify.
+constexpr double least_size_change = 0.02;
+constexpr double least_measured_change = 0.25;
+// Smaller ones are left to the self-check.
+constexpr double most_count_change = 0.25;
+constexpr double least_refused_share = 0.01;
+
+// Four for each power of two.
+int size_class_of(ByteCount bytes) {
+    const auto bits = static_cast<int>(std::bit_width(bytes));
+    return bits <= 3 ? static_cast<int>(bytes) : 4 * bits + static_cast<int>(bytes >> (bits - 3));
+}
+
+// The geometric mean of a rank's share of each axis but those.
+double width_across(const Grid& grid, AxisSet left_out) {
+    const auto across = id_at<AxisSet>(index_of(grid.all_axes()) & ~index_of(left_out));
+    return std::pow(grid.members(across), -1.0 / std::popcount(index_of(across)));
+}
+
+// The mean of the sizes between two quantiles. Where a recording has other proportions of small
+// and large ones, the range takes in some of the wrong kind, and only its median is of use.
+double size_between(const KindTotals& totals, double from, double to) {
+    const double first = from * static_cast<double>(totals.calls);
+    const double last = to * static_cast<double>(totals.calls);
+    double before = 0;
+    double sum = 0;
+    double median = 0;
+    for (const auto& [size, count] : totals.sizes) {
+        const double after = before + static_cast<double>(count);
+        sum += static_cast<double>(size) *
+               std::max(std::min(after, last) - std::max(before, first), 0.0);
+        median = before <= (first + last) / 2 ? static_cast<double>(size) : median;
+        before = after;
+    }
+    const double mean = sum / (last - first);
+    return to - from == 1 || (mean < 1.25 * median && median < 1.25 * mean) ? mean : median;
+}
+
+// Under weak scaling a rank keeps its data, so it has less for each of more members.
+bool splits_among_members(const Recording& recording, const TrafficKind& kind) {
+    using enum Operation;
+    return kind.operation == alltoall || kind.operation == reduce_scatter ||
+           kind.operation == reduce_scatter_block ||
+           (kind.operation && has_listed_alltoall(*kind.operation) && recording.has_dense_lists);
+}
+
+double calls_of_each(const Recording& recording, const TrafficKind& kind) {
+    const auto totals = recording.kinds.find(kind);
+    return totals == recording.kinds.end() ? 0
+                                           : static_cast<double>(totals->second.calls) /
+                                                 static_cast<double>(totals->second.callers);
+}
+
+// On an axis that is too short, one rank is both neighbours and gets the messages of both.
+bool has_short_axis(const Grid& grid, const TrafficKind& kind) {
+    return !kind.operation &&
+           std::ranges::any_of(std::views::iota(0UL, grid.shape.size()), [&](std::size_t axis) {
+               return has_axis(kind.axes, axis) && !grid.can_grow(axis);
+           });
+}
+
+void check_counts(const Recording& smaller, const Recording& largest) {
+    for (const auto& [kind, totals] : largest.kinds) {
+        const double before = calls_of_each(smaller, kind);
+        const double now = calls_of_each(largest, kind);
+        if (std::abs(now - before) <= most_count_change * std::min(now, before) ||
+            has_short_axis(smaller.grid, kind)) {
+            continue;
+        }
+        Traffic part{totals.calls};
+        for (const auto& [size, count] : totals.sizes) {
+            part.bytes += size * count;
+        }
+        const auto sent = largest.traffic.by_call.find(totals.call);
+        if (kind.operation && sent != largest.traffic.by_call.end()) {
+            part = sent->second;
+        }
+        if (largest.traffic.share_of(part) * std::abs(now - before) > least_refused_share * now) {
+            largest.traffic.refuse(
+                {part, totals.call},
+                fmt::format("is called {:.0f} times {}on {} ranks, and {:.0f} times on {}. vtime "
+                            "cannot add or remove calls: fix the number of iterations",
+                            before, kind.operation ? "" : "for each neighbour ",
+                            smaller.grid.ranks(), now, largest.grid.ranks()));
+        }
+    }
+}
+
+} // namespace
+
+Scaling::Scaling(std::span<const Recording* const> recordings, const Grid& grid) {
+    const Recording& largest = *recordings.back();
+    if (recordings.size() > 1 && grid.shape != largest.grid.shape) {
+        check_counts(*recordings[recordings.size() - 2], largest);
+    }
+    double before = 0;
+    double after = 0;
+    for (const auto& [kind, totals] : largest.kinds) {
+        const KindScaling& scaling = kinds_[kind] = fit(recordings, kind, grid);
+        const double bytes =
+            kind.operation ? 0 : size_between(totals, 0, 1) * static_cast<double>(totals.calls);
+        before += bytes;
+        after += bytes * scaling.overall;
+    }
+    message_growth_ = before > 0 ? std::optional{after / before} : std::nullopt;
+    fit_bursts(recordings, grid);
+}
+
+// Messages are matched between recordings by their rank in size, so the order of calls and small
+// differences in their number do not matter.
+Scaling::KindScaling Scaling::fit(std::span<const Recording* const> recordings,
+                                  const TrafficKind& kind, const Grid& grid) {
+    const Recording& largest = *recordings.back();
+    // A message is as large as the face that it crosses, if the recordings vary that.
+    const bool is_face =
+        !kind.operation && kind.axes != grid.all_axes() &&
+        width_across(recordings.front()->grid, kind.axes) != width_across(largest.grid, kind.axes);
+    const AxisSet along = is_face ? kind.axes : AxisSet{};
+    std::vector<std::pair<double, const KindTotals*>> measured;
+    for (const Recording* const each : std::views::reverse(recordings)) {
+        const double width = width_across(each->grid, along);
+        if (each->kinds.contains(kind) &&
+            (measured.empty() || width > 1.001 * measured.back().first)) {
+            measured.emplace_back(width, &each->kinds.at(kind));
+        }
+    }
+    if (measured.size() < 2) {
+        return {splits_among_members(largest, kind)
+                    ? static_cast<double>(largest.grid.members(kind.axes)) / grid.members(kind.axes)
+                    : 1};
+    }
+    const KindTotals& totals = *measured.front().second;
+    const double mean = size_between(totals, 0, 1);
+    if (std::abs(size_between(*measured[1].second, 0, 1) - mean) <= least_size_change * mean) {
+        return {};
+    }
+    std::map<int, std::uint64_t> calls_up_to;
+    std::uint64_t calls = 0;
+    for (const auto& [size, count] : totals.sizes) {
+        calls_up_to[size_class_of(size)] = calls += count;
+    }
+    // A block of an alltoall shrinks twice over, with the data and with the members.
+    const int most_power = 2 * static_cast<int>(grid.shape.size());
+    KindScaling scaling{0};
+    double from = 0;
+    for (const auto& [size_class, up_to] : calls_up_to) {
+        const double to = static_cast<double>(up_to) / static_cast<double>(calls);
+        std::vector<Measurement> sizes;
+        sizes.reserve(measured.size());
+        for (const auto& [width, each] : measured) {
+            sizes.push_back({width, size_between(*each, from, to)});
+        }
+        const double factor = scaling.by_size_class[size_class] =
+            growth_by_law(sizes, width_across(grid, along), -most_power / 2, most_power);
+        scaling.overall += mean > 0 ? factor * sizes.front().value * (to - from) / mean : 0;
+        from = to;
+    }
+    return scaling;
+}
+
+// Measured time is noisy, and grows with the ranks that share the host's caches. So it is fitted
+// over the widest span, and can only shrink.
+void Scaling::fit_bursts(std::span<const Recording* const> recordings, const Grid& grid) {
+    const auto seconds_of = [](const Recording& recording, std::size_t part,
+                               std::optional<std::uint8_t> call) {
+        double seconds = 0;
+        for (const auto& [each, totals] : recording.gaps.totals()) {
+            seconds += call.value_or(each) == each ? totals.at(part) : 0;
+        }
+        return Measurement{width_across(recording.grid, {}), seconds};
+    };
+    const Recording& largest = *recordings.back();
+    const auto axes = static_cast<int>(grid.shape.size());
+    const double width = width_across(grid, {});
+    const bool has_shrunk = seconds_of(*recordings.front(), 0, {}).value >
+                            (1 + least_measured_change) * seconds_of(largest, 0, {}).value;
+    const Recording& next = *recordings[std::max<std::size_t>(recordings.size(), 2) - 2];
+    const double declared = seconds_of(largest, 1, {}).value;
+    const bool has_changed =
+        std::abs(seconds_of(next, 1, {}).value - declared) > least_size_change * declared;
+    bursts_.assign(largest.gaps.totals().rbegin()->first + 1, {1, 1});
+    double before = 0;
+    double after = 0;
+    for (const auto& [call, totals] : largest.gaps.totals()) {
+        std::vector<Measurement> all_declared;
+        for (const Recording* const each : std::views::reverse(recordings)) {
+            all_declared.push_back(seconds_of(*each, 1, call));
+        }
+        const std::array ends{seconds_of(largest, 0, call),
+                              seconds_of(*recordings.front(), 0, call)};
+        const ByGapPart<double>& factors =
+            bursts_[call] = {has_shrunk ? growth_by_law(ends, width, 0, axes) : 1,
+                             has_changed ? growth_by_law(all_declared, width, -axes, 2 * axes) : 1};
+        before += totals[0] + totals[1];
+        after += totals[0] * factors[0] + totals[1] * factors[1];
+    }
+    compute_growth_ = before > 0 ? after / before : 1;
+}
+
+double Scaling::factor(const TrafficKind& kind, ByteCount bytes) const {
+    const auto scaling = kinds_.find(kind);
+    if (scaling == kinds_.end()) {
+        return 1;
+    }
+    const auto own = scaling->second.by_size_class.find(size_class_of(bytes));
+    return own != scaling->second.by_size_class.end() ? own->second : scaling->second.overall;
+}
+
+double Scaling::factor(const TrafficKind& kind) const {
+    return kinds_.at(kind).overall;
+}
+
+ByteCount scaled(ByteCount size, double factor, ByteCount unit) {
+    if (size == 0 || unit == 0 || factor == 1) {
+        return size;
+    }
+    constexpr double most_bytes = 0x1p50;
+    const double bytes = std::min(static_cast<double>(size) * factor, most_bytes);
+    return unit * std::max<ByteCount>(std::llround(bytes / static_cast<double>(unit)), 1);
+}
+
+} // namespace vtime::extrapolating
