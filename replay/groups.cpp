@@ -55,10 +55,9 @@ std::uint64_t Groups::serial_of(const Name& name, std::uint64_t occurrence, std:
     return number;
 }
 
-Contexts::Contexts(Groups& groups, Rank rank, std::size_t ranks) : groups_{groups}, rank_{rank} {
-    const MemberRun all{Rank{0}, 1, static_cast<std::uint32_t>(ranks)};
+Contexts::Contexts(Groups& groups, Rank rank, const MemberRun& all) : groups_{groups}, rank_{rank} {
     const Group* const world = groups.find({&all, 1});
-    world_ = {world, {0, world->members, nullptr, static_cast<std::uint32_t>(rank)}};
+    world_ = {world, {0, world->members, nullptr, world->place_of(rank).value()}};
 }
 
 const Contexts::Context* Contexts::define(ContextId id, std::span<const MemberRun> members,

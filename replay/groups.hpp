@@ -56,7 +56,7 @@ public:
     };
 
     // `groups` must outlive this.
-    Contexts(Groups& groups, Rank rank, std::size_t ranks);
+    Contexts(Groups& groups, Rank rank, const MemberRun& all);
 
     // Both are null if the trace makes no sense.
     const Context* define(ContextId id, std::span<const MemberRun> members,

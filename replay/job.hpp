@@ -13,11 +13,17 @@
 namespace vtime::replaying {
 
 struct Job : RunOptions {
+    Job(const RunOptions& options, const TraceInfo& info, const ReplayPlan& replay_plan,
+        Engine& shared_engine, Rank first = {})
+        : RunOptions{options}, trace{info}, plan{replay_plan}, engine{shared_engine},
+          world{first, 1, static_cast<std::uint32_t>(info.ranks)} {}
+
     const TraceInfo& trace;
     const ReplayPlan& plan;
     Engine& engine;
+    MemberRun world; // among the ranks of all jobs on the engine
     BurstPrices prices{trace, plan};
-    Groups groups{engine.fabric(), trace.ranks, plan.platform.mpi};
+    Groups groups{engine.fabric(), engine.ranks(), plan.platform.mpi};
 
     std::uint64_t events = 0;
     std::uint64_t kept_choices = 0; // of wildcards, MPI_Waitany and the like

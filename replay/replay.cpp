@@ -140,6 +140,21 @@ private:
     replaying::OwnShares own_shares_;
 };
 
+// Each job's time with the others idle. This comes first, since background traffic would keep a
+// replay going whose job has deadlocked.
+std::vector<Instant> times_alone(const Trace& trace, const ReplayPlan& plan, RunOptions options) {
+    std::vector<Instant> times;
+    for (std::size_t job = 0; plan.neighbours.any() && job <= plan.neighbours.jobs.size(); ++job) {
+        options.only_job = job;
+        const Summary summary = run_likeliest(trace, plan, options, nullptr).summary;
+        if (!summary.is_whole) {
+            throw InputError{"with neighbours, every trace must be complete"};
+        }
+        times.push_back(job == 0 ? summary.predicted() : summary.neighbours->jobs[job - 1].time);
+    }
+    return times;
+}
+
 Summary replay_all_readings(const Trace& trace, const ReplayPlan& plan, ReplayObserver* observer,
                             const std::function<void(double)>& progress) {
     std::optional<replaying::WordIndex> words;
@@ -149,8 +164,13 @@ Summary replay_all_readings(const Trace& trace, const ReplayPlan& plan, ReplayOb
     RunOptions options{.word_index = words ? &*words : nullptr,
                        .awaits_words = words.has_value(),
                        .progress = progress};
+    const std::vector<Instant> alone = times_alone(trace, plan, options);
     RunResult result = run_likeliest(trace, plan, options, observer);
     Summary& summary = result.summary;
+    for (std::size_t job = 0; job < alone.size(); ++job) {
+        (job == 0 ? summary.neighbours->alone : summary.neighbours->jobs[job - 1].alone) =
+            alone[job];
+    }
     summary.stalls = Stalls::among(summary.ranks, summary.predicted());
     if (!plan.skips_other_readings) {
         OtherReadings others{trace, plan, options, result};

@@ -5,6 +5,7 @@
 #include "rank_model/accounts/summary.hpp"
 #include "rank_model/algorithms/algorithms.hpp"
 #include "rank_model/host.hpp"
+#include "replay/neighbours/neighbours.hpp"
 #include "timewarp/message_observer.hpp"
 #include "traces/group.hpp"
 #include "traces/trace.hpp"
@@ -22,6 +23,7 @@ struct ReplayPlan {
     std::optional<std::uint32_t> recorded_cores_per_rank{};
     bool skips_other_readings = false;  // then only the predicted time is of use, not its range
     std::optional<std::size_t> ranks{}; // another size, for an extrapolated trace
+    Neighbours neighbours{};
 };
 
 // Each rank's calls come in its order of time, and a cause is told before its effect.

@@ -9,7 +9,7 @@ namespace vtime::replaying {
 ReplayedRank::ReplayedRank(Job& job, Rank rank, RankReader& reader)
     : SimulatedRank{job.engine, job.plan.platform, rank}, job_{job}, reader_{reader},
       speedups_{reader.cpu_speedup(), job.engine.fabric().location(rank).cpu_speedup},
-      contexts_{job.groups, rank, job.engine.ranks()} {
+      contexts_{job.groups, rank, job.world} {
     if (!job.plan.is_on_recorded_platform && job.trace.origin != "simgrid") {
         doubts_ = std::make_unique<RankDoubts>(job.doubts, job.trace, reader, rank, job.reading);
     }
@@ -28,9 +28,9 @@ void ReplayedRank::refuse(std::string_view cause) const {
 }
 
 void ReplayedRank::check(Rank peer) const {
-    if (index_of(peer) >= job_.engine.ranks()) {
-        refuse(fmt::format("names rank {}, but the trace has {} ranks", index_of(peer),
-                           job_.engine.ranks()));
+    if (const std::size_t own = index_of(peer) - index_of(job_.world.first);
+        own >= job_.world.count) {
+        refuse(fmt::format("names rank {}, but the trace has {} ranks", own, job_.world.count));
     }
 }
 

@@ -1,6 +1,7 @@
 #include "replay/run.hpp"
 
-#include "replay/player.hpp"
+#include "replay/neighbours/other_jobs.hpp"
+#include "replay/neighbours/own_messages.hpp"
 #include "support/host_memory.hpp"
 #include "support/input_error.hpp"
 #include "support/short_list.hpp"
@@ -9,7 +10,7 @@
 
 #include <fmt/core.h>
 
-#include <deque>
+#include <ranges>
 
 namespace vtime::replaying {
 namespace {
@@ -17,18 +18,29 @@ namespace {
 class Replay final : private NoticeSink {
 public:
     Replay(const Trace& trace, const ReplayPlan& plan, const RunOptions& options)
-        : trace_{trace.info()}, engine_{plan.platform, trace_.ranks, *this}, job_{options, trace_,
-                                                                                  plan, engine_} {
+        : trace_{trace.info()}, machine_{share_machine(plan.platform, trace_.ranks,
+                                                       plan.neighbours)},
+          engine_{machine_.platform, machine_.ranks(), *this}, job_{options, trace_, plan,
+                                                                    engine_} {
         ReplayObserver* const observer = options.observer;
         if (observer != nullptr) {
-            engine_.observe(*observer);
+            MessageObserver& of_all = *observer;
+            engine_.observe(plan.neighbours.any() ? own_messages_.emplace(of_all, trace_.ranks)
+                                                  : of_all);
             observer->start(engine_.fabric(), trace_.ranks);
         }
         if (observer == nullptr || observer->accepts_late_receives()) {
             engine_.tell_completions_late();
         }
         for (std::size_t rank = 0; rank < trace_.ranks; ++rank) {
-            players_.emplace_back(job_, id_at<Rank>(rank), trace.read(id_at<Rank>(rank)));
+            players_.emplace_back(job_, id_at<Rank>(rank),
+                                  options.only_job > 0 ? idle_rank()
+                                                       : trace.read(id_at<Rank>(rank)));
+        }
+        if (plan.neighbours.any()) {
+            others_.emplace(job_, machine_, players_);
+        }
+        for (std::size_t rank = 0; rank < players_.size(); ++rank) {
             released_.push_back(id_at<Rank>(rank));
         }
     }
@@ -42,6 +54,9 @@ public:
             running.swap(released_);
             for (const Rank rank : running) {
                 players_[index_of(rank)].go_on();
+            }
+            if (others_) {
+                others_->check_end();
             }
             engine_.advance();
             check_memory(engine_, memory);
@@ -86,9 +101,15 @@ public:
                         .runs = std::max<std::size_t>(trace_.runs.size(), 1)};
         double compute = 0;
         double measured_once = 0;
-        for (Player& player : players_) {
+        for (Player& player : players_ | std::views::take(trace_.ranks)) {
             compute += to_seconds(summary.ranks.emplace_back(player.account()).total.compute);
             measured_once += to_seconds(player.measured_once());
+        }
+        if (others_) {
+            summary.nodes = Placement{job_.plan.platform, trace_.ranks}.machine_nodes().size();
+            summary.neighbours = {.jobs = others_->results(),
+                                  .background_asked = job_.plan.neighbours.background,
+                                  .background_sent = others_->background_load()};
         }
         summary.is_measured_once = measured_once > compute / 2;
         summary.replayed_range = job_.doubts.around(summary.predicted());
@@ -107,7 +128,7 @@ private:
 
     [[nodiscard]] double part_done() const {
         std::uint64_t bytes = 0;
-        for (const Player& player : players_) {
+        for (const Player& player : players_ | std::views::take(trace_.ranks)) {
             bytes += player.reader().bytes_read();
         }
         return static_cast<double>(bytes) /
@@ -161,9 +182,12 @@ private:
     }
 
     const TraceInfo& trace_;
+    SharedMachine machine_;
     Engine engine_;
     Job job_;
-    std::deque<Player> players_;
+    std::optional<OwnMessages> own_messages_;
+    std::optional<OtherJobs> others_;
+    std::deque<Player> players_; // the predicted job's come first
     std::vector<Rank> released_;
     std::vector<Rank> held_back_; // released too, but they run only when no other rank can
 };

@@ -14,6 +14,8 @@ struct RunOptions {
     bool awaits_words = false;
     ReplayObserver* observer = nullptr;
     std::function<void(double)> progress{};
+    // All others are idle. The predicted job is 0, and its neighbours follow.
+    std::optional<std::size_t> only_job{};
 };
 
 struct RunResult {

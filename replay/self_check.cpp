@@ -48,6 +48,7 @@ void widen_by(Summary& summary, double factor) {
 
 CheckResult run_self_check(const SelfCheck& check, ReplayPlan plan) {
     plan.is_on_recorded_platform = false;
+    plan.neighbours = {};
     const Summary predicted = replaying::run_once(*check.predicted, plan, {}).summary;
     const Summary recorded = replaying::run_once(*check.recorded, plan, {}).summary;
     return {ratio_between(to_seconds(predicted.predicted()), to_seconds(recorded.predicted())),

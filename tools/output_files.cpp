@@ -30,6 +30,10 @@ std::vector<std::string> inputs_of(const ReplayArguments& arguments, const Trace
     std::vector<std::string> inputs = arguments.platforms;
     inputs.push_back(arguments.trace);
     inputs.insert(inputs.end(), trace.files.begin(), trace.files.end());
+    for (const Neighbour& neighbour : arguments.neighbours.jobs) {
+        const std::vector<std::string>& files = neighbour.trace->info().files;
+        inputs.insert(inputs.end(), files.begin(), files.end());
+    }
     for (const ReplayPlan& plan : plans) {
         inputs.push_back(plan.platform.node.hwloc_file.value_or(""));
         inputs.push_back(plan.platform.placement.map_file.value_or(""));

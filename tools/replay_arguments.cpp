@@ -4,6 +4,8 @@
 #include "platform_models/config/platform_file.hpp"
 #include "platform_models/config/platform_keys.hpp"
 #include "support/input_error.hpp"
+#include "support/spelling.hpp"
+#include "traces/import/open_trace.hpp"
 
 #include <CLI/CLI.hpp>
 #include <fmt/format.h>
@@ -23,6 +25,56 @@ std::string model_of(Platform platform) {
         figures += toml_line(key, value) + '\n';
     }
     return figures;
+}
+
+// "TRACE" or "TRACE@PLACEMENT".
+Neighbour open_neighbour(const std::string& text) {
+    const std::size_t at = text.rfind('@');
+    if (std::error_code absent; at == std::string::npos || std::filesystem::exists(text, absent)) {
+        return {text, open_trace(text, {})};
+    }
+    const auto* const order = std::ranges::find(node_order_names, text.substr(at + 1));
+    if (order == node_order_names.end()) {
+        throw InputError{
+            fmt::format("--with {}: there is no such trace, and the placements are: {}",
+                        in_quotes(text), fmt::join(node_order_names, ", "))};
+    }
+    return {text.substr(0, at), open_trace(text.substr(0, at), {}),
+            static_cast<NodeOrder>(order - node_order_names.begin())};
+}
+
+double parse_background(const std::string& text) {
+    double percent = -1;
+    const std::string_view number = trimmed(text);
+    if (!number.ends_with('%') ||
+        !CLI::detail::lexical_cast(std::string{trimmed(number.substr(0, number.size() - 1))},
+                                   percent) ||
+        !(percent == 0 || (percent >= 0.1 && percent <= 100))) {
+        throw InputError{
+            fmt::format("--background {} is not 0%, or from 0.1% to 100%", in_quotes(text))};
+    }
+    return percent / 100;
+}
+
+void add_neighbour_options(CLI::App& command, Neighbours& neighbours) {
+    command
+        .add_option_function<std::vector<std::string>>(
+            "--with",
+            [&neighbours](const std::vector<std::string>& texts) {
+                std::ranges::transform(texts, std::back_inserter(neighbours.jobs), open_neighbour);
+            },
+            "Another job on the same machine, whose nodes are interleaved, random or after; may "
+            "be given several times")
+        ->allow_extra_args(false)
+        ->type_name("TRACE[@PLACEMENT]");
+    command
+        .add_option_function<std::string>(
+            "--background",
+            [&neighbours](const std::string& text) {
+                neighbours.background = parse_background(text);
+            },
+            "Other nodes send to each other at random, at this share of a link's bandwidth")
+        ->type_name("N%");
 }
 
 } // namespace
@@ -54,6 +106,7 @@ void add_replay_options(CLI::App& command, ReplayArguments& arguments, Platforms
         ->type_name("MODEL");
     add_list("--algorithm", arguments.algorithms, "COLLECTIVE=NAME,...",
              "Algorithms in place of Open MPI's own choice, such as allreduce=ring,bcast=binomial");
+    add_neighbour_options(command, arguments.neighbours);
     command.add_flag("--partial", arguments.reading.partial,
                      "Replay a truncated trace as far as it goes");
     command
@@ -81,8 +134,8 @@ std::vector<ReplayPlan> plan_replays(const ReplayArguments& arguments, const Tra
     if (sources.empty()) {
         sources.emplace_back(trace.platform_file.value_or(default_platform));
     }
-    const bool runs_as_recorded =
-        trace.platform_file && arguments.algorithms.empty() && compute == trace.compute;
+    const bool runs_as_recorded = trace.platform_file && arguments.algorithms.empty() &&
+                                  compute == trace.compute && !arguments.neighbours.any();
     const Platform recorded_on =
         trace.platform_file ? load_platform(*trace.platform_file, "") : Platform{};
     const std::string recorded = runs_as_recorded ? model_of(recorded_on) : "";
@@ -95,6 +148,7 @@ std::vector<ReplayPlan> plan_replays(const ReplayArguments& arguments, const Tra
         const Platform platform = load_platform(source, overrides);
         plans.push_back({platform, overrides, compute, algorithms, model_of(platform) == recorded,
                          recorded_on.node.cores_per_rank});
+        plans.back().neighbours = arguments.neighbours;
     }
     return plans;
 }

@@ -14,6 +14,7 @@ struct ReplayArguments {
     std::string compute;
     std::vector<std::string> algorithms;
     TraceOptions reading;
+    Neighbours neighbours;
 };
 
 enum class Platforms : bool { one, several };

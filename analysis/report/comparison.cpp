@@ -136,6 +136,13 @@ Comparison compare_studies(const Trace& trace, std::span<const Study> studies,
 
 Conclusion comparison_of(std::span<const Study> studies, const Comparison& comparison) {
     Conclusion conclusion = order_of(studies, comparison);
+    for (const Study& study : studies) {
+        if (const auto& neighbours = study.summary.neighbours) {
+            conclusion.sentences.push_back(
+                fmt::format("{}: {}", study.name,
+                            sentences_of(*neighbours, study.summary.predicted()).front()));
+        }
+    }
     const auto nodes = [](const Study& study) { return study.summary.nodes; };
     if (const auto note = idle_network_note(comparison.contenders,
                                             nodes(*std::ranges::max_element(studies, {}, nodes)))) {

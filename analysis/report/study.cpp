@@ -71,7 +71,8 @@ std::vector<Study> make_studies(const Trace& trace, std::span<const ReplayPlan> 
     const std::vector<std::string> names = distinct_names(plans);
     std::vector<Study> studies;
     for (const ReplayPlan& plan : plans) {
-        const Fabric fabric{plan.platform, rows.ranks};
+        const SharedMachine machine = share_machine(plan.platform, rows.ranks, plan.neighbours);
+        const Fabric fabric{machine.platform, machine.ranks()};
         studies.push_back(
             {.name = legible(names[studies.size()]),
              .summary = {},
@@ -134,6 +135,10 @@ Conclusion conclusion_of(const Study& study) {
     Conclusion conclusion{fmt::format("On {} the run takes {}, and is {}.", study.name,
                                       time_with_range(study), label_of(diagnosis.bottleneck())),
                           {verdict_of(diagnosis)}};
+    if (const auto& neighbours = study.summary.neighbours) {
+        std::ranges::move(sentences_of(*neighbours, study.summary.predicted()),
+                          std::back_inserter(conclusion.sentences));
+    }
     if (!diagnosis.links.used.between_nodes) {
         conclusion.sentences.push_back(idle_network_sentence(study.summary.nodes));
         return conclusion;

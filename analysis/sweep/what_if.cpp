@@ -169,6 +169,7 @@ IdealRun replay_on_ideal_network(const Trace& trace, ReplayPlan plan, const Part
     platform.mpi.local_overhead = {};
     platform.mpi.shared = {};
     platform.mpi.offload_latency = {};
+    plan.neighbours = {};
     ComputeTotals compute;
     plan.is_on_recorded_platform = false;
     const Summary summary = replay(trace, plan, &compute, progress);

@@ -145,6 +145,11 @@ std::string summary_text(const Summary& summary) {
              range_text(summary.range()) +
                  (shows_spread ? fmt::format(", with the spread of {} runs", summary.runs) : ""));
     }
+    if (summary.neighbours) {
+        for (const std::string& sentence : sentences_of(*summary.neighbours, summary.predicted())) {
+            line("neighbours", sentence);
+        }
+    }
     line("host", fmt::format("{}{} (compute={}, meter: {})", format_seconds(summary.host_seconds),
                              summary.hosts > 1 ? " on " + counted(summary.hosts, "host") : "",
                              summary.compute, summary.meter));
@@ -195,6 +200,9 @@ std::string summary_json(const Summary& summary) {
     if (summary.trace_events > 0) {
         json["trace_events"] = summary.trace_events;
         json["trace_bytes"] = summary.trace_bytes;
+    }
+    if (summary.neighbours) {
+        json["neighbours"] = neighbours_json(*summary.neighbours);
     }
     add_breakdown(json, job.all);
     json["caveats"] = summary.caveats;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "platform_models/platform.hpp"
+#include "rank_model/accounts/neighbour_costs.hpp"
 #include "rank_model/accounts/predicted_range.hpp"
 #include "rank_model/accounts/stalls.hpp"
 
@@ -35,9 +36,10 @@ struct Summary {
     std::vector<PredictedRange> reading_ranges{};
     std::vector<Doubt> doubts{}; // the heaviest first
     Stalls stalls{};
-    // The range before stalls and the spread of bursts widened it, if they did.
+    // The range before stalls, the spread of bursts or a self-check widened it, if they did.
     std::optional<PredictedRange> range_of_doubts{};
     bool is_measured_once = false; // most of the compute time is what a single run has measured
+    std::optional<NeighbourCosts> neighbours{};
 
     [[nodiscard]] Instant predicted() const;
     [[nodiscard]] PredictedRange range() const {

@@ -1,0 +1,37 @@
+// The neighbours and the background traffic of one replay, as players on its engine.
+#pragma once
+
+#include "replay/neighbours/readers.hpp"
+#include "replay/player.hpp"
+
+#include <deque>
+
+namespace vtime::replaying {
+
+class OtherJobs {
+public:
+    // Adds their ranks to `players`. All arguments must outlive it.
+    OtherJobs(const Job& predicted, const SharedMachine& machine, std::deque<Player>& players);
+
+    // Ends the background traffic once all else has ended. It would go on for ever.
+    void check_end();
+
+    [[nodiscard]] std::vector<NeighbourResult> results();
+    // The share of a link that its ranks have used, on average.
+    [[nodiscard]] double background_load();
+
+private:
+    void add_job(const Job& predicted, const TraceInfo& trace, const auto& read);
+    [[nodiscard]] std::size_t start_of_background() const;
+
+    const ReplayPlan& plan_;
+    const SharedMachine& machine_;
+    std::deque<Player>& players_;
+    std::deque<ReplayPlan> plans_;
+    std::deque<Job> jobs_;
+    TraceInfo background_trace_{.origin = "background", .compute = ComputeModel::off};
+    std::optional<BackgroundTraffic> background_;
+    std::size_t ended_ = 0; // all players before this have
+};
+
+} // namespace vtime::replaying
