@@ -296,7 +296,8 @@ template <class Function> bool look_up(void* library, const char* name, Function
 bool is_openmp_runtime(std::string_view path) {
     const std::string_view name = path.substr(path.rfind('/') + 1);
     const std::string_view stem = name.substr(0, name.find_first_of(".-"));
-    return stem == "libgomp" || stem == "libomp" || stem == "libomp5" || stem == "libiomp5";
+    return name.find(".so") != std::string_view::npos &&
+           (stem == "libgomp" || stem == "libomp" || stem == "libomp5" || stem == "libiomp5");
 }
 
 void follow_openmp(std::string_view path) {

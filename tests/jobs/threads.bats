@@ -69,3 +69,8 @@ on_one_core() {
     passes on_one_core "" 1 "$BATS_FILE_TMPDIR/gcc" dependent
     said 'caveat +OpenMP tasks or iterations that depend'
 }
+
+@test "a program is not taken for an OpenMP runtime by its name" {
+    cp "$PROGRAMS/threads" libgomp
+    passes on_one_core "" 1 ./libgomp all
+}
