@@ -55,7 +55,7 @@ std::string Player::whereabouts() const {
     return fmt::format("{} ({})", name_of(outermost_), reader_->position());
 }
 
-const Event* Player::read() {
+[[gnu::flatten]] const Event* Player::read() {
     const Event* const event = stops_short_ ? nullptr : reader_->next();
     stops_short_ = event == nullptr;
     ++rank_.job().events;

@@ -54,7 +54,7 @@ std::span<const std::byte> Buffer::packed(ByteCount most, std::vector<std::byte>
 void Buffer::unpack_from(std::span<const std::byte> packed) const {
     packed = packed.first(std::min<std::size_t>(packed.size(), bytes()));
     if (std::byte* const plain = plain_bytes_of(*this)) {
-        std::ranges::copy(packed, plain);
+        std::copy_n(packed.data(), packed.size(), plain); // ranges::copy goes byte by byte
     } else if (!packed.empty()) {
         // NOLINTNEXTLINE(cppcoreguidelines-pro-type-const-cast): unpacking only reads it
         const std::span source{const_cast<std::byte*>(packed.data()), packed.size()};

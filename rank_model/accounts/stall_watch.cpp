@@ -15,11 +15,6 @@ constexpr Duration shortest_stall = std::chrono::milliseconds{1};
 
 // Its place is known only now that the calls after it are.
 void StallWatch::book_last_burst() {
-    constexpr unsigned bits_of_a_gap = 16;
-    gaps_ = gaps_ << bits_of_a_gap | std::exchange(calls_, 0) % (1U << bits_of_a_gap);
-    if (last_.length == Duration{}) {
-        return;
-    }
     const auto known = places_.find(gaps_);
     Place* const place = known != places_.end() ? &known.value() : add_place();
     if (place == nullptr) {

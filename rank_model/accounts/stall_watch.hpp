@@ -12,6 +12,7 @@
 
 #include <array>
 #include <memory>
+#include <utility>
 #include <vector>
 
 namespace vtime {
@@ -36,7 +37,11 @@ public:
 
     // `collectives` counts the rank's so far. A burst that other runs have confirmed is no suspect.
     void note_burst(Duration on_cpu, std::uint64_t collectives, bool is_confirmed = false) {
-        book_last_burst();
+        constexpr unsigned bits_of_a_gap = 16;
+        gaps_ = gaps_ << bits_of_a_gap | std::exchange(calls_, 0) % (1U << bits_of_a_gap);
+        if (last_.length != Duration{}) {
+            book_last_burst();
+        }
         last_ = {on_cpu, bursts_++, collectives, is_confirmed};
     }
 

@@ -59,7 +59,7 @@ const Event& BurstReadings::read(const Event& event) {
 // The longest reading is the second quickest run of each burst. Nothing was measured below the
 // quickest, but a host is often slow for all runs together. So the shortest reading takes all
 // bursts to be too long by as much as runs differ on average.
-const Event& BurstReadings::read_spread(const event::Burst& burst) {
+[[gnu::noinline]] const Event& BurstReadings::read_spread(const event::Burst& burst) {
     const Duration length = std::max(burst.cpu + burst.sleep, Duration{1});
     const double factor =
         reading_.of_spread == Reading::longest

@@ -69,7 +69,7 @@ public:
 
     [[nodiscard]] std::uint32_t version() const { return version_; }
 
-    void read_event(Event& event) {
+    [[gnu::flatten]] void read_event(Event& event) {
         read_event(event, std::make_index_sequence<std::variant_size_v<Event>>{});
     }
 
@@ -135,10 +135,12 @@ private:
         }
     }
     template <class Item> void get(std::span<const Item>& items) {
-        const std::size_t size = structure_.number_up_to(structure_.left());
-        if (size == 0) {
-            return;
+        if (const std::size_t size = structure_.number_up_to(structure_.left()); size > 0) {
+            get_list(items, size);
         }
+    }
+    template <class Item>
+    [[gnu::noinline]] void get_list(std::span<const Item>& items, std::size_t size) {
         const std::span<Item> room{std::pmr::polymorphic_allocator<Item>{&memory_}.allocate(size),
                                    size};
         for (Item& item : room) {
