@@ -112,10 +112,34 @@ TEST_F(Extrapolation, TheErrorOfItsOwnCheckWidensTheRange) {
     EXPECT_NEAR(to_seconds(summary.range().low.value()), predicted / factor, 1e-9);
 }
 
+// Along a chain, each rank passes on its part of a fixed problem. The first has less than the
+// others.
+TEST_F(Extrapolation, CopiesOfTheInteriorDoNotAddToAFixedProblem) {
+    const auto chain = [this](std::uint32_t ranks) {
+        return record(ranks, [ranks](std::uint32_t rank) {
+            const ByteCount share = 720'000 / ranks * (rank == 0 ? 2 : 3);
+            Script script;
+            append(script, {receive(rank - 1)}, rank > 0 ? 1 : 0);
+            append(script, {send(rank + 1, share)}, rank + 1 < ranks ? 1 : 0);
+            return script;
+        });
+    };
+    const auto bytes_of = [](const Trace& trace) {
+        double bytes = 0;
+        for (const Account& rank : replay_of(trace).ranks) {
+            bytes += static_cast<double>(rank.total.bytes);
+        }
+        return bytes;
+    };
+    const double recorded = bytes_of(*open_trace(chain(40), {}));
+    EXPECT_NEAR(bytes_of(*extrapolate({{chain(4), chain(6), chain(8)}, 40})), recorded,
+                0.015 * recorded);
+}
+
 TEST_F(Extrapolation, MoreCallsOnMoreRanksAreRefused) {
     EXPECT_TRUE(refused_with(
-        "MPI_Send is called 6 times for each neighbour on 9 ranks, and 8 times on 16", [&] {
-            extrapolate({{record_fixed_problem(3, 6), record_fixed_problem(4, 8)}, 64});
+        "MPI_Send is called 6 times for each neighbour on 9 ranks, and 7 times on 16", [&] {
+            extrapolate({{record_fixed_problem(3, 6), record_fixed_problem(4, 7)}, 64});
         }));
 }
 

@@ -39,8 +39,8 @@ class TiledTrace : public Trace {
 public:
     // `recordings` must outlive it.
     TiledTrace(std::span<const Recording* const> recordings, const Shape& shape)
-        : largest_{*recordings.back()}, tiling_{largest_, shape},
-          scaling_{recordings, tiling_.grid()}, info_{largest_.trace->info()} {
+        : largest_{*recordings.back()}, tiling_{largest_, shape}, scaling_{recordings, tiling_},
+          info_{largest_.trace->info()} {
         info_.origin = "extrapolated";
         info_.ranks = tiling_.grid().ranks();
         double bytes = 0;
@@ -117,10 +117,7 @@ private:
             return;
         }
         check_.sources = sizes_text(used);
-        const auto log_of = [](const Grid& grid) { return std::log(grid.ranks()); };
-        check_.steps = std::max((log_of(tiling_.grid()) - log_of(largest_.grid)) /
-                                    (log_of(largest_.grid) - log_of(used.back()->grid)),
-                                1.0);
+        check_.steps = steps_beyond(used.back()->grid, largest_.grid, tiling_.grid());
     }
 
     [[nodiscard]] std::string description() const {
@@ -134,14 +131,19 @@ private:
                           "check that.";
         }
         const std::optional<double> messages = scaling_.message_growth();
-        text += fmt::format(" A rank computes {:.3g} times as long as on {}",
-                            scaling_.compute_growth(), sizes_text(all.last(1)));
-        text += messages ? fmt::format(", and its messages are {:.3g} times as large.", *messages)
-                         : ".";
+        const bool is_weak = scaling_.compute_growth() == 1 && messages.value_or(1) == 1;
+        if (is_weak) {
+            text += " A rank keeps its work, as it does between the recordings.";
+        } else {
+            text += fmt::format(
+                " A rank computes {:.3g} times as long as on {}{}.", scaling_.compute_growth(),
+                sizes_text(all.last(1)),
+                messages ? fmt::format(", and its messages are {:.3g} times as large", *messages)
+                         : "");
+        }
         if (!unchecked_because_.empty()) {
             text += fmt::format(" That is not checked, since {}.", unchecked_because_);
-        } else if (all.size() == 2 &&
-                   (scaling_.compute_growth() != 1 || messages.value_or(1) != 1)) {
+        } else if (all.size() == 2 && !is_weak) {
             text += " With two recordings, the check has only one left and assumes weak scaling, "
                     "so a third size would narrow the range.";
         }

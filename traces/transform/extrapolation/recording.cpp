@@ -58,7 +58,9 @@ private:
         if (const auto* const send = std::get_if<event::Send>(&event)) {
             const Position offset = grid_.offset(own_, grid_.position_of(send->peer));
             add_to(rank_.channels[offset].sent, send->context, send->tag);
-            KindTotals& totals = count({{}, axes_of(offset)}, offset, send->bytes);
+            const TrafficKind kind{{}, axes_of(offset)};
+            rank_.sent[kind] += {1, send->bytes};
+            KindTotals& totals = count(kind, offset, send->bytes);
             totals.call = send->style == event::Style::blocking ? "MPI_Send" : "MPI_Isend";
         } else if (const auto* const receive = std::get_if<event::Receive>(&event)) {
             const Pattern& pattern = receive->pattern;

@@ -40,6 +40,7 @@ struct Channel {
 struct RecordedRank {
     Script script;
     std::map<Position, Channel> channels{}; // by the offset of the other end
+    std::map<TrafficKind, Traffic> sent{};  // to its neighbours
     std::uint64_t order_of_calls = 0;       // a hash, of sends, receives and collectives
 };
 

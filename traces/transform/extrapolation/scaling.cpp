@@ -14,14 +14,25 @@ namespace {
 // Smaller changes between two recordings are taken for chance, which a law would magnify.
 constexpr double least_size_change = 0.02;
 constexpr double least_measured_change = 0.25;
-// Smaller ones are left to the self-check.
+// Counts may differ by the first between two recordings, or by the second on the whole way to the
+// new size. The self-check then has that error.
+constexpr double chance_count_change = 0.05;
 constexpr double most_count_change = 0.25;
 constexpr double least_refused_share = 0.01;
 
-// Four for each power of two.
-int size_class_of(ByteCount bytes) {
-    const auto bits = static_cast<int>(std::bit_width(bytes));
-    return bits <= 3 ? static_cast<int>(bytes) : 4 * bits + static_cast<int>(bytes >> (bits - 3));
+// Sizes are of one class unless a wide gap parts them. By the largest size of each class: the
+// number of calls up to that.
+std::map<ByteCount, std::uint64_t> size_classes_of(const KindTotals& totals) {
+    std::map<ByteCount, std::uint64_t> calls_up_to;
+    std::uint64_t calls = 0;
+    ByteCount previous = 0;
+    for (const auto& [size, count] : totals.sizes) {
+        if (2 * size <= 3 * previous) {
+            calls_up_to.erase(previous);
+        }
+        calls_up_to[previous = size] = calls += count;
+    }
+    return calls_up_to;
 }
 
 // The geometric mean of a rank's share of each axis but those.
@@ -57,6 +68,22 @@ bool splits_among_members(const Recording& recording, const TrafficKind& kind) {
            (kind.operation && has_listed_alltoall(*kind.operation) && recording.has_dense_lists);
 }
 
+double mean_among_copies(const Recording& recording, const Tiling& tiling,
+                         const TrafficKind& kind) {
+    double messages = 0;
+    double bytes = 0;
+    for (std::uint32_t rank = 0; rank < recording.grid.ranks(); ++rank) {
+        const auto copies =
+            static_cast<double>(tiling.copies_of(recording.grid.position_of(Rank{rank})));
+        const std::map<TrafficKind, Traffic>& sent = recording.ranks[rank].sent;
+        if (const auto own = sent.find(kind); own != sent.end()) {
+            messages += copies * static_cast<double>(own->second.messages);
+            bytes += copies * static_cast<double>(own->second.bytes);
+        }
+    }
+    return bytes / messages;
+}
+
 double calls_of_each(const Recording& recording, const TrafficKind& kind) {
     const auto totals = recording.kinds.find(kind);
     return totals == recording.kinds.end() ? 0
@@ -72,11 +99,13 @@ bool has_short_axis(const Grid& grid, const TrafficKind& kind) {
            });
 }
 
-void check_counts(const Recording& smaller, const Recording& largest) {
+void check_counts(const Recording& smaller, const Recording& largest, const Grid& grid) {
+    const double allowed = std::max(
+        chance_count_change, most_count_change / steps_beyond(smaller.grid, largest.grid, grid));
     for (const auto& [kind, totals] : largest.kinds) {
         const double before = calls_of_each(smaller, kind);
         const double now = calls_of_each(largest, kind);
-        if (std::abs(now - before) <= most_count_change * std::min(now, before) ||
+        if (std::abs(now - before) <= allowed * std::min(now, before) ||
             has_short_axis(smaller.grid, kind)) {
             continue;
         }
@@ -101,15 +130,16 @@ void check_counts(const Recording& smaller, const Recording& largest) {
 
 } // namespace
 
-Scaling::Scaling(std::span<const Recording* const> recordings, const Grid& grid) {
+Scaling::Scaling(std::span<const Recording* const> recordings, const Tiling& tiling) {
+    const Grid& grid = tiling.grid();
     const Recording& largest = *recordings.back();
     if (recordings.size() > 1 && grid.shape != largest.grid.shape) {
-        check_counts(*recordings[recordings.size() - 2], largest);
+        check_counts(*recordings[recordings.size() - 2], largest, grid);
     }
     double before = 0;
     double after = 0;
     for (const auto& [kind, totals] : largest.kinds) {
-        const KindScaling& scaling = kinds_[kind] = fit(recordings, kind, grid);
+        const KindScaling& scaling = kinds_[kind] = fit(recordings, kind, tiling);
         const double bytes =
             kind.operation ? 0 : size_between(totals, 0, 1) * static_cast<double>(totals.calls);
         before += bytes;
@@ -122,7 +152,8 @@ Scaling::Scaling(std::span<const Recording* const> recordings, const Grid& grid)
 // Messages are matched between recordings by their rank in size, so the order of calls and small
 // differences in their number do not matter.
 Scaling::KindScaling Scaling::fit(std::span<const Recording* const> recordings,
-                                  const TrafficKind& kind, const Grid& grid) {
+                                  const TrafficKind& kind, const Tiling& tiling) {
+    const Grid& grid = tiling.grid();
     const Recording& largest = *recordings.back();
     // A message is as large as the face that it crosses, if the recordings vary that.
     const bool is_face =
@@ -147,24 +178,23 @@ Scaling::KindScaling Scaling::fit(std::span<const Recording* const> recordings,
     if (std::abs(size_between(*measured[1].second, 0, 1) - mean) <= least_size_change * mean) {
         return {};
     }
-    std::map<int, std::uint64_t> calls_up_to;
-    std::uint64_t calls = 0;
-    for (const auto& [size, count] : totals.sizes) {
-        calls_up_to[size_class_of(size)] = calls += count;
-    }
     // A block of an alltoall shrinks twice over, with the data and with the members.
     const int most_power = 2 * static_cast<int>(grid.shape.size());
+    // The law is for the mean over all ranks, and copies of the interior have changed that already.
+    const double of_copies = kind.operation ? 0 : mean_among_copies(largest, tiling, kind);
+    const double correction = of_copies > 0 ? mean / of_copies : 1;
     KindScaling scaling{0};
     double from = 0;
-    for (const auto& [size_class, up_to] : calls_up_to) {
-        const double to = static_cast<double>(up_to) / static_cast<double>(calls);
+    for (const auto& [size_class, up_to] : size_classes_of(totals)) {
+        const double to = static_cast<double>(up_to) / static_cast<double>(totals.calls);
         std::vector<Measurement> sizes;
         sizes.reserve(measured.size());
         for (const auto& [width, each] : measured) {
             sizes.push_back({width, size_between(*each, from, to)});
         }
-        const double factor = scaling.by_size_class[size_class] =
+        const double factor =
             growth_by_law(sizes, width_across(grid, along), -most_power / 2, most_power);
+        scaling.by_size_class[size_class] = factor == 1 ? 1 : factor * correction;
         scaling.overall += mean > 0 ? factor * sizes.front().value * (to - from) / mean : 0;
         from = to;
     }
@@ -215,12 +245,17 @@ double Scaling::factor(const TrafficKind& kind, ByteCount bytes) const {
     if (scaling == kinds_.end()) {
         return 1;
     }
-    const auto own = scaling->second.by_size_class.find(size_class_of(bytes));
+    const auto own = scaling->second.by_size_class.lower_bound(bytes);
     return own != scaling->second.by_size_class.end() ? own->second : scaling->second.overall;
 }
 
 double Scaling::factor(const TrafficKind& kind) const {
     return kinds_.at(kind).overall;
+}
+
+double steps_beyond(const Grid& smaller, const Grid& largest, const Grid& target) {
+    const auto log_of = [](const Grid& grid) { return std::log(grid.ranks()); };
+    return std::max((log_of(target) - log_of(largest)) / (log_of(largest) - log_of(smaller)), 1.0);
 }
 
 ByteCount scaled(ByteCount size, double factor, ByteCount unit) {

@@ -1,7 +1,7 @@
 // The factors from the largest recording's sizes and bursts to those on a larger grid.
 #pragma once
 
-#include "traces/transform/extrapolation/recording.hpp"
+#include "traces/transform/extrapolation/tiling.hpp"
 
 namespace vtime::extrapolating {
 
@@ -9,7 +9,7 @@ class Scaling {
 public:
     // `recordings` are in ascending size. Throws InputError if their counts of calls differ by
     // much, since only sizes and times can be scaled.
-    Scaling(std::span<const Recording* const> recordings, const Grid& grid);
+    Scaling(std::span<const Recording* const> recordings, const Tiling& tiling);
 
     // For a message or a collective of that size.
     [[nodiscard]] double factor(const TrafficKind& kind, ByteCount bytes) const;
@@ -26,11 +26,11 @@ public:
 private:
     struct KindScaling {
         double overall = 1;
-        std::map<int, double> by_size_class{};
+        std::map<ByteCount, double> by_size_class{}; // by its largest size
     };
 
     static KindScaling fit(std::span<const Recording* const> recordings, const TrafficKind& kind,
-                           const Grid& grid);
+                           const Tiling& tiling);
     void fit_bursts(std::span<const Recording* const> recordings, const Grid& grid);
 
     std::map<TrafficKind, KindScaling> kinds_;
@@ -38,6 +38,9 @@ private:
     std::optional<double> message_growth_;
     double compute_growth_ = 1;
 };
+
+// How many steps like that from `smaller` to `largest` lead on to `target`, and at least one.
+double steps_beyond(const Grid& smaller, const Grid& largest, const Grid& target);
 
 // In whole units, and at least one unless it was empty.
 ByteCount scaled(ByteCount size, double factor, ByteCount unit = 1);

@@ -8,6 +8,7 @@ namespace {
 
 // Rounded sizes can make a term that is absent come out a little below zero.
 constexpr double least_coefficient = -0.02;
+constexpr double least_fading_coefficient = -0.25;
 
 // Here widths and values are relative to the first measurement, so the coefficients sum to 1.
 // Divided by the lowest power, a law is a polynomial in the width.
@@ -24,7 +25,7 @@ struct ThreePowers {
     [[nodiscard]] double least() const { return std::min({low, middle, high}); }
     [[nodiscard]] double at(double width) const {
         return std::pow(width, lowest) *
-               (std::max(low, 0.0) + width * (std::max(middle, 0.0) + width * std::max(high, 0.0)));
+               std::max(std::max(low, 0.0) + width * (middle + width * high), 0.0);
     }
 
     int lowest;
@@ -52,12 +53,18 @@ double growth_by_law(std::span<const Measurement> measurements, double width, in
     const auto lowest = static_cast<int>(std::floor(power));
     if (measurements.size() > 2) {
         const Measurement third = relative(measurements[2]);
+        const ThreePowers upper{second, third, lowest};
         // A size that shrinks has no part that grows.
         const ThreePowers best = std::ranges::max(
-            {ThreePowers{second, third, lowest}, {second, third, lowest == 0 ? 0 : lowest - 1}}, {},
-            &ThreePowers::least);
+            {upper, {second, third, lowest == 0 ? 0 : lowest - 1}}, {}, &ThreePowers::least);
         if (best.least() >= least_coefficient) {
             return best.at(width);
+        }
+        // Ranks at an edge have less than the others, which gives small negative terms that fade.
+        for (const ThreePowers& law : {upper, {second, third, lowest + 1}}) {
+            if (law.low >= 0 && law.least() >= least_fading_coefficient && width <= 1) {
+                return law.at(width);
+            }
         }
     }
     return std::pow(width, lowest) * (1 + slope_to(second, lowest) * (width - 1));

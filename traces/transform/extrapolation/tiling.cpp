@@ -223,6 +223,18 @@ Position Tiling::first_copy_of(const Position& original) const {
     return copy;
 }
 
+std::size_t Tiling::copies_of(const Position& original) const {
+    std::int32_t copies = 1;
+    for (std::size_t axis = 0; axis < axes_.size(); ++axis) {
+        const auto [edge, tile] = axes_[axis];
+        const std::int32_t tiled = tile + grid_.shape[axis] - recording_.grid.shape[axis];
+        if (const std::int32_t place = original[axis] - edge; place >= 0 && place < tile) {
+            copies *= (tiled - place + tile - 1) / tile;
+        }
+    }
+    return static_cast<std::size_t>(copies);
+}
+
 std::optional<CallTraffic> Tiling::mismatch(std::uint64_t Signature::*hash) const {
     const Grid& small = recording_.grid;
     // Further from the ends, the tiles only repeat.

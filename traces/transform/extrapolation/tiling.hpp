@@ -24,6 +24,7 @@ public:
     [[nodiscard]] Position original_of(const Position& position) const;
     // The copy that stands for a recorded rank: it is a root if that was, and keeps its bursts.
     [[nodiscard]] Position first_copy_of(const Position& original) const;
+    [[nodiscard]] std::size_t copies_of(const Position& original) const;
 
     // If tags depend on the rank, messages are matched by their order alone.
     [[nodiscard]] bool drops_tags() const { return drops_tags_; }
