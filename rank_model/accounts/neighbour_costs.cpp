@@ -12,7 +12,7 @@ std::string cost_text(Instant time, Instant alone) {
     if (time == alone) {
         return "no longer than alone";
     }
-    return fmt::format("{:+.1f}% against {} alone",
+    return fmt::format("{:+.2f}% against {} alone",
                        100 * to_seconds(time - alone) / to_seconds(alone),
                        format_seconds(to_seconds(alone)));
 }
