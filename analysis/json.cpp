@@ -144,6 +144,12 @@ Json json_of(const Study& study) {
         json["categories"].push_back(
             {{"name", legible(name)}, {"times", json_of(times, Activity::compute)}});
     }
+    json["scaling"] = Json::array();
+    for (const auto& [ranks, timing] : study.scaling) {
+        json["scaling"].push_back({{"ranks", ranks},
+                                   {"seconds", to_seconds(timing.time)},
+                                   {"range", range_json(timing.range)}});
+    }
     const RankRows& rows = study.pictures.matrix.rows;
     for (std::size_t row = 0; row < rows.count; ++row) {
         ActivityTimes mean;

@@ -2,6 +2,7 @@
 #include "analysis/json.hpp"
 #include "analysis/sweep/plot.hpp"
 #include "analysis/sweep/tables.hpp"
+#include "support/file_descriptor.hpp"
 #include "support/input_error.hpp"
 #include "support/output_file.hpp"
 #include "tools/commands.hpp"
@@ -13,6 +14,8 @@
 #include <fmt/core.h>
 
 #include <cmath>
+#include <fstream>
+#include <mutex>
 #include <set>
 
 namespace vtime {
@@ -77,6 +80,36 @@ Sweep plan_sweep(const SweepArguments& arguments, const TraceInfo& trace) {
     return sweep;
 }
 
+// Each point goes to the file `partial` as it ends, so a sweep that is stopped loses none.
+void run_keeping_points(Sweep& sweep, const Trace& trace, std::size_t jobs,
+                        const std::string& partial) {
+    std::mutex mutex;
+    std::ofstream file;
+    sweep.run(trace, workers_with_bar(jobs), [&](const SweepPoint& point) {
+        if (partial.empty()) {
+            return;
+        }
+        const std::scoped_lock lock{mutex};
+        if (!file.is_open()) {
+            file.open(partial);
+            file << partial_csv_heading(sweep);
+        }
+        check_errno((file << partial_csv_row(point) << std::flush).good(),
+                    "cannot write the finished points");
+    });
+}
+
+// Empty unless the results go to a plain file.
+std::string partial_file_of(const SweepArguments& arguments) {
+    for (const std::string& output : {arguments.csv, arguments.json, arguments.plot}) {
+        const std::filesystem::file_status status = std::filesystem::symlink_status(output);
+        if (!output.empty() && (!exists(status) || is_regular_file(status))) {
+            return output + ".partial";
+        }
+    }
+    return {};
+}
+
 void run_sweep(const SweepArguments& arguments) {
     if (arguments.variations.empty() && arguments.searches.empty() &&
         arguments.replay.platforms.size() < 2) {
@@ -89,9 +122,10 @@ void run_sweep(const SweepArguments& arguments) {
     for (const SweepPoint& point : sweep.points) {
         plans.push_back(point.plan);
     }
-    check_outputs({arguments.csv, arguments.json, arguments.plot},
+    const std::string partial = partial_file_of(arguments);
+    check_outputs({arguments.csv, arguments.json, arguments.plot, partial},
                   inputs_of(arguments.replay, trace->info(), plans));
-    sweep.run(*trace, workers_with_bar(arguments.jobs));
+    run_keeping_points(sweep, *trace, arguments.jobs, partial);
     for (const std::string& caveat : sweep.caveats()) {
         fmt::print(stderr, "vtime: caveat     {}\n", caveat);
     }
@@ -103,6 +137,7 @@ void run_sweep(const SweepArguments& arguments) {
             write_file(path, text_of(sweep), "output");
         }
     }
+    remove_old_result(partial);
 }
 
 } // namespace

@@ -72,6 +72,8 @@ public:
     [[nodiscard]] virtual std::unique_ptr<Trace> with_ranks(std::size_t /*ranks*/) const {
         throw InputError{"only a trace from vtime extrapolate can change its number of ranks"};
     }
+    // Some that with_ranks() takes, from the recorded one to below its own.
+    [[nodiscard]] virtual std::vector<std::size_t> smaller_sizes() const { return {}; }
     [[nodiscard]] virtual const SelfCheck* self_check() const { return nullptr; }
 };
 

@@ -63,6 +63,28 @@ std::string tolerance_sentence(const Study& study) {
             : "a millionth of the bandwidth");
 }
 
+void add_scaling(const Trace& trace, std::span<const ReplayPlan> plans, std::span<Study> studies,
+                 const Workers& workers) {
+    const std::vector<std::size_t> sizes = trace.smaller_sizes();
+    std::vector<Timing> timings(plans.size() * sizes.size());
+    workers.run(timings.size(), "scaling", [&](std::size_t task, const PartDone& progress) {
+        ReplayPlan plan = plans[task / sizes.size()];
+        plan.ranks = sizes[task % sizes.size()];
+        // Slow nodes and changed links may be named that a smaller machine would lack.
+        if (NetworkSpec& network = plan.platform.network;
+            !network.nodes &&
+            !(plan.platform.link.empty() && plan.platform.node.slowdowns.empty())) {
+            network.nodes = studies[task / sizes.size()].map.outline.nodes();
+        }
+        timings[task] = timing_of(replay(trace, plan, nullptr, progress));
+    });
+    for (std::size_t task = 0; task < timings.size(); ++task) {
+        Study& study = studies[task / sizes.size()];
+        study.scaling.emplace(sizes[task % sizes.size()], timings[task]);
+        study.scaling.emplace(trace.info().ranks, timing_of(study.summary));
+    }
+}
+
 } // namespace
 
 std::vector<Study> make_studies(const Trace& trace, std::span<const ReplayPlan> plans,
@@ -113,6 +135,7 @@ std::vector<Study> make_studies(const Trace& trace, std::span<const ReplayPlan> 
         study.curves.push_back(curves[index]);
         add_caveats(study.summary.caveats, curves[index].caveats);
     }
+    add_scaling(trace, plans, studies, workers);
     return studies;
 }
 

@@ -21,8 +21,9 @@ struct Study {
     Diagnosis diagnosis;
     Pictures pictures;
     NetworkMap map;
-    Duration longest_latency{}; // between two of the job's nodes
-    std::vector<Curve> curves;  // by Axis
+    Duration longest_latency{};              // between two of the job's nodes
+    std::vector<Curve> curves;               // by Axis
+    std::map<std::size_t, Timing> scaling{}; // by ranks; empty unless the trace is extrapolated
 
     [[nodiscard]] double seconds() const { return to_seconds(diagnosis.critical_path.end()); }
 };

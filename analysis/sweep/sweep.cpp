@@ -107,7 +107,8 @@ Tolerance tolerance_of(const Curve& curve, double percent) {
             curve.uses_links};
 }
 
-void Sweep::run(const Trace& trace, const Workers& workers) {
+void Sweep::run(const Trace& trace, const Workers& workers,
+                const std::function<void(const SweepPoint&)>& replayed) {
     workers.run(points.size(), "checking", [&](std::size_t index, const PartDone&) {
         try {
             const ReplayPlan& plan = points[index].plan;
@@ -136,6 +137,7 @@ void Sweep::run(const Trace& trace, const Workers& workers) {
         } catch (const std::runtime_error& error) {
             throw InputError{fmt::format("{}: {}", description_of(point), error.what())};
         }
+        replayed(point);
     });
     comparison = {std::move(contenders)};
     if (varies_assumptions) {

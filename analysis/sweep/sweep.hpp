@@ -62,8 +62,10 @@ struct Sweep {
     Comparison comparison{}; // of the points
 
     // Fills in the points and the comparison. First throws InputError if a platform cannot hold the
-    // trace's ranks.
-    void run(const Trace& trace, const Workers& workers);
+    // trace's ranks. `replayed` gets each point once it has its time, from any thread.
+    void run(
+        const Trace& trace, const Workers& workers,
+        const std::function<void(const SweepPoint&)>& replayed = [](const SweepPoint&) {});
 
     // Each once.
     [[nodiscard]] std::vector<std::string> caveats() const;

@@ -154,20 +154,33 @@ std::string csv_cell(const std::string& text) {
     return quoted + '"';
 }
 
-Cells csv_headings(const Sweep& sweep) {
+std::string csv_line(const Cells& cells) {
+    std::string line;
+    for (const std::string& cell : cells) {
+        line += csv_cell(cell) + (&cell == &cells.back() ? '\n' : ',');
+    }
+    return line;
+}
+
+Cells figure_headings(std::span<const Tolerance> tolerances) {
     Cells headings{"predicted_seconds"};
     for (const std::string_view cost : cost_names) {
         headings.push_back(fmt::format("path_{}_seconds", cost));
     }
     headings.emplace_back("bottleneck");
-    for (const Tolerance& tolerance : sweep.points.front().tolerances) {
+    for (const Tolerance& tolerance : tolerances) {
         headings.push_back(fmt::format(
             "{}_within_{}_percent",
             tolerance.axis == Axis::latency ? "latency_seconds" : "bandwidth_bytes_per_second",
             tolerance.percent));
     }
-    headings.insert(headings.end(), {"predicted_low_seconds", "predicted_high_seconds", "vs_best",
-                                     "vs_best_low", "vs_best_high", "place", "margin",
+    headings.insert(headings.end(), {"predicted_low_seconds", "predicted_high_seconds"});
+    return headings;
+}
+
+Cells csv_headings(const Sweep& sweep) {
+    Cells headings = figure_headings(sweep.points.front().tolerances);
+    headings.insert(headings.end(), {"vs_best", "vs_best_low", "vs_best_high", "place", "margin",
                                      "uses_network", "known_error", "lead_rests_on"});
     return headings;
 }
@@ -242,11 +255,23 @@ std::string sweep_csv(const Sweep& sweep) {
         if (index > 0) {
             std::ranges::move(csv_standing(sweep.comparison, index - 1), std::back_inserter(row));
         }
-        for (const std::string& cell : row) {
-            text += csv_cell(cell) + (&cell == &row.back() ? '\n' : ',');
-        }
+        text += csv_line(row);
     }
     return text;
+}
+
+std::string partial_csv_heading(const Sweep& sweep) {
+    Cells cells{"platform"};
+    std::ranges::transform(sweep.variations, std::back_inserter(cells), &Variation::key);
+    std::ranges::move(figure_headings({}), std::back_inserter(cells));
+    return csv_line(cells);
+}
+
+std::string partial_csv_row(const SweepPoint& point) {
+    Cells cells{point.platform};
+    cells.insert(cells.end(), point.values.begin(), point.values.end());
+    std::ranges::move(csv_figures(point), std::back_inserter(cells));
+    return csv_line(cells);
 }
 
 } // namespace vtime

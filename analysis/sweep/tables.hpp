@@ -12,4 +12,8 @@ std::string sweep_text(const Sweep& sweep);
 // starts with an apostrophe.
 std::string sweep_csv(const Sweep& sweep);
 
+// Lines like those, for a sweep that is still running: with only what needs no other point.
+std::string partial_csv_heading(const Sweep& sweep);
+std::string partial_csv_row(const SweepPoint& point);
+
 } // namespace vtime

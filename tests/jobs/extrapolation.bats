@@ -63,7 +63,6 @@ extends_exactly() {
     limited vtime extrapolate small --ranks 36 --output extended
     limited vtime sweep million --compute off --platform "$EXAMPLE" --vary ranks=16,36 --json sweep.json
     [[ $(jq '.points[1].predicted_seconds' sweep.json) == "$(figures extended | jq ".[0]")" ]]
-    limited vtime report extended --output page.html
     limited vtime export extended --format perfetto --output timeline.json
     refuses 'it is extrapolated' vtime merge extended small --output merged
     refuses 'holds a trace already' vtime extrapolate small --ranks 16 --output extended
@@ -71,4 +70,25 @@ extends_exactly() {
     touch extended/notes
     limited vtime record --output extended --overwrite -- -np 1 "$PROGRAMS/gridded" halos
     [[ $(cd extended && echo *) == "notes rank-0.vtime trace.json" ]]
+}
+
+@test "a report draws the scaling curve, with the times of recordings at those sizes" {
+    record_as small 9 "$PROGRAMS/gridded" halos
+    record_as middle 16 "$PROGRAMS/gridded" halos
+    limited vtime extrapolate small --ranks 36 --output extended
+    limited vtime report extended --platform "$EXAMPLE" --compute off --output page.html
+    browse page.html 'document.body.textContent = JSON.stringify(Chart.getChart("scaling-chart").data.datasets[0].data)' |
+        grep -o '<body[^>]*>\[.*\]' | cut -d'>' -f2 >curve.json
+    jq -e --argjson middle "$(figures middle)" 'map(.x) == [9, 16, 25, 36] and .[1].y == $middle[0]' curve.json
+}
+
+@test "a sweep that is killed keeps its finished points" {
+    record_as small 9 "$PROGRAMS/gridded" halos
+    limited vtime extrapolate small --ranks 16 --output extended
+    vtime sweep extended --platform "$EXAMPLE" --compute off --vary ranks=9,250000 --jobs 1 --csv sweep.csv 3>&- &
+    eventually grep '^example,9,' sweep.csv.partial
+    kill -KILL $!
+    [[ $(cut -d, -f3 sweep.csv.partial | xargs) == "predicted_seconds $(figures small | jq '.[0]')" && ! -e sweep.csv ]]
+    limited vtime sweep extended --vary ranks=9,16 --csv sweep.csv
+    [[ -e sweep.csv && ! -e sweep.csv.partial ]]
 }

@@ -141,7 +141,7 @@ TEST(KnownErrors, AreStatedByEveryPresetOfARealNetwork) {
     for (const Preset& preset : presets()) {
         const KnownError error = load_platform(std::string{preset.name}, "").known_error;
         EXPECT_EQ(error.against.has_value(), preset.name != "ideal") << preset.name;
-        EXPECT_EQ(error.pairs.has_value(), error.against.value_or("nothing") != "nothing")
+        EXPECT_EQ(error.pairs || error.collectives, error.against.value_or("nothing") != "nothing")
             << preset.name;
     }
 }

@@ -124,17 +124,21 @@ function drawRanges({ ctx, data, scales: { x, y } }) {
   ctx.restore();
 }
 
-/** @param {"latency"|"bandwidth"} name */
-function drawCurves(name) {
-  const axis = AXES[name];
+/**
+ * A line for each platform, of time against a logarithmic axis.
+ * @param {string} id
+ * @param {Pick<Axis, "title"|"text">} axis
+ * @param {(platform: Platform) => {x: number, y: number, range: Range, isOwn: boolean}[]} pointsOf
+ * @param {(scale: object) => void} chooseTicks
+ */
+function drawLines(id, axis, pointsOf, chooseTicks) {
   const datasets = report.platforms.map((platform, index) => {
-    const points = pointsToShow(platform[name]);
+    const points = pointsOf(platform);
     const colour = PLATFORM_COLOURS[index % PLATFORM_COLOURS.length];
     return {
       label: shortened(platform.name),
-      data: points.map(({ factor, seconds, range }) =>
-        ({ x: axis.at(platform, factor), y: seconds, range })),
-      pointRadius: points.map(({ factor }) => (factor === 1 ? 6 : 2)),
+      data: points,
+      pointRadius: points.map(({ isOwn }) => (isOwn ? 6 : 2)),
       borderColor: colour,
       backgroundColor: colour,
       borderWidth: 2,
@@ -144,12 +148,7 @@ function drawCurves(name) {
   });
   const label = ({ dataset, raw }) =>
     `${dataset.label}: ${rangeText(raw.range)} at ${axis.text(raw.x)}`;
-  const keepRoundTicks = (scale) => {
-    const digits = scale.max / scale.min > 1000 ? "1" : "13";
-    scale.ticks = scale.ticks.filter(({ value }) =>
-      new RegExp(`^[${digits}]\\.00e`).test(value.toExponential(2)));
-  };
-  drawChart(`${name}-chart`, {
+  drawChart(id, {
     type: "scatter",
     data: { datasets },
     plugins: [{ id: "ranges", beforeDatasetsDraw: drawRanges }],
@@ -161,7 +160,7 @@ function drawCurves(name) {
           type: "logarithmic",
           title: { display: true, text: axis.title },
           ticks: { callback: axis.text, maxRotation: 0 },
-          afterBuildTicks: keepRoundTicks,
+          afterBuildTicks: chooseTicks,
         },
         y: {
           beginAtZero: true,
@@ -172,6 +171,32 @@ function drawCurves(name) {
       },
     },
   });
+}
+
+function drawScaling() {
+  const sizes = report.platforms[0].scaling.map(({ ranks }) => ranks);
+  const text = (ranks) => counted(ranks, "rank");
+  byId("scaling").hidden = false;
+  drawLines("scaling-chart", { title: "Size of the job", text },
+    ({ scaling }) => scaling.map(({ ranks, seconds, range }) =>
+      ({ x: ranks, y: seconds, range, isOwn: ranks === report.ranks })),
+    (scale) => { scale.ticks = sizes.map((value) => ({ value })); });
+  fillTable("scaling-table", ["Platform", ...sizes.map(text)],
+    report.platforms.map(({ name, scaling }) => [name, ...scaling.map(({ range }) => rangeText(range))]));
+}
+
+/** @param {"latency"|"bandwidth"} name */
+function drawCurves(name) {
+  const axis = AXES[name];
+  const keepRoundTicks = (scale) => {
+    const digits = scale.max / scale.min > 1000 ? "1" : "13";
+    scale.ticks = scale.ticks.filter(({ value }) =>
+      new RegExp(`^[${digits}]\\.00e`).test(value.toExponential(2)));
+  };
+  drawLines(`${name}-chart`, axis,
+    (platform) => pointsToShow(platform[name]).map(({ factor, seconds, range }) =>
+      ({ x: axis.at(platform, factor), y: seconds, range, isOwn: factor === 1 })),
+    keepRoundTicks);
   fillTable(`${name}-limits`,
     [name === "latency" ? "Highest latency" : "Lowest bandwidth", "Now",
       ...report.platforms[0][name].limits.map(({ percent }) => `For +${percent}%`)],

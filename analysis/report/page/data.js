@@ -36,6 +36,7 @@
  * @property {Record<string, ?number>} efficiency
  * @property {Curve} latency
  * @property {Curve} bandwidth
+ * @property {{ranks: number, seconds: number, range: Range}[]} scaling Of an extrapolated trace.
  * @property {Times} mean
  * @property {Times[]} rows
  * @property {{name: string, times: Times}[]} categories

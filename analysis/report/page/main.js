@@ -106,6 +106,9 @@ if (report.comparison) {
   showComparison();
 }
 showTrust();
+if (report.platforms[0].scaling.length > 0) {
+  drawScaling();
+}
 drawCurves("latency");
 drawCurves("bandwidth");
 byId("matrix-measure").onchange = drawMatrix;

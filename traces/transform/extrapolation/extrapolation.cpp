@@ -89,6 +89,7 @@ public:
     }
 
     [[nodiscard]] std::unique_ptr<Trace> with_ranks(std::size_t ranks) const override;
+    [[nodiscard]] std::vector<std::size_t> smaller_sizes() const override;
     [[nodiscard]] const SelfCheck* self_check() const override { return &check_; }
 
     [[nodiscard]] const Recordings& recordings() const { return *recordings_; }
@@ -168,6 +169,26 @@ std::unique_ptr<Trace> ExtrapolatedTrace::with_ranks(std::size_t ranks) const {
     return std::make_unique<ExtrapolatedTrace>(
         recordings_,
         ranks == info_.ranks ? shape() : likely_shape(recordings_->list, ranks, grows()));
+}
+
+// Each axis goes the same part of its way, in the logarithm.
+std::vector<std::size_t> ExtrapolatedTrace::smaller_sizes() const {
+    std::vector<std::size_t> sizes;
+    for (const double part : {0.0, 0.25, 0.5, 0.75}) {
+        Grid grid = largest_.grid;
+        for (std::size_t axis = 0; axis < grid.shape.size(); ++axis) {
+            grid.shape[axis] = static_cast<std::int32_t>(
+                std::lround(std::pow(grid.shape[axis], 1 - part) * std::pow(shape()[axis], part)));
+        }
+        try {
+            if (grid.ranks() < info_.ranks && (sizes.empty() || grid.ranks() > sizes.back())) {
+                sizes.push_back(with_ranks(grid.ranks())->info().ranks);
+            }
+        } catch (const InputError&) {
+            continue; // that size would break a pattern
+        }
+    }
+    return sizes;
 }
 
 // Puts the folder's name before the cause.
