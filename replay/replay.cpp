@@ -140,8 +140,7 @@ private:
     replaying::OwnShares own_shares_;
 };
 
-// Each job's time with the others idle. This comes first, since background traffic would keep a
-// replay going whose job has deadlocked.
+// Each job's time with the others idle.
 std::vector<Instant> times_alone(const Trace& trace, const ReplayPlan& plan, RunOptions options) {
     std::vector<Instant> times;
     for (std::size_t job = 0; plan.neighbours.any() && job <= plan.neighbours.jobs.size(); ++job) {
@@ -165,6 +164,13 @@ Summary replay_all_readings(const Trace& trace, const ReplayPlan& plan, ReplayOb
                        .awaits_words = words.has_value(),
                        .progress = progress};
     const std::vector<Instant> alone = times_alone(trace, plan, options);
+    if (!alone.empty()) {
+        constexpr int most_slowdown = 50;
+        const Duration longest = std::ranges::max(alone).time_since_epoch();
+        options.patience = std::clamp<Duration>(longest, std::chrono::microseconds{200},
+                                                longest_run / most_slowdown) *
+                           most_slowdown;
+    }
     RunResult result = run_likeliest(trace, plan, options, observer);
     Summary& summary = result.summary;
     for (std::size_t job = 0; job < alone.size(); ++job) {

@@ -56,7 +56,7 @@ public:
                 players_[index_of(rank)].go_on();
             }
             if (others_) {
-                others_->check_end();
+                others_->check_end(running);
             }
             engine_.advance();
             check_memory(engine_, memory);

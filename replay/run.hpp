@@ -16,6 +16,9 @@ struct RunOptions {
     std::function<void(double)> progress{};
     // All others are idle. The predicted job is 0, and its neighbours follow.
     std::optional<std::size_t> only_job{};
+    // Background traffic would keep a replay going whose jobs have deadlocked. So that is refused
+    // once none of their ranks has gone on for so long.
+    Duration patience = longest_run;
 };
 
 struct RunResult {

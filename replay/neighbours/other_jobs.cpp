@@ -4,14 +4,16 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 namespace vtime::replaying {
 
 OtherJobs::OtherJobs(const Job& predicted, const SharedMachine& machine,
                      std::deque<Player>& players)
-    : plan_{predicted.plan}, machine_{machine}, players_{players} {
+    : predicted_{predicted}, plan_{predicted.plan}, machine_{machine}, players_{players} {
     for (const Neighbour& each : plan_.neighbours.jobs) {
         try {
-            add_job(predicted, each.trace->info(), [&](Rank rank, Rank first) {
+            add_job(each.trace->info(), [&](Rank rank, Rank first) {
                 return shifted(each.trace->read(id_at<Rank>(index_of(rank) - index_of(first))),
                                first);
             });
@@ -25,18 +27,18 @@ OtherJobs::OtherJobs(const Job& predicted, const SharedMachine& machine,
             predicted.engine.fabric(), id_at<Rank>(start_of_background()), background_trace_.ranks,
             plan_.platform.network.bandwidth, plan_.neighbours.background,
             plan_.platform.placement.seed.value_or(1)});
-        add_job(predicted, background_trace_,
+        add_job(background_trace_,
                 [this](Rank rank, Rank /*first*/) { return background_rank(*background_, rank); });
     }
 }
 
 // Each is read in the likeliest way, and with the bursts that it was recorded with.
-void OtherJobs::add_job(const Job& predicted, const TraceInfo& trace, const auto& read) {
+void OtherJobs::add_job(const TraceInfo& trace, const auto& read) {
     ReplayPlan& plan = plans_.emplace_back(plan_);
     plan.compute = plan_.compute == ComputeModel::off ? ComputeModel::off : trace.compute;
     const Rank first = id_at<Rank>(players_.size());
-    Job& job = jobs_.emplace_back(RunOptions{}, trace, plan, predicted.engine, first);
-    const bool runs = predicted.only_job.value_or(jobs_.size()) == jobs_.size();
+    Job& job = jobs_.emplace_back(RunOptions{}, trace, plan, predicted_.engine, first);
+    const bool runs = predicted_.only_job.value_or(jobs_.size()) == jobs_.size();
     for (std::size_t index = 0; index < trace.ranks; ++index) {
         const Rank rank = id_at<Rank>(players_.size());
         players_.emplace_back(job, rank, runs ? read(rank, first) : idle_rank());
@@ -47,12 +49,22 @@ std::size_t OtherJobs::start_of_background() const {
     return machine_.starts.at(1 + plan_.neighbours.jobs.size());
 }
 
-void OtherJobs::check_end() {
-    if (background_) {
-        while (ended_ < start_of_background() && players_[ended_].has_ended()) {
-            ++ended_;
-        }
-        background_->is_over = ended_ == start_of_background();
+void OtherJobs::check_end(std::span<const Rank> have_run) {
+    if (!background_) {
+        return;
+    }
+    const std::size_t others = start_of_background();
+    while (ended_ < others && players_[ended_].has_ended()) {
+        ++ended_;
+    }
+    background_->is_over = ended_ == others;
+    const Instant now = predicted_.engine.horizon();
+    if (std::ranges::any_of(have_run, [others](Rank rank) { return index_of(rank) < others; })) {
+        last_step_ = now;
+    } else if (!background_->is_over && now != never && now - last_step_ > predicted_.patience) {
+        throw InputError{fmt::format("no rank of a job has gone on for {}. That is a deadlock, or "
+                                     "the background traffic leaves it almost no bandwidth",
+                                     format_seconds(to_seconds(predicted_.patience)))};
     }
 }
 

@@ -2,6 +2,7 @@
 // takes 10 ms, and a rendezvous crosses its links of 50 us three times.
 #include "analysis/diagnosis/diagnoser.hpp"
 #include "platform_models/config/platform_file.hpp"
+#include "replay/run.hpp"
 #include "tests/unit/refusals.hpp"
 #include "tests/unit/scripted_trace.hpp"
 #include "traces/import/open_trace.hpp"
@@ -84,6 +85,10 @@ TEST_F(SharedTree, BackgroundTrafficTakesItsShareAndEndsWithTheJob) {
 TEST_F(SharedTree, ADeadlockIsReportedThoughTheBackgroundGoesOn) {
     const auto stuck = record({{receive(1)}, {receive(0)}});
     EXPECT_TRUE(refused_with("deadlock", [&] { replay_beside(*stuck, {.background = 0.3}); }));
+    const ReplayPlan plan{.platform = load_platform("default", ""),
+                          .neighbours = {.background = 0.3}};
+    EXPECT_TRUE(refused_with("has gone on for 10 ms",
+                             [&] { replaying::run_once(*stuck, plan, {.patience = 10ms}); }));
     EXPECT_TRUE(refused_with("need 4 nodes", [&] {
         replay_beside(*stuck, {{{"other", stuck}}}, ",network.nodes=3");
     }));
