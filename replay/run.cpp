@@ -10,8 +10,6 @@
 
 #include <fmt/core.h>
 
-#include <ranges>
-
 namespace vtime::replaying {
 namespace {
 
@@ -101,7 +99,8 @@ public:
                         .runs = std::max<std::size_t>(trace_.runs.size(), 1)};
         double compute = 0;
         double measured_once = 0;
-        for (Player& player : players_ | std::views::take(trace_.ranks)) {
+        for (std::size_t rank = 0; rank < trace_.ranks; ++rank) {
+            Player& player = players_[rank];
             compute += to_seconds(summary.ranks.emplace_back(player.account()).total.compute);
             measured_once += to_seconds(player.measured_once());
         }
@@ -128,8 +127,8 @@ private:
 
     [[nodiscard]] double part_done() const {
         std::uint64_t bytes = 0;
-        for (const Player& player : players_ | std::views::take(trace_.ranks)) {
-            bytes += player.reader().bytes_read();
+        for (std::size_t rank = 0; rank < trace_.ranks; ++rank) {
+            bytes += players_[rank].reader().bytes_read();
         }
         return static_cast<double>(bytes) /
                static_cast<double>(std::max<std::uint64_t>(trace_.bytes, 1));

@@ -12,7 +12,7 @@ void yield_to_chosen_algorithms(RunPlan& plan) {
     const bool has_fixed_rules =
         parameter >= 0 &&
         mca_base_var_get_value(parameter, &is_dynamic, nullptr, nullptr) == OPAL_SUCCESS &&
-        !*is_dynamic;
+        is_dynamic != nullptr && !*is_dynamic;
     if (plan.platform.mpi.collectives == Collectives::hierarchical && !has_fixed_rules) {
         warn("collectives are flat in this run, and not hierarchical as the platform says, since "
              "Open MPI's parameters choose their algorithms (coll_tuned_use_dynamic_rules, or coll "

@@ -117,7 +117,7 @@ TEST_F(Extrapolation, TheErrorOfItsOwnCheckWidensTheRange) {
 TEST_F(Extrapolation, CopiesOfTheInteriorDoNotAddToAFixedProblem) {
     const auto chain = [this](std::uint32_t ranks) {
         return record(ranks, [ranks](std::uint32_t rank) {
-            const ByteCount share = 720'000 / ranks * (rank == 0 ? 2 : 3);
+            const ByteCount share = ByteCount{720'000} / ranks * (rank == 0 ? 2 : 3);
             Script script;
             append(script, {receive(rank - 1)}, rank > 0 ? 1 : 0);
             append(script, {send(rank + 1, share)}, rank + 1 < ranks ? 1 : 0);

@@ -7,7 +7,6 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
-#include <ranges>
 
 namespace vtime::extrapolating {
 namespace {
@@ -34,6 +33,10 @@ std::map<ByteCount, std::uint64_t> size_classes_of(const KindTotals& totals) {
         calls_up_to[previous = size] = calls += count;
     }
     return calls_up_to;
+}
+
+std::vector<const Recording*> largest_first(std::span<const Recording* const> recordings) {
+    return {recordings.rbegin(), recordings.rend()};
 }
 
 // The geometric mean of a rank's share of each axis but those.
@@ -94,10 +97,12 @@ double calls_of_each(const Recording& recording, const TrafficKind& kind) {
 
 // On an axis that is too short, one rank is both neighbours and gets the messages of both.
 bool has_short_axis(const Grid& grid, const TrafficKind& kind) {
-    return !kind.operation &&
-           std::ranges::any_of(std::views::iota(0UL, grid.shape.size()), [&](std::size_t axis) {
-               return has_axis(kind.axes, axis) && !grid.can_grow(axis);
-           });
+    for (std::size_t axis = 0; axis < grid.shape.size() && !kind.operation; ++axis) {
+        if (has_axis(kind.axes, axis) && !grid.can_grow(axis)) {
+            return true;
+        }
+    }
+    return false;
 }
 
 void check_counts(const Recording& smaller, const Recording& largest, const Grid& grid) {
@@ -162,7 +167,7 @@ Scaling::KindScaling Scaling::fit(std::span<const Recording* const> recordings,
         width_across(recordings.front()->grid, kind.axes) != width_across(largest.grid, kind.axes);
     const AxisSet along = is_face ? kind.axes : AxisSet{};
     std::vector<std::pair<double, const KindTotals*>> measured;
-    for (const Recording* const each : std::views::reverse(recordings)) {
+    for (const Recording* const each : largest_first(recordings)) {
         const double width = width_across(each->grid, along);
         if (each->kinds.contains(kind) &&
             (measured.empty() || width > 1.001 * measured.back().first)) {
@@ -227,7 +232,7 @@ void Scaling::fit_bursts(std::span<const Recording* const> recordings, const Gri
     double after = 0;
     for (const auto& [call, totals] : largest.gaps.totals()) {
         std::vector<Measurement> all_declared;
-        for (const Recording* const each : std::views::reverse(recordings)) {
+        for (const Recording* const each : largest_first(recordings)) {
             all_declared.push_back(seconds_of(*each, 1, call));
         }
         const std::array ends{seconds_of(largest, 0, call),

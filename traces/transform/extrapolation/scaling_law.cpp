@@ -55,8 +55,8 @@ double growth_by_law(std::span<const Measurement> measurements, double width, in
         const Measurement third = relative(measurements[2]);
         const ThreePowers upper{second, third, lowest};
         // A size that shrinks has no part that grows.
-        const ThreePowers best = std::ranges::max(
-            {upper, {second, third, lowest == 0 ? 0 : lowest - 1}}, {}, &ThreePowers::least);
+        const ThreePowers lower{second, third, lowest == 0 ? 0 : lowest - 1};
+        const ThreePowers& best = lower.least() > upper.least() ? lower : upper;
         if (best.least() >= least_coefficient) {
             return best.at(width);
         }

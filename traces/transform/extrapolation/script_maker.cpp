@@ -73,7 +73,7 @@ private:
         }
     }
 
-    const Communicator& communicator(ContextId context) const {
+    [[nodiscard]] const Communicator& communicator(ContextId context) const {
         check(communicators_.contains(context));
         return communicators_.at(context);
     }
