@@ -153,7 +153,7 @@ is_slope() {
     cp -r "$SOURCE/examples" .
     sed -n 's/^    \$ //p' "$SOURCE/docs/tutorial.md" >commands
     [[ $(grep -c '^vtime ' commands) -ge 5 ]]
-    limited bash -ex commands >log
+    LIMIT=400 limited bash -ex commands >log
     grep -E 'the fastest|hardly matters' log
     [[ $(wc -l <three.csv) == 4 && -s melt.html && -s bandwidth.svg ]]
     mv melt.trace run.trace

@@ -4,15 +4,24 @@
 
 load helpers
 
+# undisturbed_on_star PROGRAM ARGUMENT...: as the job and as its neighbours, it takes its live time.
+undisturbed_on_star() {
+    recorded exact "" 4 "$PROGRAMS/$1" "${@:2}" >/dev/null
+    limited vtime replay trace --with trace --with trace@random --summary shared.json
+    jq -e --argjson live "$(jq .predicted_seconds summary.json)" \
+        '[.predicted_seconds, .neighbours.jobs[].predicted_seconds] == [$live, $live, $live]' shared.json
+}
+
 # bats test_tags=sanitized
+@test "a neighbour's communicators and background operations are its own" {
+    undisturbed_on_star gridded in_background
+}
+
 @test "on a star, a neighbour with every kind of call takes as long as it does by itself" {
-    for program in "collectives every_kind" "one_sided skewed_fences" "one_sided contended_lock" "random_program 300 3"; do
-        # shellcheck disable=SC2086 # a program and its arguments
-        recorded exact "" 4 "$PROGRAMS"/$program >/dev/null
-        limited vtime replay trace --with trace --with trace@random --summary shared.json
-        jq -e --argjson live "$(jq .predicted_seconds summary.json)" \
-            '[.predicted_seconds, .neighbours.jobs[].predicted_seconds] == [$live, $live, $live]' shared.json
-    done
+    undisturbed_on_star collectives every_kind
+    undisturbed_on_star one_sided skewed_fences
+    undisturbed_on_star one_sided contended_lock
+    undisturbed_on_star random_program 300 3
 }
 
 @test "background traffic slows a job on a tapered tree, by its seed, and the report says so" {
