@@ -77,6 +77,15 @@ inline constexpr Duration least_brief_gap = std::chrono::nanoseconds{500};
 inline constexpr Duration least_long_gap = std::chrono::microseconds{5};
 inline constexpr Duration longest_isolated_gap = std::chrono::microseconds{500};
 
+// Whether it may be waiting for a time. Timers around a few kernels are not.
+inline bool spins_on_clock(const Burst& burst) {
+    constexpr std::uint64_t least_quick_reads = 16;
+    constexpr std::uint64_t least_slow_reads = 256;
+    return burst.clock_reads >= least_quick_reads &&
+           (burst.clock_reads >= least_slow_reads || burst.sleep > Duration{} ||
+            burst.cpu / burst.clock_reads < least_long_gap);
+}
+
 struct Gaps {
     std::uint64_t count = 0;
     Duration busy{}; // their `cpu` and `added`

@@ -23,15 +23,6 @@ bool is_round(Duration length, Duration turn) {
 
 } // namespace
 
-// Timers around a few kernels are not.
-bool ClockSpins::is_spin(const event::Burst& burst) {
-    constexpr std::uint64_t least_quick_reads = 16;
-    constexpr std::uint64_t least_slow_reads = 256;
-    return burst.clock_reads >= least_quick_reads &&
-           (burst.clock_reads >= least_slow_reads || burst.sleep > Duration{} ||
-            burst.cpu / burst.clock_reads < event::least_long_gap);
-}
-
 Duration ClockSpins::length_of(const Spin& spin, Reading reading, const Doubts::At& doubt) {
     const Duration spun = spin.burst.last_reading - spin.burst.first_reading;
     const Duration rest = std::max(spin.recorded - spun, Duration{});

@@ -11,8 +11,6 @@ namespace vtime::replaying {
 // takes what its price says. If most of a rank's spins last a round time, it is the first.
 class ClockSpins {
 public:
-    static bool is_spin(const event::Burst& burst);
-
     struct Spin {
         const event::Burst& burst;
         Instant start;

@@ -164,7 +164,7 @@ Duration RankDoubts::length_of_spin(const ClockSpins::Spin& spin) {
 
 BurstPrices::Price RankDoubts::adjust(const event::Burst& burst, BurstPrices::Price price,
                                       Instant now) {
-    const bool is_spin = ClockSpins::is_spin(burst);
+    const bool is_spin = spins_on_clock(burst);
     if (is_spin) {
         price.length =
             length_of_spin({burst, now, recorded_length_of(burst, trace_.compute), price.length});
@@ -180,9 +180,9 @@ BurstPrices::Price RankDoubts::adjust(const event::Burst& burst, BurstPrices::Pr
 
 PricedPolls RankDoubts::adjust(const event::Polls& polls, PricedPolls priced, Instant now) {
     const Duration natural = length_of(priced);
-    const Duration length = take_slack(ClockSpins::is_spin(polls.between)
-                                           ? length_of_spin({polls.between, now, {}, natural})
-                                           : natural);
+    const Duration length =
+        take_slack(spins_on_clock(polls.between) ? length_of_spin({polls.between, now, {}, natural})
+                                                 : natural);
     if (length != natural && priced.cost > Duration{}) {
         priced.count = std::clamp<std::uint64_t>(length / priced.cost, 1, priced.count);
         priced.bursts.length =

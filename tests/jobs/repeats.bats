@@ -34,13 +34,13 @@ twice() {
         .predicted_range[0] < .predicted_seconds and .predicted_seconds < .predicted_range[1]'
 }
 
+# bats test_tags=sanitized
 @test "without measured bursts, a merged trace replays as its runs do" {
     twice recorded exact "" 4 "$PROGRAMS/collectives" every_kind
     replay_is_exact
     jq -e '.predicted_range == [.predicted_seconds, .predicted_seconds] and .caveats == []' replayed.json
 }
 
-# bats test_tags=sanitized
 @test "real runs that take other courses merge into the course of the first" {
     for program in "steered all" "random_program 300 3"; do
         read -ra words <<<"$program"

@@ -253,6 +253,15 @@ TEST_F(Merge, WorkThatDiffersFromRunToRunIsPointedOut) {
 }
 
 // The fixture has wildcards, loops of polls and of atomics, and their notes.
+TEST_F(Merge, ASpinOnTheClockKeepsTheLengthThatItsReadingsHave) {
+    const auto reading = [](Duration length) {
+        return Script{event::Burst{.cpu = length, .clock_reads = 20}, send(0, 1),
+                      event::Burst{.cpu = 100 * length, .clock_reads = 20}, send(0, 1)};
+    };
+    merge_scripts({reading(30us), reading(20us)});
+    EXPECT_EQ(lengths(), (Numbers{30, 2000}));
+}
+
 TEST_F(Merge, AllButTheBurstsIsCopied) {
     const auto replayed = [](const fs::path& folder) {
         const Summary summary =

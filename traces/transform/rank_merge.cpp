@@ -15,7 +15,7 @@ void add_measurement(Sample& estimate, Sample sample) {
     estimate.spread = std::min(estimate.spread.value_or(gap), gap);
 }
 
-void write_segment(EventCopier& copier, std::uint64_t events, std::span<const Sample> estimates) {
+void write_segment(EventCopier& copier, std::uint64_t events, std::span<Sample> estimates) {
     for (; events > 0; --events) {
         const Event& event = copier.read();
         const auto* const recorded = std::get_if<event::Burst>(&event);
@@ -23,7 +23,7 @@ void write_segment(EventCopier& copier, std::uint64_t events, std::span<const Sa
             copier.write(event);
             continue;
         }
-        const Sample& estimate = estimates.front();
+        Sample& estimate = estimates.front();
         estimates = estimates.subspan(1);
         event::Burst burst = *recorded;
         burst.cpu = estimate.cpu;
@@ -31,6 +31,11 @@ void write_segment(EventCopier& copier, std::uint64_t events, std::span<const Sa
         burst.counts = estimate.counts;
         burst.beyond_counts = estimate.beyond_counts;
         burst.spread = estimate.spread;
+        // A spin's length is set by its clock readings, which are the first run's.
+        if (spins_on_clock(burst) || spins_on_clock(*recorded)) {
+            burst = *recorded;
+            estimate = {burst.cpu, burst.sleep, burst.spread};
+        }
         copier.write(burst);
     }
 }
