@@ -1,4 +1,5 @@
 #include "hwcounters/scheduler_accounts.hpp"
+#include "support/file_descriptor.hpp"
 #include "vtime_config.h"
 
 #include <stdexcept>
@@ -19,7 +20,6 @@ namespace {
 // NOLINTNEXTLINE(*-avoid-c-arrays): its size is the file's
 alignas(8) constexpr unsigned char program[] = {
 #include "hwcounters/scheduler_accounts.bytes"
-#include "support/file_descriptor.hpp"
 };
 
 void set_pid_namespace(bpf_object* object) {

@@ -3,6 +3,7 @@
 #include "support/seeded.hpp"
 
 #include <algorithm>
+#include <utility>
 
 namespace vtime::replaying {
 namespace {

@@ -2,6 +2,8 @@
 
 #include "traces/transform/alignment.hpp"
 
+#include <algorithm>
+
 namespace vtime::merging {
 namespace {
 

@@ -4,8 +4,10 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <cmath>
 #include <deque>
+#include <utility>
 
 namespace vtime::extrapolating {
 namespace {
