@@ -125,7 +125,7 @@ bool Player::supplies_messages(const event::Collective& collective) {
     const Operation operation = collective.call.operation;
     const Contexts::Context& context = rank_.context(collective.context);
     const bool has_algorithms =
-        operation < Operation::neighbor_allgather && !context.membership.remote_members;
+        !is_among_neighbours(operation) && !context.membership.remote_members;
     if (!collective.has_messages && !has_algorithms) {
         rank_.refuse("lacks the messages of a collective");
     }

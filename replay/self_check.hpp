@@ -14,7 +14,7 @@ struct CheckResult {
 // Throws InputError if either cannot be replayed.
 CheckResult run_self_check(const SelfCheck& check, ReplayPlan plan);
 
-// "From 27 ranks, the recording on 64 comes out 1.2% too long, with 0.1% too few bytes."
+// "Predicted from 27 ranks, the recording on 64 ranks is off by +1.2% in time and ...".
 std::string check_text(const SelfCheck& check, const CheckResult& result);
 
 // Runs it, and puts its error into the range and a caveat.

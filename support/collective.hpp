@@ -63,6 +63,10 @@ constexpr std::string_view name_of(Operation operation) {
     return operation_names.at(static_cast<std::size_t>(operation));
 }
 
+constexpr bool is_among_neighbours(Operation operation) {
+    return operation >= Operation::neighbor_allgather;
+}
+
 // On an intercommunicator, the roots that the root's own side gives: MPI_ROOT and MPI_PROC_NULL.
 inline constexpr std::uint32_t root_is_self = 0xffffffff;
 inline constexpr std::uint32_t root_is_on_own_side = 0xfffffffe;

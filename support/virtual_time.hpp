@@ -32,6 +32,10 @@ inline Duration from_picoseconds(double picoseconds) {
                     static_cast<std::int64_t>(2 * (picoseconds - static_cast<double>(whole)))};
 }
 
+inline Duration multiplied_by(Duration time, double factor) {
+    return from_picoseconds(static_cast<double>(time.count()) * factor);
+}
+
 inline Duration from_seconds(double seconds) {
     return from_picoseconds(seconds * std::pico::den);
 }

@@ -2,6 +2,7 @@
 #include "replay/self_check.hpp"
 #include "support/input_error.hpp"
 #include "tools/commands.hpp"
+#include "tools/new_trace_options.hpp"
 #include "tools/output_files.hpp"
 #include "tools/replay_arguments.hpp"
 #include "traces/transform/extrapolation/extrapolation.hpp"
@@ -59,11 +60,7 @@ void add_extrapolate_command(CLI::App& app) {
         ->add_option("--grid", arguments->grid,
                      "The process grid that the program would choose (default: the likeliest)")
         ->type_name("AxBxC");
-    command->add_option("--output", arguments->output, "The folder to write the new trace to")
-        ->required()
-        ->check([](const std::string& name) { return name.empty() ? "it needs a name" : ""; })
-        ->type_name("FOLDER");
-    command->add_flag("--overwrite", arguments->overwrite, "Replace a trace that is there");
+    add_new_trace_options(*command, arguments->output, arguments->overwrite);
     command->footer(
         "Example:\n  vtime extrapolate 27.trace 64.trace --ranks 4096 --output 4096.trace");
     command->callback([arguments] { run_extrapolate(*arguments); });

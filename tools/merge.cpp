@@ -2,6 +2,7 @@
 #include "traces/transform/merge.hpp"
 
 #include "tools/commands.hpp"
+#include "tools/new_trace_options.hpp"
 #include "tools/output_files.hpp"
 #include "tools/progress_bar.hpp"
 
@@ -37,11 +38,7 @@ void add_merge_command(CLI::App& app) {
         ->required()
         ->expected(2, -1)
         ->type_name("");
-    command->add_option("--output", arguments->output, "The folder to write the merged trace to")
-        ->required()
-        ->check([](const std::string& name) { return name.empty() ? "it needs a name" : ""; })
-        ->type_name("FOLDER");
-    command->add_flag("--overwrite", arguments->overwrite, "Replace a trace that is there");
+    add_new_trace_options(*command, arguments->output, arguments->overwrite);
     command->footer("Example:\n  vtime merge a.trace b.trace c.trace --output run.trace");
     command->callback([arguments] {
         print_output(merge_text(merge_with_progress(*arguments)) +

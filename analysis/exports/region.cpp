@@ -21,8 +21,8 @@ Region::Role role_of(Operation operation) {
     case Operation::exscan:
         return Region::Role::other_collective;
     default:
-        return operation < Operation::neighbor_allgather ? Region::Role::all_to_all
-                                                         : Region::Role::other_collective;
+        return !is_among_neighbours(operation) ? Region::Role::all_to_all
+                                               : Region::Role::other_collective;
     }
 }
 

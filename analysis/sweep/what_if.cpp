@@ -16,8 +16,7 @@ constexpr double search_precision = 1.01;
 void multiply_latencies(Platform& platform, double factor) {
     // A latency must stay positive.
     const auto scale = [factor](Duration& latency) {
-        latency = std::max(from_picoseconds(static_cast<double>(latency.count()) * factor),
-                           std::min(latency, Duration{1}));
+        latency = std::max(multiplied_by(latency, factor), std::min(latency, Duration{1}));
     };
     NetworkSpec& network = platform.network;
     scale(network.latency);

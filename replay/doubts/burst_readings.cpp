@@ -3,13 +3,6 @@
 #include <bit>
 
 namespace vtime::replaying {
-namespace {
-
-void scale(Duration& time, double factor) {
-    time = from_picoseconds(static_cast<double>(time.count()) * factor);
-}
-
-} // namespace
 
 OwnShares own_shares_of(const Stalls& stalls) {
     OwnShares shares;
@@ -52,7 +45,7 @@ const Event& BurstReadings::read(const Event& event) {
         return event;
     }
     event::Burst& own = changed_.emplace<event::Burst>(*burst);
-    scale(own.cpu, next_stall_++->second);
+    own.cpu = multiplied_by(own.cpu, next_stall_++->second);
     return changed_;
 }
 
@@ -66,8 +59,8 @@ const Event& BurstReadings::read(const Event& event) {
             ? 1 + to_seconds(event::jitter_of(*burst.spread, length)) / to_seconds(length)
             : 1 / (1 + jitter_);
     event::Burst& read = changed_.emplace<event::Burst>(burst);
-    scale(read.cpu, factor);
-    scale(read.sleep, factor);
+    read.cpu = multiplied_by(read.cpu, factor);
+    read.sleep = multiplied_by(read.sleep, factor);
     return changed_;
 }
 

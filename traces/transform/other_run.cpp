@@ -23,7 +23,7 @@ Duration total_of(const std::vector<Sample>& bursts) {
 
 Sample scaled(Sample sample, double factor) {
     for (Duration* const time : {&sample.cpu, &sample.sleep}) {
-        *time = from_picoseconds(static_cast<double>(time->count()) * factor);
+        *time = multiplied_by(*time, factor);
     }
     sample.spread.reset();
     return sample;

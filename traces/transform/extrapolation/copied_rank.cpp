@@ -12,10 +12,6 @@
 namespace vtime::extrapolating {
 namespace {
 
-void multiply(Duration& time, double factor) {
-    time = from_picoseconds(static_cast<double>(time.count()) * factor);
-}
-
 class CopiedRank final : public RankReader {
 public:
     CopiedRank(const Recording& recording, const Tiling& tiling, const Scaling& scaling, Rank rank)
@@ -90,11 +86,11 @@ private:
         if (factors == ByGapPart<double>{1, 1}) {
             return;
         }
-        multiply(burst.cpu, factors[0]);
-        multiply(burst.added, factors[1]);
-        multiply(burst.beyond_counts, factors[0]);
+        burst.cpu = multiplied_by(burst.cpu, factors[0]);
+        burst.added = multiplied_by(burst.added, factors[1]);
+        burst.beyond_counts = multiplied_by(burst.beyond_counts, factors[0]);
         if (burst.spread) {
-            multiply(*burst.spread, factors[0]);
+            *burst.spread = multiplied_by(*burst.spread, factors[0]);
         }
         if (!burst.counts.empty()) {
             const std::span counts = reader_.list_of<long long>(burst.counts.size());

@@ -72,10 +72,6 @@ inline std::uint8_t call_kind_of(const Event& event) {
                : std::variant_size_v<Event> + index_of(collective->call.operation);
 }
 
-constexpr bool is_among_neighbours(Operation operation) {
-    return operation >= Operation::neighbor_allgather;
-}
-
 constexpr bool has_listed_alltoall(Operation operation) {
     return operation == Operation::alltoallv || operation == Operation::alltoallw;
 }
