@@ -52,8 +52,9 @@ on_one_core() {
 }
 
 # bats test_tags=sanitized
-@test "pthreads" {
-    passes on_one_core "" 1 "$PROGRAMS/threads" all
+@test "pthreads, also in a program that has the name of an OpenMP runtime" {
+    cp "$PROGRAMS/threads" libgomp
+    passes on_one_core "" 1 ./libgomp all
     run ! said 'not seen to wait'
 }
 
@@ -68,9 +69,4 @@ on_one_core() {
     said 'caveat +Ranks with threads slept'
     passes on_one_core "" 1 "$BATS_FILE_TMPDIR/gcc" dependent
     said 'caveat +OpenMP tasks or iterations that depend'
-}
-
-@test "a program is not taken for an OpenMP runtime by its name" {
-    cp "$PROGRAMS/threads" libgomp
-    passes on_one_core "" 1 ./libgomp all
 }
