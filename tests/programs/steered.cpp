@@ -3,6 +3,7 @@
 #include "tests/programs/harness.hpp"
 
 #include <array>
+#include <thread>
 #include <utility>
 
 namespace {
@@ -306,6 +307,9 @@ void flag_by_get() {
         MPI_Win_lock(MPI_LOCK_SHARED, rank - 1, 0, words.window);
         MPI_Get(&flag, 1, MPI_INT, rank - 1, 0, 1, MPI_INT, words.window);
         MPI_Win_unlock(rank - 1, words.window);
+        // Open MPI's own lock is not fair. A reader that gives up its core only inside MPI, with
+        // the lock held, starves a writer on the same core.
+        std::this_thread::yield();
     }
     work(2000);
     const int one = 1;
