@@ -101,7 +101,7 @@ template <auto signal, bool wakes_all> int signal_condition(pthread_cond_t* cond
             clock->catch_up_with(last_arrival_at(condition));
             clock->pay();
         }
-        note_condition(*clock, nullptr);
+        note_signal(*clock);
         const ThreadStamp now = clock->give();
         bool wakes = true;
         for_each_unwoken(condition, [&](Waiter& waiter) {

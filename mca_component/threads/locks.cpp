@@ -11,15 +11,20 @@ namespace {
 struct LockHistory {
     bool has_condition = false;
     Instant last_unlock;
+    // The first by the holder of the rank's clock, since so many threads had been created.
+    Instant first_signal;
+    std::uint64_t threads_before_signal = 0;
     ResourceSchedule holds;
 
     void clear() {
         has_condition = false;
-        last_unlock = {};
+        last_unlock = first_signal = {};
+        threads_before_signal = 0;
         holds.clear();
     }
 };
 AddressTable<LockHistory> lock_histories;
+std::atomic<std::uint64_t> threads_created{0};
 
 struct Hold {
     const void* lock = nullptr;
@@ -28,6 +33,7 @@ struct Hold {
 };
 thread_local std::array<Hold, 8> own_holds;
 thread_local const void* last_locked = nullptr;
+thread_local bool has_met_condition = false;
 
 // Null finds a free place.
 Hold* find_hold(const void* lock) {
@@ -61,6 +67,18 @@ const void* address_of(const volatile void* mutex) {
     return const_cast<const void*>(mutex); // NOLINT(cppcoreguidelines-pro-type-const-cast)
 }
 
+// A thread that starts late on the host finds its first work ready. On the modelled machine it
+// would have been waiting for the signal.
+void await_missed_signal(ThreadClock& clock, const void* mutex) {
+    if (has_met_condition || clock.is_holder() || clock.is_pooling()) {
+        return;
+    }
+    lock_histories.visit(mutex, [&clock](const LockHistory& history) {
+        has_met_condition = history.has_condition;
+        clock.delay(std::max(history.first_signal - clock.now().at, Duration{}));
+    });
+}
+
 template <auto lock, auto try_lock, class Mutex> int lock_mutex(Mutex* mutex) {
     ThreadClock* const thread = RankThreads::current();
     if (thread == nullptr) {
@@ -76,6 +94,7 @@ template <auto lock, auto try_lock, class Mutex> int lock_mutex(Mutex* mutex) {
     const ClockStop clock{thread};
     const int status = lock(mutex);
     if (clock && status == 0) {
+        await_missed_signal(*clock, address);
         note_locked(*clock, address);
         clock->owe(last_unlock_of(address));
     }
@@ -131,6 +150,7 @@ void book_hold(ThreadClock& clock, const void* lock, Instant start) {
 
 void note_condition(ThreadClock& clock, const void* mutex) {
     const void* const lock = mutex != nullptr ? mutex : last_locked;
+    has_met_condition = true;
     if (lock != nullptr) {
         MutexUse::of(lock).note(&clock, false);
         lock_histories.visit(lock, [&clock](LockHistory& history) {
@@ -138,6 +158,22 @@ void note_condition(ThreadClock& clock, const void* mutex) {
             history.last_unlock = std::max(history.last_unlock, clock.now().awake);
         });
     }
+}
+
+void note_signal(ThreadClock& clock) {
+    note_condition(clock, nullptr);
+    if (last_locked != nullptr && clock.is_holder()) {
+        lock_histories.visit(last_locked, [&clock](LockHistory& history) {
+            if (const std::uint64_t threads = threads_created;
+                std::exchange(history.threads_before_signal, threads) != threads) {
+                history.first_signal = clock.now().at;
+            }
+        });
+    }
+}
+
+void note_thread_creation() {
+    ++threads_created;
 }
 
 Instant last_unlock_of(const void* mutex) {

@@ -21,4 +21,8 @@ void book_hold(ThreadClock& clock, const void* lock, Instant start);
 void note_condition(ThreadClock& clock, const void* mutex);
 Instant last_unlock_of(const void* mutex);
 
+// The same at a signal or a broadcast. The first since a thread was created may be meant for it.
+void note_signal(ThreadClock& clock);
+void note_thread_creation();
+
 } // namespace vtime

@@ -1,6 +1,7 @@
 #include "mca_component/threads/threads.hpp"
 
 #include "mca_component/threads/entry_points.hpp"
+#include "mca_component/threads/locks.hpp"
 
 #include <dlfcn.h>
 
@@ -47,6 +48,7 @@ int create_thread(pthread_t* thread, const pthread_attr_t* attributes, void* (*f
             start->stamp = clock->give();
         }
     }
+    note_thread_creation();
     const int status = pthread_create(thread, attributes, run_thread, start.get());
     if (status == 0) {
         static_cast<void>(start.release()); // the thread frees it

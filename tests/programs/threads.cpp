@@ -118,6 +118,30 @@ void pool() {
     started.notify_all();
 }
 
+// On the host, the worker starts only when its work is ready, and so it never waits.
+void late_worker() {
+    std::mutex mutex;
+    std::condition_variable ready;
+    expect_units(3, [&] {
+        std::atomic<bool> may_start = false;
+        bool is_ready = false;
+        const std::jthread worker{[&] {
+            while (!may_start) {
+                std::this_thread::yield();
+            }
+            std::unique_lock lock{mutex};
+            ready.wait(lock, [&] { return is_ready; });
+            lock.unlock();
+            work(1);
+        }};
+        work(2);
+        const std::lock_guard lock{mutex};
+        is_ready = true;
+        ready.notify_one();
+        may_start = true;
+    });
+}
+
 // Four items through two stages.
 void pipeline() {
     sem_t items;
@@ -189,8 +213,8 @@ void waits_for_other_rank() {
 int main(int argc, char** argv) {
     if (argc > 1 && std::string_view{argv[1]} == "all") {
         return harness::run(argc, argv,
-                            {CASE(joins), CASE(barriers), CASE(mutexes), CASE(pool), CASE(pipeline),
-                             CASE(monitor)});
+                            {CASE(joins), CASE(barriers), CASE(mutexes), CASE(pool),
+                             CASE(late_worker), CASE(pipeline), CASE(monitor)});
     }
     return harness::run(argc, argv, {CASE(never_joined), CASE(future), CASE(waits_for_other_rank)});
 }
