@@ -125,19 +125,20 @@ Json json_of(const Study& study) {
     const Diagnosis& diagnosis = study.diagnosis;
     Json json = json_of(diagnosis);
     json.update({{"name", study.name},
-                 {"overrides", legible(study.summary.overrides)},
-                 {"nodes", study.summary.nodes},
+                 {"overrides", legible(study.plan->overrides)},
+                 {"nodes", study.outcome.nodes},
                  {"predicted_seconds", study.seconds()},
                  {"predicted_range", range_json(diagnosis.range)},
-                 {"whole", study.summary.is_whole},
-                 {"caveats", study.summary.caveats},
+                 {"whole", study.outcome.is_whole},
+                 {"caveats", study.outcome.caveats},
                  {"conclusion", json_of(conclusion_of(study))},
                  {"latency_seconds", to_seconds(study.longest_latency)},
-                 {"bytes_per_second", study.summary.platform.network.bandwidth.bytes_per_second},
+                 {"bytes_per_second", study.plan->platform.network.bandwidth.bytes_per_second},
                  {"latency", json_of(study.curves[index_of(Axis::latency)])},
                  {"bandwidth", json_of(study.curves[index_of(Axis::bandwidth)])},
                  {"mean", json_of(diagnosis.mean, Activity::compute)},
                  {"categories", Json::array()},
+                 {"timed_seconds", to_seconds(study.outcome.timed_end)},
                  {"slice_seconds", to_seconds(study.pictures.timeline.slice())},
                  {"network", network_json(study)}});
     for (const auto& [name, times] : diagnosis.categories) {
@@ -159,8 +160,7 @@ Json json_of(const Study& study) {
         }
         mean.divide(rows.ranks_in(row));
         json["rows"].push_back(json_of(mean, Activity::compute));
-        json["timeline"].push_back(
-            study.pictures.timeline.row_text(row, diagnosis.critical_path.end()));
+        json["timeline"].push_back(study.pictures.timeline.row_text(row, study.outcome.timed_end));
     }
     return json;
 }
@@ -225,7 +225,7 @@ std::string report_json(const std::string& trace_name, std::span<const Study> st
     Json json{
         {"vtime", PACKAGE_VERSION},
         {"trace", legible(trace_name)},
-        {"compute", studies.front().summary.compute},
+        {"compute", name_of(studies.front().plan->compute)},
         {"ranks", matrix.rows.ranks},
         {"ranks_per_row", matrix.rows.ranks_in_each},
         {"comparison", studies.size() > 1 ? json_of(comparison_of(studies, comparison)) : Json{}},
@@ -237,7 +237,7 @@ std::string report_json(const std::string& trace_name, std::span<const Study> st
         entry.update({{"place_text", place_text(comparison.standings[index])},
                       {"vs_best_text", ratio_text(comparison.standings[index])},
                       {"accuracy", known_error_text(*comparison.contenders[index].plan)},
-                      {"assumed_rows", assumed_rows_json(studies[index].summary.platform)}});
+                      {"assumed_rows", assumed_rows_json(studies[index].plan->platform)}});
         json["platforms"].push_back(std::move(entry));
     }
     // Else a name could end the script element that holds this.

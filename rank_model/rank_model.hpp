@@ -12,6 +12,7 @@
 namespace vtime {
 
 class RankModel;
+struct CollectiveStep;
 
 // How many of its requests a wait or a test needs.
 enum class WaitsFor : bool { all, any };
@@ -132,6 +133,8 @@ public:
     Task block(post::Until until, Instant deadline = never) {
         return block({until, completions_, deadline}, {});
     }
+    // Another model takes the steps in this one's place, and this only counts them.
+    Task wait_for_delegate(std::span<const CollectiveStep> steps);
     [[nodiscard]] Instant released_at() const { return released_at_; }
     // The newest request that was committed during the last block, if any.
     [[nodiscard]] RequestId last_committed() const { return last_committed_; }
@@ -155,6 +158,18 @@ public:
         ++completions_;
     }
     void hear(const notice::Released& release);
+    // It ignores those that only pace a sender.
+    void hear_any(const Notice& notice) {
+        if (const auto* matched = std::get_if<notice::Matched>(&notice)) {
+            hear(*matched);
+        } else if (const auto* completed = std::get_if<notice::Completed>(&notice)) {
+            hear(*completed);
+        } else if (const auto* release = std::get_if<notice::Released>(&notice)) {
+            hear(*release);
+        }
+    }
+    [[nodiscard]] std::uint64_t completions() const { return completions_; }
+    void prefetch_frame() const { prefetch_lines(blocked_.address(), 2); }
     void resume() { std::exchange(blocked_, {}).resume(); }
 
 private:

@@ -50,6 +50,8 @@ public:
     RequestState& operator[](RequestId id) { return requests_[id]; }
     const RequestState& operator[](RequestId id) const { return requests_[id]; }
 
+    void prefetch() const { requests_.prefetch_first(); }
+
     // A persistent request is started again and again.
     void start(RequestId id, RequestState::Kind kind) {
         requests_[id] = {.kind = kind};

@@ -20,16 +20,16 @@ public:
     RankModel& model() { return model_; }
     Timeline& timeline() { return timeline_; }
 
-    // After a notice::Released, and once the engine has returned, call RankModel::resume().
-    void hear(const Notice& notice) {
-        if (const auto* matched = std::get_if<notice::Matched>(&notice)) {
-            model_.hear(*matched);
-        } else if (const auto* completed = std::get_if<notice::Completed>(&notice)) {
-            model_.hear(*completed);
-        } else if (const auto* release = std::get_if<notice::Released>(&notice)) {
-            model_.hear(*release);
-        }
+    void prefetch_requests() const { requests_.prefetch(); }
+    // What it touches when it goes on.
+    void prefetch_parts() const {
+        prefetch_requests();
+        model_.prefetch_frame();
+        engine_.endpoint(rank()).prefetch_room_for_posts();
     }
+
+    // After a notice::Released, and once the engine has returned, call RankModel::resume().
+    void hear(const Notice& notice) { model_.hear_any(notice); }
 
 protected:
     void post(const Post::Action& action) override {

@@ -4,6 +4,8 @@
 // host blocks instead, so every task is complete by the time that its call returns.
 #pragma once
 
+#include "support/prefetch.hpp"
+
 #include <array>
 #include <coroutine>
 #include <memory>
@@ -19,14 +21,22 @@ public:
         Spare*& first = spare_.at(bytes / step);
         return first != nullptr ? std::exchange(first, first->next) : allocate(bytes);
     }
+    // A thread may be given more than it takes, so its lists have a limit.
     static void give_back(void* frame, std::size_t bytes) {
+        constexpr std::size_t most_spare = 4096;
         Spare*& first = spare_.at(bytes / step);
-        first = ::new (frame) Spare{first};
+        if (const std::size_t behind = first != nullptr ? first->behind + 1 : 0;
+            behind < most_spare) {
+            first = ::new (frame) Spare{first, behind};
+        } else {
+            ::operator delete(frame);
+        }
     }
 
 private:
     struct Spare {
         Spare* next;
+        std::size_t behind;
     };
     // The lists outlive this, since a program may call MPI from an exit handler.
     struct FreeAtExit {
@@ -94,6 +104,8 @@ public:
             handle_.destroy();
         }
     }
+
+    void prefetch_frame() const { prefetch_lines(handle_.address(), 4); }
 
     [[nodiscard]] bool await_ready() const { return handle_ ? handle_.done() : waiter_ == nullptr; }
     void await_suspend(std::coroutine_handle<> caller) const {

@@ -22,13 +22,17 @@ public:
         : rank_{rank}, context_{context}, first_slot_{first_slot} {}
 
     void before(const CollectiveStep& step, RequestId /*request*/) override {
-        if (!step.is_work()) {
+        if (!step.is_work() && rank_.job().shows_calls) {
             event_ = event_of(step);
             rank_.job().observer->begin(rank_.rank(), rank_.timeline().now(), event_);
         }
     }
 
     void after(const CollectiveStep& step) override {
+        rank_.end_waits();
+        if (!rank_.job().shows_calls) {
+            return;
+        }
         if (!step.is_work()) {
             rank_.job().observer->end(rank_.rank(), rank_.timeline().now(), event_);
         }
@@ -184,6 +188,7 @@ Task Player::skip_recorded_messages(bool keeps_arithmetic) {
             (!keeps_arithmetic && std::holds_alternative<event::Burst>(*event));
         if (depth == 0 || !(begins || ends || is_replaced)) {
             co_await play(*event);
+            rank_.end_waits();
         }
     }
 }

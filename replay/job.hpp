@@ -22,9 +22,11 @@ struct Job : RunOptions {
     const ReplayPlan& plan;
     Engine& engine;
     MemberRun world; // among the ranks of all jobs on the engine
+    bool shows_calls = observer != nullptr && observer->follows_calls();
     BurstPrices prices{trace, plan};
     Groups groups{engine.fabric(), engine.ranks(), plan.platform.mpi};
 
+    Event changed_burst{}; // a burst is played as soon as it is read, so the ranks share this
     std::uint64_t events = 0;
     std::uint64_t kept_choices = 0; // of wildcards, MPI_Waitany and the like
     bool splits_by_node = false;

@@ -48,6 +48,14 @@ void Player::go_on() {
     }
 }
 
+void Player::prefetch_parts() const {
+    prefetch_lines(reader_.get(), 8);
+    prefetch(std::span{slots_});
+    prefetch(std::span{awaited_});
+    life_.prefetch_frame();
+    rank_.prefetch_parts();
+}
+
 std::string Player::whereabouts() const {
     if (open_collectives_ == 0) {
         return reader_->position();
@@ -55,12 +63,28 @@ std::string Player::whereabouts() const {
     return fmt::format("{} ({})", name_of(outermost_), reader_->position());
 }
 
+[[gnu::noinline]] void Player::enter_next_step() {
+    const Job& job = rank_.job();
+    events_left_in_step_ = reader_->enter_next_step();
+    if (job.step_log != nullptr) {
+        const auto [step, repeats] =
+            job.step_log->enter_next_step(rank_.rank(), rank_.timeline(), ledger_);
+        if (job.observer != nullptr) {
+            job.observer->enter_step(rank_.rank(), step, repeats);
+        }
+    }
+}
+
 [[gnu::flatten]] const Event* Player::read() {
+    if (events_left_in_step_ == 0) {
+        enter_next_step();
+    }
+    --events_left_in_step_;
     const Event* const event = stops_short_ ? nullptr : reader_->next();
     stops_short_ = event == nullptr;
     ++rank_.job().events;
     word_accesses_ += event != nullptr && word_access_in(*event) != nullptr ? 1 : 0;
-    return event != nullptr && bursts_ ? &bursts_->read(*event) : event;
+    return event != nullptr && bursts_ ? &bursts_->read(*event, rank_.job().changed_burst) : event;
 }
 
 Task Player::live() {
@@ -75,6 +99,7 @@ Task Player::live() {
         const auto* const collective = std::get_if<event::Collective>(event);
         const bool supplies = collective != nullptr && supplies_messages(*collective);
         co_await play(*event);
+        rank_.end_waits();
         if (supplies) {
             co_await supply_messages(*collective);
         }
@@ -95,23 +120,27 @@ Task Player::play(const Event& event) {
         }
         return perform(each);
     };
-    ReplayObserver* const observer = rank_.job().observer;
-    if (observer == nullptr || std::holds_alternative<event::Burst>(event)) {
+    const Job& job = rank_.job();
+    if (job.shows_calls ? std::holds_alternative<event::Burst>(event)
+                        : !std::holds_alternative<event::OneSided>(event)) {
         return std::visit(start, event);
     }
-    observer->begin(rank_.rank(), rank_.timeline().now(), event);
-    Task call = std::visit(start, event);
-    if (!call.await_ready()) {
-        return finish_playing(std::move(call), event);
+    if (job.shows_calls) {
+        job.observer->begin(rank_.rank(), rank_.timeline().now(), event);
     }
-    call.await_resume();
-    observer->end(rank_.rank(), rank_.timeline().now(), event);
-    return {};
+    return finish_playing(std::visit(start, event), event);
 }
 
 Task Player::finish_playing(Task call, const Event& event) {
+    using Call = event::OneSided::Call;
     co_await call;
-    rank_.job().observer->end(rank_.rank(), rank_.timeline().now(), event);
+    const auto* const one_sided = std::get_if<event::OneSided>(&event);
+    rank_.end_waits(one_sided != nullptr &&
+                    (one_sided->call == Call::start || one_sided->call == Call::wait ||
+                     one_sided->call == Call::test));
+    if (rank_.job().shows_calls) {
+        rank_.job().observer->end(rank_.rank(), rank_.timeline().now(), event);
+    }
 }
 
 Player::Held& Player::held_in(Slot slot) {
@@ -199,6 +228,23 @@ Task Player::perform(const event::Wait& wait) {
         Held& held = held_in(slot);
         awaited_.push_back(wait.keeps_slots() ? held.request : std::exchange(held, {}).request);
     }
+    const bool is_plain = wait.kind == Kind::all && wait.background_ops.empty() &&
+                          wait.loop.empty() && !wait.others_pending && !wait.was_polled &&
+                          !wait.is_collective;
+    return is_plain ? wait_for_all_awaited() : wait_for_awaited(wait);
+}
+
+// Most waits are these. The others take a far larger frame, which every blocked rank would hold.
+Task Player::wait_for_all_awaited() {
+    const Awaited awaited{awaited_};
+    co_await model().wait_for_all(awaited);
+    for (const RequestId request : awaited_) {
+        model().free(request);
+    }
+}
+
+Task Player::wait_for_awaited(const event::Wait& wait) {
+    using Kind = event::Wait::Kind;
     const bool is_for_host = wait.kind == Kind::chosen && !wait.loop.empty();
     BackgroundOps::Named background_ops{rank_.background(), wait.background_ops};
     const Awaited awaited{awaited_, wait.background_ops.empty() ? nullptr : &background_ops,
@@ -322,6 +368,10 @@ Task Player::perform(const event::OneSided& call) {
 
 Task Player::perform(const event::Category& category) {
     ledger_.enter_category(category.name);
+    if (ReplayObserver* const observer = rank_.job().observer) {
+        rank_.end_waits();
+        observer->enter_category(rank_.rank(), category.name);
+    }
     return {};
 }
 

@@ -17,6 +17,11 @@ public:
     // From the start, or from a release, until the rank blocks or ends.
     void go_on();
 
+    // What hear() and go_on() will touch. Each reads what the one before it has asked for.
+    void prefetch_requests() const { rank_.prefetch_requests(); }
+    void prefetch_parts() const;
+    void prefetch_trace() const { reader_->prefetch(); }
+
     [[nodiscard]] bool has_ended() const { return is_started_ && life_.await_ready(); }
     [[nodiscard]] bool outruns_receivers() const { return rank_.outruns_receivers(); }
     [[nodiscard]] bool stops_short() const { return stops_short_; }
@@ -40,6 +45,7 @@ private:
     RankDoubts* doubts() { return rank_.doubts(); }
     Task live();
     const Event* read();
+    void enter_next_step();
     Task play(const Event& event);
     Task finish_playing(Task call, const Event& event);
 
@@ -62,6 +68,8 @@ private:
     Task perform(const event::SplitByNode& split);
     static Task perform(const event::Finish& finish);
 
+    Task wait_for_all_awaited();
+    Task wait_for_awaited(const event::Wait& wait);
     Task dispose_of(Held held, event::Style style, Slot slot);
     Held& held_in(Slot slot);
     void hold(Slot slot, Held held);
@@ -92,6 +100,7 @@ private:
     std::vector<RequestId> awaited_;
     std::map<ContextId, ReplayedWindow> windows_;
     std::uint64_t word_accesses_ = 0; // that have been read
+    std::uint64_t events_left_in_step_ = 0;
 
     std::size_t open_collectives_ = 0;
     Operation outermost_{};

@@ -1,195 +1,23 @@
 #include "replay/replay.hpp"
 
-#include "replay/run.hpp"
+#include "replay/sampling/sampled_replay.hpp"
 #include "replay/self_check.hpp"
-#include "support/input_error.hpp"
 
 namespace vtime {
 namespace {
 
-using replaying::Reading;
-using replaying::RunOptions;
-using replaying::RunResult;
-
-// Nothing if the ranks cannot all finish that way.
-std::optional<RunResult> try_run(const Trace& trace, const ReplayPlan& plan,
-                                 const RunOptions& options) {
-    try {
-        return run_once(trace, plan, options);
-    } catch (const replaying::ValueNeverComes&) {
-        return {};
-    } catch (const InputError&) {
-        return {};
-    }
-}
-
-// Waits for values can change the order in which ranks get a lock, and so come to a point that the
-// trace cannot go on from. Loops then keep their turns. An observer cannot start again, so it comes
-// in only when that is known.
-RunResult run_likeliest(const Trace& trace, const ReplayPlan& plan, RunOptions& options,
-                        ReplayObserver* observer) {
-    if (options.awaits_words) {
-        const std::optional<RunResult> result = try_run(trace, plan, options);
-        if (result && observer == nullptr) {
-            return *result;
-        }
-        options.awaits_words = result.has_value();
-    }
-    RunOptions observed = options;
-    observed.observer = observer;
-    return run_once(trace, plan, observed);
-}
-
-void widen(PredictedRange& range, const std::optional<RunResult>& other, Reading reading) {
-    if (!other) {
-        (reading == Reading::shortest ? range.low : range.high).reset();
-        return;
-    }
-    const PredictedRange more = other->summary.range();
-    range.low =
-        range.low && more.low ? std::optional{std::min(*range.low, *more.low)} : std::nullopt;
-    range.high =
-        range.high && more.high ? std::optional{std::max(*range.high, *more.high)} : std::nullopt;
-}
-
-// The further replays of a trace on one platform, which give the range around the likeliest.
-class OtherReadings {
-public:
-    // All must outlive it.
-    OtherReadings(const Trace& trace, const ReplayPlan& plan, const RunOptions& likeliest,
-                  RunResult& result)
-        : trace_{trace}, plan_{plan}, likeliest_{likeliest}, summary_{result.summary},
-          doubts_course_{result.needs_readings}, first_range_{summary_.range()} {}
-
-    void read_course() {
-        if (doubts_course_) {
-            read(Reading::shortest, {});
-            read(Reading::longest, {});
-        }
-        if (summary_.range().is_point()) {
-            summary_.doubts.clear();
-        }
-    }
-
-    void read_bursts(ReplayObserver* observer) {
-        const PredictedRange of_course = summary_.range();
-        const bool has_stalls = read_without_stalls(observer);
-        const bool has_spread = trace_.info().jitter > 0 && plan_.compute == ComputeModel::time;
-        if (has_spread || (has_stalls && doubts_course_)) {
-            read(Reading::shortest, {Reading::shortest, has_stalls ? &own_shares_ : nullptr});
-        }
-        if (has_spread) {
-            read(Reading::longest, {Reading::longest});
-        }
-        if (has_spread || has_stalls) {
-            summary_.range_of_doubts = of_course;
-        }
-    }
-
-private:
-    void read(Reading side, replaying::BurstReading bursts) {
-        RunOptions options = likeliest_;
-        options.reading = doubts_course_ ? side : Reading::likeliest;
-        options.bursts = bursts;
-        take(side, try_run(trace_, plan_, options));
-    }
-
-    void take(Reading side, const std::optional<RunResult>& other) {
-        widen(*summary_.replayed_range, other, side);
-        summary_.reading_ranges.resize(index_of(Reading::longest) + 1, first_range_);
-        if (!other) {
-            return;
-        }
-        summary_.reading_ranges[index_of(side)] = other->summary.range();
-        // With other bursts, messages may come in another order.
-        if (summary_.doubts.empty() && !other->summary.range().is_point()) {
-            summary_.doubts = other->summary.doubts;
-        }
-    }
-
-    // Returns whether they matter. Those that cannot are not worth a replay.
-    bool read_without_stalls(ReplayObserver* observer) {
-        const Instant predicted = summary_.predicted();
-        Stalls& stalls = summary_.stalls;
-        if (!stalls.matter(predicted)) {
-            return false;
-        }
-        own_shares_ = replaying::own_shares_of(stalls);
-        RunOptions options = likeliest_;
-        options.bursts.without_stalls = &own_shares_;
-        options.observer = observer != nullptr ? observer->observer_without_stalls() : nullptr;
-        const std::optional<RunResult> other = try_run(trace_, plan_, options);
-        if (other) {
-            stalls.cost = std::max(predicted - other->summary.predicted(), Duration{});
-            stalls.is_cost_exact = true;
-        }
-        if (!stalls.matter(predicted)) {
-            return false;
-        }
-        take(Reading::shortest, other);
-        summary_.caveats.push_back(stalls_caveat(stalls, predicted));
-        return true;
-    }
-
-    const Trace& trace_;
-    const ReplayPlan& plan_;
-    const RunOptions& likeliest_;
-    Summary& summary_;
-    bool doubts_course_;
-    PredictedRange first_range_;
-    replaying::OwnShares own_shares_;
-};
-
-// Each job's time with the others idle.
-std::vector<Instant> times_alone(const Trace& trace, const ReplayPlan& plan, RunOptions options) {
-    std::vector<Instant> times;
-    for (std::size_t job = 0; plan.neighbours.any() && job <= plan.neighbours.jobs.size(); ++job) {
-        options.only_job = job;
-        const Summary summary = run_likeliest(trace, plan, options, nullptr).summary;
-        if (!summary.is_whole) {
-            throw InputError{"with neighbours, every trace must be complete"};
-        }
-        times.push_back(job == 0 ? summary.predicted() : summary.neighbours->jobs[job - 1].time);
-    }
-    return times;
-}
-
-Summary replay_all_readings(const Trace& trace, const ReplayPlan& plan, ReplayObserver* observer,
-                            const std::function<void(double)>& progress) {
-    std::optional<replaying::WordIndex> words;
-    if (trace.info().fetches_words && !plan.is_on_recorded_platform) {
-        words.emplace(trace);
-    }
-    RunOptions options{.word_index = words ? &*words : nullptr,
-                       .awaits_words = words.has_value(),
-                       .progress = progress};
-    const std::vector<Instant> alone = times_alone(trace, plan, options);
-    if (!alone.empty()) {
-        constexpr int most_slowdown = 50;
-        const Duration longest = std::ranges::max(alone).time_since_epoch();
-        options.patience = std::clamp<Duration>(longest, std::chrono::microseconds{200},
-                                                longest_run / most_slowdown) *
-                           most_slowdown;
-    }
-    RunResult result = run_likeliest(trace, plan, options, observer);
-    Summary& summary = result.summary;
-    for (std::size_t job = 0; job < alone.size(); ++job) {
-        (job == 0 ? summary.neighbours->alone : summary.neighbours->jobs[job - 1].alone) =
-            alone[job];
-    }
-    summary.stalls = Stalls::among(summary.ranks, summary.predicted());
-    if (!plan.skips_other_readings) {
-        OtherReadings others{trace, plan, options, result};
-        others.read_course();
-        others.read_bursts(observer);
-        if (const SelfCheck* const check = trace.self_check()) {
-            add_self_check(summary, *check, plan);
-        }
+Summary replay_with_check(const Trace& trace, const ReplayPlan& plan,
+                          const replaying::RunOptions& options) {
+    std::optional<Summary> sampled = replay_sample(trace, plan, options);
+    Summary summary = sampled ? std::move(*sampled) : replay_readings(trace, plan, options);
+    if (const SelfCheck* const check = trace.self_check();
+        check != nullptr && !plan.skips_other_readings) {
+        add_self_check(summary, *check, plan);
     }
     for (const Doubt& doubt : summary.doubts) {
         summary.caveats.push_back(replaying::describe(doubt));
     }
-    return std::move(summary);
+    return summary;
 }
 
 } // namespace
@@ -204,8 +32,8 @@ Summary replay(const Trace& trace, const ReplayPlan& plan, ReplayObserver* obser
         in_doubt.emplace(plan).is_on_recorded_platform = false;
     }
     const std::unique_ptr<Trace> resized = plan.ranks ? trace.with_ranks(*plan.ranks) : nullptr;
-    Summary summary = replay_all_readings(resized ? *resized : trace, in_doubt ? *in_doubt : plan,
-                                          observer, progress);
+    Summary summary = replay_with_check(resized ? *resized : trace, in_doubt ? *in_doubt : plan,
+                                        {.observer = observer, .progress = progress});
     summary.host_seconds =
         std::chrono::duration<double>{std::chrono::steady_clock::now() - start}.count();
     return summary;

@@ -24,6 +24,15 @@ struct ReplayPlan {
     bool skips_other_readings = false;  // then only the predicted time is of use, not its range
     std::optional<std::size_t> ranks{}; // another size, for an extrapolated trace
     Neighbours neighbours{};
+    // About so many messages are timed of an extrapolated trace that has far more. Else all are.
+    std::optional<double> message_budget{};
+    std::size_t cores = 1; // of this host, that the replay may use
+};
+
+// What a sample of the steps has left out.
+struct UntimedSteps {
+    Duration time{};
+    std::vector<Duration> compute; // by rank
 };
 
 // Each rank's calls come in its order of time, and a cause is told before its effect.
@@ -33,11 +42,19 @@ public:
     virtual void start(const Fabric& /*fabric*/, std::size_t /*ranks*/) {}
     virtual void stop() {}
 
+    // If not, it hears nothing of begin(), end(), defined() and matched(), which is faster, and it
+    // may be called from another thread.
+    [[nodiscard]] virtual bool follows_calls() const { return true; }
+
     // Around each of a rank's own events, but for bursts, which are only spans. A collective's
     // messages are events too, also if the replay supplies them. Background steps are not.
     virtual void begin(Rank /*rank*/, Instant /*at*/, const Event& /*event*/) {}
     virtual void end(Rank /*rank*/, Instant /*at*/, const Event& /*event*/) {}
     virtual void spent(Rank /*rank*/, const Span& /*span*/) {}
+    // After each event in which the rank has waited. An epoch is that of MPI_Win_start or _post.
+    virtual void end_waits(Rank /*rank*/, bool /*are_for_epoch*/) {}
+    // An empty name ends the category.
+    virtual void enter_category(Rank /*rank*/, std::string_view /*name*/) {}
 
     // From now on `context` is this to `rank`. For windows too, and for the world and
     // MPI_COMM_SELF at the start.
@@ -56,6 +73,11 @@ public:
     // Whether a receive's match and completion may be told after the horizon has passed them,
     // which is faster.
     [[nodiscard]] virtual bool accepts_late_receives() const { return false; }
+
+    // Only if a sample of the steps is timed. The rank begins the next of those, which stands for
+    // so many more. The second comes after stop().
+    virtual void enter_step(Rank /*rank*/, std::size_t /*step*/, std::size_t /*repeats*/) {}
+    virtual void add_untimed(const UntimedSteps& /*untimed*/) {}
 
     // Asked after stop(), if the trace is replayed again without suspected stalls of the host: who
     // is to see that replay. It may fail, and then has no stop().

@@ -16,7 +16,7 @@ ReplayedRank::ReplayedRank(Job& job, Rank rank, RankReader& reader)
     if (job.observer != nullptr || doubts_) {
         model_.set_listener(*this);
     }
-    if (job.observer != nullptr) {
+    if (job.shows_calls) {
         job.observer->defined(rank, world_context, context(world_context).membership);
         job.observer->defined(rank, self_context,
                               {1, std::make_shared<std::vector<Rank>>(1, rank), nullptr, 0});
@@ -48,7 +48,7 @@ const Contexts::Context& ReplayedRank::define(const event::Communicator& communi
     if (defined == nullptr) {
         refuse("defines a communicator that cannot exist");
     }
-    if (job_.observer != nullptr) {
+    if (job_.shows_calls) {
         job_.observer->defined(rank(), communicator.context, defined->membership);
     }
     return *defined;
@@ -60,7 +60,8 @@ void ReplayedRank::hear(const Notice& notice) {
         send_window_.note(*credit);
     } else if (job_.observer == nullptr) {
         return;
-    } else if (const auto* matched = std::get_if<notice::Matched>(&notice)) {
+    } else if (const auto* matched = std::get_if<notice::Matched>(&notice);
+               matched != nullptr && job_.shows_calls) {
         job_.observer->matched(rank(), *matched);
     } else if (const auto* completed = std::get_if<notice::Completed>(&notice)) {
         job_.observer->completed(rank(), *completed);
@@ -96,6 +97,7 @@ bool ReplayedRank::block(const post::Block& block, std::span<const RequestId> aw
 void ReplayedRank::on_spent(const Span& span) {
     if (job_.observer != nullptr && span.end > span.start) {
         job_.observer->spent(rank(), span);
+        has_waited_ |= span.kind == Span::Kind::wait;
     }
 }
 

@@ -40,6 +40,12 @@ public:
 
     // For time that has passed without RankModel::spend().
     void on_spent(const Span& span) override;
+    // At the end of each event.
+    void end_waits(bool are_for_epoch = false) {
+        if (std::exchange(has_waited_, false)) {
+            job_.observer->end_waits(rank(), are_for_epoch);
+        }
+    }
     [[nodiscard]] BurstPrices::Price price_of(const event::Burst& burst) const {
         return job_.prices.of(burst, speedups_);
     }
@@ -86,6 +92,7 @@ private:
     Speedups speedups_;
     std::unique_ptr<RankDoubts> doubts_;
     bool is_in_collective_ = false;
+    bool has_waited_ = false; // only with an observer
     std::uint32_t posts_since_block_ = 0;
     SendWindow send_window_;
     std::vector<Choice> choices_; // by request, if there are doubts

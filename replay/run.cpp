@@ -2,6 +2,7 @@
 
 #include "replay/neighbours/other_jobs.hpp"
 #include "replay/neighbours/own_messages.hpp"
+#include "replay/observer_thread.hpp"
 #include "support/host_memory.hpp"
 #include "support/input_error.hpp"
 #include "support/short_list.hpp"
@@ -20,7 +21,12 @@ public:
                                                        plan.neighbours)},
           engine_{machine_.platform, machine_.ranks(), *this}, job_{options, trace_, plan,
                                                                     engine_} {
-        ReplayObserver* const observer = options.observer;
+        // With fewer ranks, passing it all on costs as much as the observer.
+        if (job_.observer != nullptr && !job_.shows_calls && plan.cores > 1 &&
+            trace_.ranks > ranks_that_fit_the_cache) {
+            job_.observer = &observer_thread_.emplace(*job_.observer);
+        }
+        ReplayObserver* const observer = job_.observer;
         if (observer != nullptr) {
             MessageObserver& of_all = *observer;
             engine_.observe(plan.neighbours.any() ? own_messages_.emplace(of_all, trace_.ranks)
@@ -50,13 +56,14 @@ public:
         const ByteCount memory = usable_memory();
         for (std::vector<Rank> running; !released_.empty(); running.clear()) {
             running.swap(released_);
-            for (const Rank rank : running) {
-                players_[index_of(rank)].go_on();
-            }
+            run_each(running);
             if (others_) {
                 others_->check_end(running);
             }
-            engine_.advance();
+            // A rank that runs soon after its release is still in the cache.
+            constexpr std::size_t most_releases = 64;
+            while (!engine_.advance(most_releases) && released_.empty()) {
+            }
             check_memory(engine_, memory);
             if (released_.empty()) {
                 released_.swap(held_back_);
@@ -117,6 +124,26 @@ public:
     }
 
 private:
+    void run_each(std::span<const Rank> ranks) {
+        const auto player = [&](std::size_t place) -> Player& {
+            return players_[index_of(ranks[std::min(place, ranks.size() - 1)])];
+        };
+        const bool prefetches = players_.size() > ranks_that_fit_the_cache;
+        for (std::size_t place = 0; place < ranks.size(); ++place) {
+            if (prefetches) {
+                prefetch(&player(place + 3));
+                player(place + 2).prefetch_parts();
+                player(place + 1).prefetch_trace();
+            }
+            player(place).go_on();
+        }
+    }
+
+    void expect(Rank soon, Rank very_soon) const override {
+        prefetch_lines(&players_[index_of(soon)], 8);
+        players_[index_of(very_soon)].prefetch_requests();
+    }
+
     [[gnu::flatten]] void notify(Rank rank, const Notice& notice) override {
         Player& player = players_[index_of(rank)];
         player.hear(notice);
@@ -184,6 +211,7 @@ private:
     SharedMachine machine_;
     Engine engine_;
     Job job_;
+    std::optional<ObserverThread> observer_thread_;
     std::optional<OwnMessages> own_messages_;
     std::optional<OtherJobs> others_;
     std::deque<Player> players_; // the predicted job's come first

@@ -4,6 +4,7 @@
 #include "replay/atomics/word_index.hpp"
 #include "replay/doubts/burst_readings.hpp"
 #include "replay/replay.hpp"
+#include "replay/sampling/step_log.hpp"
 
 namespace vtime::replaying {
 
@@ -13,6 +14,7 @@ struct RunOptions {
     const WordIndex* word_index = nullptr; // null if no access depends on a value
     bool awaits_words = false;
     ReplayObserver* observer = nullptr;
+    StepLog* step_log = nullptr; // for a trace that has steps
     std::function<void(double)> progress{};
     // All others are idle. The predicted job is 0, and its neighbours follow.
     std::optional<std::size_t> only_job{};

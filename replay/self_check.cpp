@@ -1,6 +1,6 @@
 #include "replay/self_check.hpp"
 
-#include "replay/run.hpp"
+#include "replay/readings.hpp"
 #include "support/input_error.hpp"
 
 #include <fmt/core.h>
@@ -21,27 +21,6 @@ double bytes_of(const Summary& summary) {
         bytes += static_cast<double>(rank.total.bytes);
     }
     return bytes;
-}
-
-void stretch(std::optional<Instant>& side, double factor) {
-    const double seconds = side ? to_seconds(*side) * factor : 0;
-    side = side && seconds <= to_seconds(longest_run)
-               ? std::optional{Instant{from_seconds(seconds)}}
-               : std::nullopt;
-}
-
-// Each end goes to its own reading, since it moves all platforms the same way.
-void widen_by(Summary& summary, double factor) {
-    using replaying::Reading;
-    summary.range_of_doubts = summary.course_range();
-    summary.reading_ranges.resize(index_of(Reading::longest) + 1, summary.range());
-    for (const auto& [reading, by] :
-         {std::pair{Reading::shortest, 1 / factor}, {Reading::longest, factor}}) {
-        stretch(summary.reading_ranges[index_of(reading)].low, by);
-        stretch(summary.reading_ranges[index_of(reading)].high, by);
-    }
-    stretch(summary.replayed_range->low, 1 / factor);
-    stretch(summary.replayed_range->high, factor);
 }
 
 } // namespace
@@ -68,9 +47,7 @@ void add_self_check(Summary& summary, const SelfCheck& check, const ReplayPlan& 
     try {
         const CheckResult result = run_self_check(check, plan);
         const double error = check.steps * (std::max(result.time, 1 / result.time) - 1);
-        if (error > 0) {
-            widen_by(summary, 1 + error);
-        }
+        replaying::widen_range(summary, 1 + error);
         if (error >= least_told_error) {
             summary.caveats.push_back(fmt::format("{} on {}. The range allows {:.1f}% for that.",
                                                   check_text(check, result), plan.platform.name,

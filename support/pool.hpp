@@ -1,6 +1,7 @@
 #pragma once
 
 #include "support/identifiers.hpp"
+#include "support/prefetch.hpp"
 
 #include <memory>
 #include <utility>
@@ -40,6 +41,11 @@ public:
 
     Value& operator[](Id id) { return values_[index_of(id)]; }
     const Value& operator[](Id id) const { return values_[index_of(id)]; }
+
+    void prefetch_first() const {
+        prefetch(std::span{values_});
+        prefetch(free_.data());
+    }
 
     [[nodiscard]] std::size_t size() const { return values_.size() - free_.size(); }
 

@@ -20,14 +20,17 @@ void Engine::promise(Rank rank, Instant bound) {
     }
 }
 
-void Engine::advance() {
+bool Engine::advance(std::size_t most_releases) {
     for (const Rank rank : backlogged_) {
         if (!release_from_backlog(rank)) {
             reschedule(rank);
         }
     }
     backlogged_.clear();
-    for (;;) {
+    for (releases_ = 0;;) {
+        if (releases_ >= most_releases) {
+            return false;
+        }
         const Instant step = steps().earliest();
         const Instant bound = std::min(bounds().earliest(), turns().earliest());
         const Instant passed = std::min(step, bound);
@@ -50,6 +53,7 @@ void Engine::advance() {
     if (deadlocked()) {
         release_if_all_finished();
     }
+    return true;
 }
 
 std::optional<Rank> Engine::held_back_by() const {
@@ -100,8 +104,11 @@ void Engine::prefetch_successors_of(Rank rank) const {
     const std::size_t far = successor(32);
     prefetch(&endpoints_[far]);
     transit_.prefetch_inbox(id_at<Rank>(far));
-    endpoints_[successor(8)].prefetch_queues();
-    endpoints_[successor(2)].prefetch_messages();
+    const std::size_t near = successor(8);
+    endpoints_[near].prefetch_queues();
+    const std::size_t next = successor(2);
+    endpoints_[next].prefetch_messages();
+    sink_.expect(id_at<Rank>(near), id_at<Rank>(next));
 }
 
 // Only once every step up to the first turn has been taken.
@@ -123,6 +130,7 @@ void Engine::release(Rank rank, Instant others, Instant turn_until) {
     const Instant quiet_until =
         std::min(transit_.next_arrival(rank), others == never ? never : others + lookahead_);
     endpoints_[index_of(rank)].release(quiet_until, turn_until);
+    ++releases_;
     reschedule(rank);
 }
 

@@ -45,8 +45,9 @@ public:
     // The rank, which is running, will post nothing earlier than `bound`.
     void promise(Rank rank, Instant bound);
 
-    // Commits all that no rank can still change, and tells the sink.
-    void advance();
+    // Commits all that no rank can still change, and tells the sink. It stops early, and returns
+    // false, once it has released so many ranks.
+    bool advance(std::size_t most_releases = std::numeric_limits<std::size_t>::max());
 
     // The rest describes the state after advance().
 
@@ -102,6 +103,7 @@ private:
     std::vector<Endpoint> endpoints_;
     std::vector<Rank> backlogged_; // those with a backlog that have posted since the last advance
     bool all_finished_ = false;
+    std::size_t releases_ = 0; // in this advance
     std::uint64_t posts_ = 0;
     std::uint64_t sends_ = 0;
 };

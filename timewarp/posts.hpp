@@ -150,6 +150,7 @@ enum class Until : std::uint8_t {
     all_awaited,    // every request named by Await is complete
     any_completion, // there are more completions than `completions_seen`
     any_arrival,    // or the deadline. Like a turn, it does not drive a rendezvous
+    delegated,      // a collective's steps are done. The progress engine posts those in its place
 };
 
 // The rank posts nothing more until it is released.
@@ -229,6 +230,8 @@ public:
     virtual ~NoticeSink() = default;
     // Must not call back into the engine.
     virtual void notify(Rank rank, const Notice& notice) = 0;
+    // In a large job: these ranks will probably get a notice soon, and very soon.
+    virtual void expect(Rank /*soon*/, Rank /*very_soon*/) const {}
 };
 
 } // namespace vtime

@@ -122,7 +122,7 @@ int run_mpirun(Command arguments, const std::function<void(std::string_view)>& w
             watch(text);
         }
     }
-    return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
+    return exit_status_of(status);
 }
 
 } // namespace vtime

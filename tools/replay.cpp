@@ -6,6 +6,7 @@
 #include "tools/commands.hpp"
 #include "tools/output_files.hpp"
 #include "tools/progress_bar.hpp"
+#include "tools/worker_options.hpp"
 #include "traces/import/open_trace.hpp"
 
 #include <CLI/CLI.hpp>
@@ -20,6 +21,7 @@ struct ReplayCommand {
     ReplayArguments replay;
     std::string summary;
     bool time_only = false;
+    std::optional<std::size_t> jobs;
     std::optional<bool> ideal;
 };
 
@@ -43,7 +45,8 @@ void run_replay(const ReplayCommand& arguments) {
     const std::vector<ReplayPlan> plans = plan_replays(arguments.replay, trace->info());
     check_outputs({arguments.summary}, inputs_of(arguments.replay, trace->info(), plans));
     remove_old_result(arguments.summary);
-    const ReplayPlan& plan = plans.front();
+    ReplayPlan plan = plans.front();
+    plan.cores = arguments.jobs.value_or(available_jobs());
     std::optional<ProgressBar> bar{std::in_place};
     Diagnoser diagnoser;
     const Summary summary = replay(*trace, plan, arguments.time_only ? nullptr : &diagnoser,
@@ -71,6 +74,7 @@ void add_replay_command(CLI::App& app) {
     CLI::App* const command =
         app.add_subcommand("replay", "Time a recorded trace on a platform, and say why");
     add_replay_options(*command, arguments->replay, Platforms::one);
+    add_sampling_options(*command, arguments->replay);
     command
         ->add_option("--summary", arguments->summary,
                      "Also write the summary to this file, as JSON")
@@ -83,6 +87,7 @@ void add_replay_command(CLI::App& app) {
         "(default: up to 100,000 messages)");
     command->add_flag("--no-diagnosis", arguments->time_only, "Do not say why, which is faster")
         ->excludes("--ideal");
+    add_jobs_option(*command, arguments->jobs, "The CPUs that the replay may use (default: all)");
     command->footer(
         "Example:\n  vtime replay run.trace --platform infiniband-ndr --set network.taper=2");
     command->callback([arguments] { run_replay(*arguments); });

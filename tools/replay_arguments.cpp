@@ -120,6 +120,26 @@ void add_replay_options(CLI::App& command, ReplayArguments& arguments, Platforms
         ->type_name("RANK=TIME,...");
 }
 
+void add_sampling_options(CLI::App& command, ReplayArguments& arguments) {
+    constexpr double usual_budget = 20e6;
+    arguments.message_budget = usual_budget;
+    CLI::Option* const exact = command.add_flag_callback(
+        "--exact", [&arguments] { arguments.message_budget.reset(); },
+        "Time every message, also of a long extrapolated trace");
+    command
+        .add_option_function<double>(
+            "--message-budget",
+            [&arguments](double budget) {
+                if (!(budget >= 1)) {
+                    throw InputError{"--message-budget must be at least 1"};
+                }
+                arguments.message_budget = budget;
+            },
+            "Of such a trace, time a sample of steps with about so many messages (default: 20e6)")
+        ->excludes(exact)
+        ->type_name("N");
+}
+
 std::vector<ReplayPlan> plan_replays(const ReplayArguments& arguments, const TraceInfo& trace,
                                      const std::string& further_overrides) {
     std::vector<std::string> all_overrides = arguments.overrides;
@@ -149,6 +169,7 @@ std::vector<ReplayPlan> plan_replays(const ReplayArguments& arguments, const Tra
         plans.push_back({platform, overrides, compute, algorithms, model_of(platform) == recorded,
                          recorded_on.node.cores_per_rank});
         plans.back().neighbours = arguments.neighbours;
+        plans.back().message_budget = arguments.message_budget;
     }
     return plans;
 }

@@ -15,11 +15,14 @@ struct ReplayArguments {
     std::vector<std::string> algorithms;
     TraceOptions reading;
     Neighbours neighbours;
+    std::optional<double> message_budget;
 };
 
 enum class Platforms : bool { one, several };
 
 void add_replay_options(CLI::App& command, ReplayArguments& arguments, Platforms platforms);
+// For commands that need not see every message.
+void add_sampling_options(CLI::App& command, ReplayArguments& arguments);
 
 // A plan for each platform. `further_overrides` follow those of --set. Throws InputError.
 std::vector<ReplayPlan> plan_replays(const ReplayArguments& arguments, const TraceInfo& trace,

@@ -5,6 +5,7 @@
 #include "support/output_file.hpp"
 #include "tools/commands.hpp"
 #include "tools/output_files.hpp"
+#include "tools/shared_replays.hpp"
 #include "tools/worker_options.hpp"
 #include "traces/import/open_trace.hpp"
 
@@ -25,7 +26,7 @@ struct ReportArguments {
     ReplayArguments replay;
     std::string output;
     std::optional<bool> assumptions;
-    std::size_t jobs = 1;
+    SharingArguments sharing;
 };
 
 std::string name_of_trace(const std::string& path) {
@@ -45,9 +46,25 @@ std::string answer_of(std::span<const Study> studies, const Comparison& comparis
     return fmt::format("{}\n", fmt::join(lines, "\n"));
 }
 
-void write_report(const ReportArguments& arguments) {
+void write_page(const ReportArguments& arguments, std::span<const Study> studies,
+                const Comparison& comparison) {
     std::string page = report_page;
-    if (page.empty()) {
+    page.replace(page.find(data_mark), data_mark.size(),
+                 report_json(name_of_trace(arguments.replay.trace), studies, comparison));
+    write_file(arguments.output, page, "report");
+
+    std::vector<std::string> caveats;
+    for (const Study& study : studies) {
+        add_caveats(caveats, study.outcome.caveats);
+    }
+    for (const std::string& caveat : caveats) {
+        fmt::print(stderr, "vtime: caveat     {}\n", caveat);
+    }
+    print_output(fmt::format("{}Wrote {}.\n", answer_of(studies, comparison), arguments.output));
+}
+
+void write_report(const ReportArguments& arguments) {
+    if (std::string_view{report_page}.empty()) {
         throw InputError{"this vtime was built without Chart.js, which reports need. On Debian: "
                          "apt-get install libjs-chart.js, and configure again"};
     }
@@ -60,24 +77,20 @@ void write_report(const ReportArguments& arguments) {
     }
     const auto trace = open_trace(arguments.replay.trace, arguments.replay.reading);
     const std::vector<ReplayPlan> plans = plan_replays(arguments.replay, trace->info());
-    check_outputs({arguments.output}, inputs_of(arguments.replay, trace->info(), plans));
-    const std::vector<Study> studies =
-        make_studies(*trace, plans, workers_with_bar(arguments.jobs));
-    const Comparison comparison =
-        compare_studies(*trace, studies, plans, arguments.assumptions.value_or(true),
-                        workers_with_bar(arguments.jobs));
-    page.replace(page.find(data_mark), data_mark.size(),
-                 report_json(name_of_trace(arguments.replay.trace), studies, comparison));
-    write_file(arguments.output, page, "report");
-
-    std::vector<std::string> caveats;
-    for (const Study& study : studies) {
-        add_caveats(caveats, study.summary.caveats);
+    const std::vector<std::string> inputs = inputs_of(arguments.replay, trace->info(), plans);
+    if (!arguments.sharing.is_worker()) {
+        check_outputs({arguments.output}, inputs);
     }
-    for (const std::string& caveat : caveats) {
-        fmt::print(stderr, "vtime: caveat     {}\n", caveat);
-    }
-    print_output(fmt::format("{}Wrote {}.\n", answer_of(studies, comparison), arguments.output));
+    std::vector<Study> studies;
+    Comparison comparison;
+    share_replays(
+        arguments.sharing, first_plain_file({arguments.output}), inputs,
+        [&](const Workers& workers) {
+            studies = make_studies(*trace, plans, workers);
+            comparison = compare_studies(*trace, studies, plans,
+                                         arguments.assumptions.value_or(true), workers);
+        },
+        [&] { write_page(arguments, studies, comparison); });
 }
 
 } // namespace
@@ -87,11 +100,12 @@ void add_report_command(CLI::App& app) {
     CLI::App* const command =
         app.add_subcommand("report", "Write a page that says which network a trace needs, and why");
     add_replay_options(*command, arguments->replay, Platforms::several);
+    add_sampling_options(*command, arguments->replay);
     command->add_option("--output", arguments->output, "The page to write. It needs no network")
         ->required()
         ->type_name("FILE.html");
     add_assumptions_option(*command, arguments->assumptions);
-    add_jobs_option(*command, arguments->jobs);
+    add_sharing_options(*command, arguments->sharing);
     command->footer("Example:\n  vtime report run.trace --output run.html --platform efa "
                     "--platform infiniband-hdr");
     command->callback([arguments] { write_report(*arguments); });

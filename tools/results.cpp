@@ -60,8 +60,8 @@ calibration::Results read_and_tell(const std::vector<std::string>& files,
 }
 
 std::vector<ComparedPoint> compare(const Platform& platform,
-                                   std::span<const calibration::Curve> curves, std::size_t jobs,
-                                   std::uint64_t most_messages) {
+                                   std::span<const calibration::Curve> curves,
+                                   std::optional<std::size_t> jobs, std::uint64_t most_messages) {
     std::vector<ComparedPoint> points = calibration::points_to_compare(curves);
     workers_with_bar(jobs).run(points.size(), "comparing",
                                [&](std::size_t index, const PartDone& done) {
@@ -92,7 +92,7 @@ struct CheckArguments {
     std::string csv;
     std::string plot;
     std::uint64_t most_messages = usual_most_messages;
-    std::size_t jobs = 1;
+    std::optional<std::size_t> jobs;
 };
 
 void check(const CheckArguments& arguments) {
@@ -158,7 +158,7 @@ void add_check_command(CLI::App& platform) {
                      "Leave out points with more messages (default: 1100000)")
         ->check(CLI::Range(std::uint64_t{1}, std::uint64_t{1} << 40U).description(""))
         ->type_name("N");
-    add_jobs_option(*command, arguments->jobs);
+    add_jobs_option(*command, arguments->jobs, "Simulations at once (default: one for each CPU)");
     command->footer("Example:\n  vtime platform check mine.toml --against allreduce.txt@8x128 "
                     "--plot errors.svg");
     command->callback([arguments] { check(*arguments); });

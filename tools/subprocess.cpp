@@ -12,7 +12,7 @@
 namespace vtime {
 
 pid_t start_program(Command command, std::initializer_list<Redirection> redirections,
-                    ProcessGroup group) {
+                    ProcessGroup group, int last_signal) {
     std::vector<char*> argv;
     for (std::string& word : command) {
         argv.push_back(word.data());
@@ -22,7 +22,7 @@ pid_t start_program(Command command, std::initializer_list<Redirection> redirect
     const pid_t child = fork();
     int error = errno;
     if (child == 0) {
-        prctl(PR_SET_PDEATHSIG, SIGKILL);
+        prctl(PR_SET_PDEATHSIG, last_signal);
         if (group == ProcessGroup::own) {
             setpgid(0, 0);
         }
@@ -41,6 +41,10 @@ pid_t start_program(Command command, std::initializer_list<Redirection> redirect
         throw std::system_error{error, std::generic_category(), "cannot start " + command.front()};
     }
     return child;
+}
+
+int exit_status_of(int wait_status) {
+    return WIFEXITED(wait_status) ? WEXITSTATUS(wait_status) : 128 + WTERMSIG(wait_status);
 }
 
 std::string output_of(const Command& command) {

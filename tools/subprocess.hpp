@@ -3,6 +3,7 @@
 
 #include "support/file_descriptor.hpp"
 
+#include <csignal>
 #include <filesystem>
 #include <optional>
 #include <string>
@@ -20,9 +21,12 @@ struct Redirection {
 
 enum class ProcessGroup : bool { shared, own };
 
-// The program is killed if this one is. Throws std::system_error.
+// The program gets `last_signal` if this one is killed. Throws std::system_error.
 pid_t start_program(Command command, std::initializer_list<Redirection> redirections,
-                    ProcessGroup group = ProcessGroup::shared);
+                    ProcessGroup group = ProcessGroup::shared, int last_signal = SIGKILL);
+
+// As a shell would give it, from that of waitpid().
+int exit_status_of(int wait_status);
 
 // Standard output and error together. Empty if the program is not there.
 std::string output_of(const Command& command);

@@ -7,6 +7,7 @@
 #include "support/output_file.hpp"
 #include "tools/commands.hpp"
 #include "tools/output_files.hpp"
+#include "tools/shared_replays.hpp"
 #include "tools/worker_options.hpp"
 #include "traces/import/open_trace.hpp"
 
@@ -30,7 +31,7 @@ struct SweepArguments {
     std::string json;
     std::string plot;
     std::optional<bool> assumptions;
-    std::size_t jobs = 1;
+    SharingArguments sharing;
 };
 
 std::vector<double> checked_percents(const std::vector<double>& percents) {
@@ -81,11 +82,11 @@ Sweep plan_sweep(const SweepArguments& arguments, const TraceInfo& trace) {
 }
 
 // Each point goes to the file `partial` as it ends, so a sweep that is stopped loses none.
-void run_keeping_points(Sweep& sweep, const Trace& trace, std::size_t jobs,
+void run_keeping_points(Sweep& sweep, const Trace& trace, const Workers& workers,
                         const std::string& partial) {
     std::mutex mutex;
     std::ofstream file;
-    sweep.run(trace, workers_with_bar(jobs), [&](const SweepPoint& point) {
+    sweep.run(trace, workers, [&](const SweepPoint& point) {
         if (partial.empty()) {
             return;
         }
@@ -99,15 +100,18 @@ void run_keeping_points(Sweep& sweep, const Trace& trace, std::size_t jobs,
     });
 }
 
-// Empty unless the results go to a plain file.
-std::string partial_file_of(const SweepArguments& arguments) {
-    for (const std::string& output : {arguments.csv, arguments.json, arguments.plot}) {
-        const std::filesystem::file_status status = std::filesystem::symlink_status(output);
-        if (!output.empty() && (!exists(status) || is_regular_file(status))) {
-            return output + ".partial";
+void write_results(const Sweep& sweep, const SweepArguments& arguments) {
+    for (const std::string& caveat : sweep.caveats()) {
+        fmt::print(stderr, "vtime: caveat     {}\n", caveat);
+    }
+    print_output(sweep_text(sweep));
+    for (const auto& [path, text_of] :
+         {std::pair{arguments.csv, &sweep_csv}, std::pair{arguments.json, &sweep_json},
+          std::pair{arguments.plot, &sweep_svg}}) {
+        if (!path.empty()) {
+            write_file(path, text_of(sweep), "output");
         }
     }
-    return {};
 }
 
 void run_sweep(const SweepArguments& arguments) {
@@ -122,22 +126,20 @@ void run_sweep(const SweepArguments& arguments) {
     for (const SweepPoint& point : sweep.points) {
         plans.push_back(point.plan);
     }
-    const std::string partial = partial_file_of(arguments);
-    check_outputs({arguments.csv, arguments.json, arguments.plot, partial},
-                  inputs_of(arguments.replay, trace->info(), plans));
-    run_keeping_points(sweep, *trace, arguments.jobs, partial);
-    for (const std::string& caveat : sweep.caveats()) {
-        fmt::print(stderr, "vtime: caveat     {}\n", caveat);
+    const std::string output = first_plain_file({arguments.csv, arguments.json, arguments.plot});
+    const std::string partial =
+        output.empty() || arguments.sharing.is_worker() ? "" : output + ".partial";
+    const std::vector<std::string> inputs = inputs_of(arguments.replay, trace->info(), plans);
+    if (!arguments.sharing.is_worker()) {
+        check_outputs({arguments.csv, arguments.json, arguments.plot, partial}, inputs);
     }
-    print_output(sweep_text(sweep));
-    for (const auto& [path, text_of] :
-         {std::pair{arguments.csv, &sweep_csv}, std::pair{arguments.json, &sweep_json},
-          std::pair{arguments.plot, &sweep_svg}}) {
-        if (!path.empty()) {
-            write_file(path, text_of(sweep), "output");
-        }
-    }
-    remove_old_result(partial);
+    share_replays(
+        arguments.sharing, output, inputs,
+        [&](const Workers& workers) { run_keeping_points(sweep, *trace, workers, partial); },
+        [&] {
+            write_results(sweep, arguments);
+            remove_old_result(partial);
+        });
 }
 
 } // namespace
@@ -147,6 +149,7 @@ void add_sweep_command(CLI::App& app) {
     CLI::App* const command =
         app.add_subcommand("sweep", "Replay a trace on many networks, and compare them");
     add_replay_options(*command, arguments->replay, Platforms::several);
+    add_sampling_options(*command, arguments->replay);
     command
         ->add_option(
             "--vary", arguments->variations,
@@ -172,12 +175,13 @@ void add_sweep_command(CLI::App& app) {
     command->add_option("--json", arguments->json, "Write the same as JSON")->type_name("FILE");
     command->add_option("--plot", arguments->plot, "Draw the times")->type_name("FILE.svg");
     add_assumptions_option(*command, arguments->assumptions);
-    add_jobs_option(*command, arguments->jobs);
+    add_sharing_options(*command, arguments->sharing);
     command->footer(
         "Examples:\n"
         "  vtime sweep run.trace --vary network.bandwidth=10Gbps,100Gbps --csv out.csv\n"
         "  vtime sweep run.trace --platform efa --platform infiniband-hdr "
-        "--search latency");
+        "--search latency\n"
+        "  vtime sweep run.trace --vary network.taper=1,2,4 --csv out.csv --launcher srun -- -n 3");
     command->callback([arguments] { run_sweep(*arguments); });
 }
 

@@ -15,9 +15,8 @@ inline std::size_t available_jobs() {
     return std::max<std::size_t>(CpuSet::allowed().cpus(), 1);
 }
 
-inline void add_jobs_option(CLI::App& command, std::size_t& jobs) {
-    jobs = available_jobs();
-    command.add_option("--jobs", jobs, "Simulations at once (default: one for each CPU)")
+inline void add_jobs_option(CLI::App& command, std::optional<std::size_t>& jobs, const char* help) {
+    command.add_option("--jobs", jobs, help)
         ->check(CLI::Range(1, 4096).description(""))
         ->type_name("N");
 }
@@ -31,8 +30,9 @@ inline void add_assumptions_option(CLI::App& command, std::optional<bool>& choic
 }
 
 // The bar goes when the workers do.
-inline Workers workers_with_bar(std::size_t jobs) {
-    return {jobs, [bar = std::make_shared<ProgressBar>()](double part, std::string_view stage) {
+inline Workers workers_with_bar(std::optional<std::size_t> jobs) {
+    return {jobs.value_or(available_jobs()),
+            [bar = std::make_shared<ProgressBar>()](double part, std::string_view stage) {
                 bar->show(part, stage);
             }};
 }

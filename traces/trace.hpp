@@ -5,6 +5,7 @@
 #include "platform_models/compute_model.hpp"
 #include "support/input_error.hpp"
 #include "traces/event.hpp"
+#include "traces/sections.hpp"
 
 #include <filesystem>
 #include <memory>
@@ -43,6 +44,13 @@ public:
         return {};
     }
 
+    // Only in a part of a trace (traces/sections.hpp): goes to its next step, and returns the
+    // number of events there.
+    virtual std::uint64_t enter_next_step() { return std::numeric_limits<std::uint64_t>::max(); }
+
+    // Asks for the memory that next() will read.
+    virtual void prefetch() const {}
+
     // Of the last event, for messages: "run/rank3.txt, line 12".
     [[nodiscard]] virtual std::string position() const = 0;
     [[nodiscard]] virtual std::uint64_t bytes_read() const = 0;
@@ -75,6 +83,8 @@ public:
     // Some that with_ranks() takes, from the recorded one to below its own.
     [[nodiscard]] virtual std::vector<std::size_t> smaller_sizes() const { return {}; }
     [[nodiscard]] virtual const SelfCheck* self_check() const { return nullptr; }
+    // The trace must outlive them.
+    [[nodiscard]] virtual std::unique_ptr<Sections> sections() const { return nullptr; }
 };
 
 struct TraceOptions {

@@ -32,7 +32,7 @@ std::optional<Instant> ChangedReplays::time_of(std::size_t contender,
 bool ChangedReplays::run(const Workers& workers) {
     const std::vector<Entry*> entries = std::exchange(waiting_, {});
     const auto replay_entry = [&](std::size_t index, const PartDone& progress) {
-        Entry& entry = *entries[index];
+        Entry entry = *entries[index];
         ReplayPlan plan = *contenders_[entry.contender].plan;
         plan.is_on_recorded_platform = false;
         plan.skips_other_readings = true;
@@ -44,8 +44,12 @@ bool ChangedReplays::run(const Workers& workers) {
         } catch (const InputError& error) {
             entry.failure = error.what();
         }
+        return pack(entry.time, entry.failure);
     };
-    workers.run(entries.size(), fmt::format("assumptions, round {}", ++rounds_), replay_entry);
+    workers.share(entries.size(), fmt::format("assumptions, round {}", ++rounds_), replay_entry,
+                  [&](std::size_t index, std::string_view result) {
+                      unpack(result, entries[index]->time, entries[index]->failure);
+                  });
     return !entries.empty();
 }
 

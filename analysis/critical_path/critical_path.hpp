@@ -40,6 +40,7 @@ public:
     void spent(Rank rank, const Span& span) override;
     void released(Rank rank, Instant at, RequestId id) final;
     void reached(Instant horizon) final;
+    [[nodiscard]] bool follows_calls() const final { return false; }
     [[nodiscard]] bool accepts_late_receives() const final { return true; }
 
     void sent(const Message& message) override;
@@ -56,6 +57,7 @@ protected:
     // The latest partner among the requests that the rank has taken since it was last asked.
     Lateness take_lateness(Rank rank) { return std::exchange(ranks_[index_of(rank)].lateness, {}); }
 
+    [[nodiscard]] const Path& path_to(Rank rank) const { return ranks_[index_of(rank)].present; }
     [[nodiscard]] Path longest() const;
 
 private:

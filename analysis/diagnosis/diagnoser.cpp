@@ -14,21 +14,29 @@ void Diagnoser::start(const Fabric& fabric, std::size_t ranks) {
 
 void Diagnoser::stop() {
     for (std::size_t rank = 0; rank < states_.size(); ++rank) {
-        book_waits(id_at<Rank>(rank));
+        end_waits(id_at<Rank>(rank), false);
     }
     diagnosis_.critical_path = longest();
     diagnosis_.links = links_->use_until(diagnosis_.critical_path.end());
     links_.reset();
-    for (const ActivityTimes& rank : diagnosis_.ranks) {
-        diagnosis_.mean.add(rank);
-    }
-    diagnosis_.mean.divide(diagnosis_.ranks.size());
+    diagnosis_.take_mean();
     CriticalPath::stop();
 }
 
 ReplayObserver* Diagnoser::observer_without_stalls() {
     without_stalls_ = std::make_unique<Diagnoser>();
     return without_stalls_.get();
+}
+
+void Diagnoser::enter_step(Rank rank, std::size_t step, std::size_t repeats) {
+    if (!sample_) {
+        sample_.emplace(states_.size());
+    }
+    sample_->enter(rank, step, repeats, path_to(rank));
+}
+
+void Diagnoser::add_untimed(const UntimedSteps& untimed) {
+    sample_->add_untimed(untimed, diagnosis_);
 }
 
 Diagnosis Diagnoser::diagnosis(const Summary& summary) {
@@ -51,22 +59,15 @@ Diagnosis Diagnoser::diagnosis(const Summary& summary) {
     return std::move(diagnosis_);
 }
 
-void Diagnoser::end(Rank rank, Instant /*at*/, const Event& event) {
-    using Call = event::OneSided::Call;
-    const auto* const one_sided = std::get_if<event::OneSided>(&event);
-    book_waits(rank, one_sided != nullptr &&
-                         (one_sided->call == Call::start || one_sided->call == Call::wait ||
-                          one_sided->call == Call::test));
-    if (const auto* const category = std::get_if<event::Category>(&event)) {
-        states_[index_of(rank)].category =
-            category->name.empty() ? nullptr : &diagnosis_.categories[std::string{category->name}];
-    }
+void Diagnoser::enter_category(Rank rank, std::string_view name) {
+    states_[index_of(rank)].category =
+        name.empty() ? nullptr : &diagnosis_.categories[std::string{name}];
 }
 
 void Diagnoser::posted(Rank rank, const Post& post) {
     // A fence first waits for the rank's own accesses, and that is not the other members' doing.
     if (std::holds_alternative<post::Barrier>(post.action)) {
-        book_waits(rank);
+        end_waits(rank, false);
     }
     CriticalPath::posted(rank, post);
 }
@@ -86,7 +87,7 @@ void Diagnoser::spent(Rank rank, const Span& span) {
     }
 }
 
-void Diagnoser::book_waits(Rank rank, bool is_for_epoch) {
+void Diagnoser::end_waits(Rank rank, bool are_for_epoch) {
     constexpr std::array by_partner{Activity::transfer, Activity::late_sender,
                                     Activity::late_receiver, Activity::collective_wait,
                                     Activity::lock_wait};
@@ -97,7 +98,7 @@ void Diagnoser::book_waits(Rank rank, bool is_for_epoch) {
     const Lateness lateness = take_lateness(rank);
     // An epoch's messages have Open MPI's own tags too, but belong to no collective.
     const Activity waiting =
-        is_for_epoch ? Activity::late_sender : by_partner.at(index_of(lateness.partner));
+        are_for_epoch ? Activity::late_sender : by_partner.at(index_of(lateness.partner));
     for (const auto& [start, end] : waits) {
         const Instant ready = std::clamp(lateness.until, start, end);
         occupy(rank, waiting, start, ready);
@@ -109,7 +110,10 @@ void Diagnoser::book_waits(Rank rank, bool is_for_epoch) {
 void Diagnoser::occupy(Rank rank, Activity activity, Instant start, Instant end) {
     diagnosis_.ranks[index_of(rank)].add(activity, end - start);
     if (ActivityTimes* const category = states_[index_of(rank)].category) {
-        category->add(activity, end - start);
+        category->add(activity, end - start, static_cast<double>(weight_of(rank)));
+    }
+    if (sample_) {
+        sample_->occupy(rank, activity, end - start);
     }
 }
 

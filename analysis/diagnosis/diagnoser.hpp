@@ -2,7 +2,7 @@
 #pragma once
 
 #include "analysis/critical_path/critical_path.hpp"
-#include "analysis/diagnosis/diagnosis.hpp"
+#include "analysis/diagnosis/sampled_steps.hpp"
 
 namespace vtime {
 
@@ -14,7 +14,10 @@ public:
     void start(const Fabric& fabric, std::size_t ranks) override;
     void stop() override;
     ReplayObserver* observer_without_stalls() final;
-    void end(Rank rank, Instant at, const Event& event) override;
+    void enter_step(Rank rank, std::size_t step, std::size_t repeats) final;
+    void add_untimed(const UntimedSteps& untimed) final;
+    void end_waits(Rank rank, bool are_for_epoch) final;
+    void enter_category(Rank rank, std::string_view name) final;
     void spent(Rank rank, const Span& span) override;
     void posted(Rank rank, const Post& post) override;
     void sent(const Message& message) override {
@@ -30,11 +33,15 @@ public:
     }
     void transferred(const Message& message, MessagePhase phase,
                      const FlowInterval& interval) override {
-        links_->add(interval);
+        links_->add(interval, weight_of(interval.from));
         CriticalPath::transferred(message, phase, interval);
     }
 
 protected:
+    // The steps that the rank's present one stands for, with itself.
+    [[nodiscard]] std::size_t weight_of(Rank rank) const {
+        return sample_ ? sample_->weight_of(rank) : 1;
+    }
     virtual void occupy(Rank rank, Activity activity, Instant start, Instant end);
 
 private:
@@ -44,10 +51,9 @@ private:
         ActivityTimes* category = nullptr;
     };
 
-    void book_waits(Rank rank, bool is_for_epoch = false);
-
     std::optional<LinkTotals> links_;
     std::vector<RankState> states_;
+    std::optional<SampledSteps> sample_;
     Diagnosis diagnosis_;
     std::unique_ptr<Diagnoser> without_stalls_;
 };

@@ -14,9 +14,9 @@ std::optional<double> quotient(double dividend, double divisor) {
 
 } // namespace
 
-void ActivityTimes::add(const ActivityTimes& other) {
+void ActivityTimes::add(const ActivityTimes& other, double times) {
     for (std::size_t activity = 0; activity < picoseconds_.size(); ++activity) {
-        picoseconds_[activity] += other.picoseconds_[activity];
+        picoseconds_[activity] += times * other.picoseconds_[activity];
     }
 }
 
@@ -24,6 +24,14 @@ void ActivityTimes::divide(std::size_t count) {
     for (double& time : picoseconds_) {
         time /= static_cast<double>(count);
     }
+}
+
+void Diagnosis::take_mean() {
+    mean = {};
+    for (const ActivityTimes& rank : ranks) {
+        mean.add(rank);
+    }
+    mean.divide(ranks.size());
 }
 
 Rank Diagnosis::rank_with_most(Activity activity) const {

@@ -30,10 +30,10 @@ inline constexpr auto activity_names =
 // Floating, since a sum over all ranks may not fit a Duration.
 class ActivityTimes {
 public:
-    void add(Activity activity, Duration length) {
-        picoseconds_[index_of(activity)] += static_cast<double>(length.count());
+    void add(Activity activity, Duration length, double times = 1) {
+        picoseconds_[index_of(activity)] += times * static_cast<double>(length.count());
     }
-    void add(const ActivityTimes& other);
+    void add(const ActivityTimes& other, double times = 1);
     void divide(std::size_t count);
 
     [[nodiscard]] double seconds(Activity activity) const {
@@ -103,6 +103,8 @@ struct Diagnosis {
         return is_course_settled() &&
                (!without_stalls || without_stalls->bottleneck == bottleneck_of_figures());
     }
+
+    void take_mean();
 
     // The first of those that spend the most time on it.
     [[nodiscard]] Rank rank_with_most(Activity activity) const;

@@ -33,9 +33,10 @@ public:
         : fabric_{fabric}, ranks_{ranks}, capacities_{fabric.capacities()},
           link_bytes_(capacities_.size()) {}
 
-    void add(const FlowInterval& interval) {
+    void add(const FlowInterval& interval, std::size_t times = 1) {
+        const double bytes = static_cast<double>(times) * interval.bytes;
         for (const auto [link, share] : interval.links) {
-            link_bytes_[index_of(link)] += share * interval.bytes;
+            link_bytes_[index_of(link)] += share * bytes;
         }
     }
     // A message, even an empty one.

@@ -122,8 +122,8 @@ Comparison compare_studies(const Trace& trace, std::span<const Study> studies,
                            const Workers& workers) {
     std::vector<Contender> contenders;
     for (const Study& study : studies) {
-        contenders.push_back(contender_of(study.name, plans[contenders.size()], study.summary,
-                                          study.diagnosis.links.used));
+        contenders.push_back(contender_of(study.name, plans[contenders.size()],
+                                          study.outcome.timing, study.diagnosis.links.used));
     }
     Comparison comparison{std::move(contenders)};
     if (varies_assumptions && studies.size() > 1) {
@@ -137,13 +137,13 @@ Comparison compare_studies(const Trace& trace, std::span<const Study> studies,
 Conclusion comparison_of(std::span<const Study> studies, const Comparison& comparison) {
     Conclusion conclusion = order_of(studies, comparison);
     for (const Study& study : studies) {
-        if (const auto& neighbours = study.summary.neighbours) {
+        if (const auto& neighbours = study.outcome.neighbours) {
             conclusion.sentences.push_back(
                 fmt::format("{}: {}", study.name,
-                            sentences_of(*neighbours, study.summary.predicted()).front()));
+                            sentences_of(*neighbours, study.outcome.timing.time).front()));
         }
     }
-    const auto nodes = [](const Study& study) { return study.summary.nodes; };
+    const auto nodes = [](const Study& study) { return study.outcome.nodes; };
     if (const auto note = idle_network_note(comparison.contenders,
                                             nodes(*std::ranges::max_element(studies, {}, nodes)))) {
         conclusion.sentences.insert(conclusion.sentences.begin(), *note);

@@ -64,10 +64,10 @@ std::string ActivityRaster::row_text(std::size_t row, Instant end) const {
     return text;
 }
 
-void TrafficMatrix::add(Rank from, Rank to, ByteCount size) {
+void TrafficMatrix::add(Rank from, Rank to, ByteCount size, std::size_t times) {
     const std::size_t cell = rows.row_of(from) * rows.count + rows.row_of(to);
-    bytes[cell] += size;
-    ++messages[cell];
+    bytes[cell] += times * size;
+    messages[cell] += times;
 }
 
 void PictureTaker::posted(Rank rank, const Post& post) {
@@ -75,7 +75,7 @@ void PictureTaker::posted(Rank rank, const Post& post) {
     TrafficMatrix& matrix = pictures_.matrix;
     if (const auto* const send = std::get_if<post::Send>(&post.action)) {
         if (send->mode == post::SendMode::standard || send->mode == post::SendMode::synchronous) {
-            matrix.add(rank, send->destination, send->bytes);
+            matrix.add(rank, send->destination, send->bytes, weight_of(rank));
         }
     } else if (const auto* const access = std::get_if<post::Access>(&post.action)) {
         if (access->kind != AccessKind::read) {

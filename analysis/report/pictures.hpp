@@ -49,6 +49,10 @@ private:
     Duration slice_{1};
     std::vector<Cell> cells_;
     std::size_t columns_used_ = 0;
+
+    friend auto fields_of(ActivityRaster& raster) {
+        return std::tie(raster.slice_, raster.cells_, raster.columns_used_);
+    }
 };
 
 // What each row has sent to each, row by row. A read counts for the rank that is read.
@@ -56,7 +60,7 @@ struct TrafficMatrix {
     explicit TrafficMatrix(RankRows of_ranks)
         : rows{of_ranks}, bytes(rows.count * rows.count), messages(bytes.size()) {}
 
-    void add(Rank from, Rank to, ByteCount size);
+    void add(Rank from, Rank to, ByteCount size, std::size_t times = 1);
 
     RankRows rows;
     std::vector<ByteCount> bytes;
@@ -67,6 +71,11 @@ struct Pictures {
     ActivityRaster timeline;
     TrafficMatrix matrix;
 };
+
+// For unpack(), into pictures of the same size.
+inline auto fields_of(Pictures& pictures) {
+    return std::tie(pictures.timeline, pictures.matrix.bytes, pictures.matrix.messages);
+}
 
 class PictureTaker final : public Diagnoser {
 public:

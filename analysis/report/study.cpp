@@ -59,15 +59,14 @@ std::string tolerance_sentence(const Study& study) {
             : "a million times the latency",
         bandwidth.limit.is_found
             ? fmt::format("links as slow as {} (now {})", rounded_bandwidth({bandwidth.value}),
-                          rounded_bandwidth(study.summary.platform.network.bandwidth))
+                          rounded_bandwidth(study.plan->platform.network.bandwidth))
             : "a millionth of the bandwidth");
 }
 
 void add_scaling(const Trace& trace, std::span<const ReplayPlan> plans, std::span<Study> studies,
                  const Workers& workers) {
     const std::vector<std::size_t> sizes = trace.smaller_sizes();
-    std::vector<Timing> timings(plans.size() * sizes.size());
-    workers.run(timings.size(), "scaling", [&](std::size_t task, const PartDone& progress) {
+    const auto plan_of = [&](std::size_t task) {
         ReplayPlan plan = plans[task / sizes.size()];
         plan.ranks = sizes[task % sizes.size()];
         // Slow nodes and changed links may be named that a smaller machine would lack.
@@ -76,12 +75,14 @@ void add_scaling(const Trace& trace, std::span<const ReplayPlan> plans, std::spa
             !(plan.platform.link.empty() && plan.platform.node.slowdowns.empty())) {
             network.nodes = studies[task / sizes.size()].map.outline.nodes();
         }
-        timings[task] = timing_of(replay(trace, plan, nullptr, progress));
-    });
-    for (std::size_t task = 0; task < timings.size(); ++task) {
+        return plan;
+    };
+    const std::vector<Outcome> outcomes =
+        replay_each(trace, plans.size() * sizes.size(), "scaling", workers, plan_of);
+    for (std::size_t task = 0; task < outcomes.size(); ++task) {
         Study& study = studies[task / sizes.size()];
-        study.scaling.emplace(sizes[task % sizes.size()], timings[task]);
-        study.scaling.emplace(trace.info().ranks, timing_of(study.summary));
+        study.scaling.emplace(sizes[task % sizes.size()], outcomes[task].timing);
+        study.scaling.emplace(trace.info().ranks, study.outcome.timing);
     }
 }
 
@@ -97,7 +98,8 @@ std::vector<Study> make_studies(const Trace& trace, std::span<const ReplayPlan> 
         const Fabric fabric{machine.platform, machine.ranks()};
         studies.push_back(
             {.name = legible(names[studies.size()]),
-             .summary = {},
+             .plan = &plan,
+             .outcome = {},
              .diagnosis = {},
              .pictures = {{rows, most_timeline_cells / plans.size()}, TrafficMatrix{rows}},
              .map = map_of(fabric.topology(), most_mapped_parts / plans.size()),
@@ -107,24 +109,29 @@ std::vector<Study> make_studies(const Trace& trace, std::span<const ReplayPlan> 
              .curves = {}});
     }
     std::vector<IdealRun> ideal_runs(plans.size());
-    workers.run(2 * plans.size(), "diagnosis", [&](std::size_t task, const PartDone& progress) {
-        const std::size_t index = task / 2;
+    const auto diagnose = [&](std::size_t task, const PartDone& progress) {
+        const ReplayPlan& plan = plans[task / 2];
         if (task % 2 == 1) {
-            ideal_runs[index] = replay_on_ideal_network(trace, plans[index], progress);
-            return;
+            return pack(replay_on_ideal_network(trace, plan, progress));
         }
-        Study& study = studies[index];
-        PictureTaker observer{study.pictures};
-        study.summary = replay(trace, plans[index], &observer, progress);
-        study.diagnosis = observer.diagnosis(study.summary);
-    });
+        Pictures pictures = studies[task / 2].pictures;
+        PictureTaker observer{pictures};
+        const Summary summary = replay(trace, plan, &observer, progress);
+        return pack(outcome_of(summary), observer.diagnosis(summary), std::move(pictures));
+    };
+    workers.share(
+        2 * plans.size(), "diagnosis", diagnose, [&](std::size_t task, std::string_view result) {
+            Study& study = studies[task / 2];
+            task % 2 == 1 ? unpack(result, ideal_runs[task / 2])
+                          : unpack(result, study.outcome, study.diagnosis, study.pictures);
+        });
     std::vector<Curve> curves;
     for (std::size_t index = 0; index < plans.size(); ++index) {
         studies[index].diagnosis.ideal = ideal_runs[index];
         for (const Axis axis : {Axis::latency, Axis::bandwidth}) {
             curves.push_back({&plans[index],
                               axis,
-                              {{1, timing_of(studies[index].summary)}},
+                              {{1, studies[index].outcome.timing}},
                               studies[index].diagnosis.links.used.between_nodes});
         }
     }
@@ -133,7 +140,7 @@ std::vector<Study> make_studies(const Trace& trace, std::span<const ReplayPlan> 
     for (std::size_t index = 0; index < curves.size(); ++index) {
         Study& study = studies[index / axis_names.size()];
         study.curves.push_back(curves[index]);
-        add_caveats(study.summary.caveats, curves[index].caveats);
+        add_caveats(study.outcome.caveats, curves[index].caveats);
     }
     add_scaling(trace, plans, studies, workers);
     return studies;
@@ -158,12 +165,12 @@ Conclusion conclusion_of(const Study& study) {
     Conclusion conclusion{fmt::format("On {} the run takes {}, and is {}.", study.name,
                                       time_with_range(study), label_of(diagnosis.bottleneck())),
                           {verdict_of(diagnosis)}};
-    if (const auto& neighbours = study.summary.neighbours) {
-        std::ranges::move(sentences_of(*neighbours, study.summary.predicted()),
+    if (const auto& neighbours = study.outcome.neighbours) {
+        std::ranges::move(sentences_of(*neighbours, study.outcome.timing.time),
                           std::back_inserter(conclusion.sentences));
     }
     if (!diagnosis.links.used.between_nodes) {
-        conclusion.sentences.push_back(idle_network_sentence(study.summary.nodes));
+        conclusion.sentences.push_back(idle_network_sentence(study.outcome.nodes));
         return conclusion;
     }
     const auto halved = [&](Axis axis) {
@@ -175,7 +182,7 @@ Conclusion conclusion_of(const Study& study) {
         "Half the latency would save {}, twice the bandwidth {}, and free communication {}.",
         halved(Axis::latency), halved(Axis::bandwidth),
         saving(study, diagnosis.ideal->end,
-               diagnosis.ideal->range.is_within(noticeable_share, study.summary.predicted()))));
+               diagnosis.ideal->range.is_within(noticeable_share, study.outcome.timing.time))));
     conclusion.sentences.push_back(tolerance_sentence(study));
     return conclusion;
 }

@@ -17,7 +17,8 @@ struct NetworkMap {
 
 struct Study {
     std::string name; // tells it from the others
-    Summary summary;
+    const ReplayPlan* plan = nullptr;
+    Outcome outcome;
     Diagnosis diagnosis;
     Pictures pictures;
     NetworkMap map;

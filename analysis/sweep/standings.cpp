@@ -29,9 +29,9 @@ double high_seconds(const PredictedRange& range) {
 
 } // namespace
 
-Contender contender_of(std::string_view name, const ReplayPlan& plan, const Summary& summary,
+Contender contender_of(std::string_view name, const ReplayPlan& plan, const Timing& timing,
                        UsedLinks links) {
-    return {timing_of(summary), legible(name), &plan, links};
+    return {timing, legible(name), &plan, links};
 }
 
 Margin Gap::margin() const {

@@ -4,21 +4,10 @@
 // such as the spread of the bursts, does not hide a gap between them, however wide their ranges.
 #pragma once
 
-#include "analysis/diagnosis/link_totals.hpp"
+#include "analysis/sweep/outcome.hpp"
 #include "replay/replay.hpp"
 
 namespace vtime {
-
-// What a replay predicts.
-struct Timing {
-    Instant time{};
-    PredictedRange range = PredictedRange::point(time);
-    std::vector<PredictedRange> readings{}; // as in a Summary
-};
-
-inline Timing timing_of(const Summary& summary) {
-    return {summary.predicted(), summary.range(), summary.reading_ranges};
-}
 
 // One of the replays that are compared.
 struct Contender : Timing {
@@ -28,7 +17,7 @@ struct Contender : Timing {
 };
 
 // `plan` must outlive the result.
-Contender contender_of(std::string_view name, const ReplayPlan& plan, const Summary& summary,
+Contender contender_of(std::string_view name, const ReplayPlan& plan, const Timing& timing,
                        UsedLinks links);
 
 // A smaller gap is a tie.

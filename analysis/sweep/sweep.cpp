@@ -51,6 +51,18 @@ std::string name_in(const Sweep& sweep, const SweepPoint& point) {
     return name;
 }
 
+std::string replay_point(const Trace& trace, const SweepPoint& point, const PartDone& progress) {
+    try {
+        Diagnoser diagnoser;
+        const Summary summary = replay(trace, point.plan, &diagnoser, progress);
+        const Diagnosis diagnosis = diagnoser.diagnosis(summary);
+        return pack(outcome_of(summary), diagnosis.critical_path, diagnosis.bottleneck(),
+                    diagnosis.links.used);
+    } catch (const std::runtime_error& error) {
+        throw InputError{fmt::format("{}: {}", description_of(point), error.what())};
+    }
+}
+
 std::vector<Lead> leads_in(const Sweep& sweep) {
     const std::size_t groups = sweep.platforms > 1 ? sweep.points.size() / sweep.platforms : 1;
     std::vector<Lead> leads;
@@ -120,25 +132,24 @@ void Sweep::run(const Trace& trace, const Workers& workers,
         }
     });
     std::vector<Contender> contenders(points.size());
-    workers.run(points.size(), "sweep", [&](std::size_t index, const PartDone& progress) {
+    const auto take = [&](std::size_t index, std::string_view result) {
         SweepPoint& point = points[index];
-        Diagnoser diagnoser;
-        try {
-            const Summary summary = replay(trace, point.plan, &diagnoser, progress);
-            const Diagnosis diagnosis = diagnoser.diagnosis(summary);
-            point.critical_path = diagnosis.critical_path;
-            point.range = summary.range();
-            point.bottleneck = diagnosis.bottleneck();
-            point.is_whole = summary.is_whole;
-            point.nodes = summary.nodes;
-            point.caveats = summary.caveats;
-            contenders[index] =
-                contender_of(name_in(*this, point), point.plan, summary, diagnosis.links.used);
-        } catch (const std::runtime_error& error) {
-            throw InputError{fmt::format("{}: {}", description_of(point), error.what())};
-        }
+        Outcome outcome;
+        UsedLinks links;
+        unpack(result, outcome, point.critical_path, point.bottleneck, links);
+        point.range = outcome.timing.range;
+        point.is_whole = outcome.is_whole;
+        point.nodes = outcome.nodes;
+        point.caveats = outcome.caveats;
+        contenders[index] = contender_of(name_in(*this, point), point.plan, outcome.timing, links);
         replayed(point);
-    });
+    };
+    workers.share(
+        points.size(), "sweep",
+        [&](std::size_t index, const PartDone& progress) {
+            return replay_point(trace, points[index], progress);
+        },
+        take);
     comparison = {std::move(contenders)};
     if (varies_assumptions) {
         comparison.assumptions = test_leads(trace, comparison.contenders, leads_in(*this), workers);

@@ -71,6 +71,10 @@ public:
             totals_[index_of(rank)] += span.end - span.start;
         }
     }
+    void add_untimed(const UntimedSteps& untimed) override {
+        std::ranges::transform(totals_, untimed.compute, totals_.begin(), std::plus{});
+    }
+    [[nodiscard]] bool follows_calls() const override { return false; }
     [[nodiscard]] bool accepts_late_receives() const override { return true; }
     [[nodiscard]] Duration longest() const {
         return *std::max_element(totals_.begin(), totals_.end());
@@ -119,24 +123,34 @@ using Trials = std::set<std::pair<Curve*, double>>;
 void run_trials(const Trace& trace, const Trials& trials, std::string_view stage,
                 const Workers& workers) {
     const std::vector<Trials::value_type> list{trials.begin(), trials.end()};
-    std::vector<Timing> points(list.size());
-    std::vector<std::vector<std::string>> caveats(list.size());
-    workers.run(list.size(), stage, [&](std::size_t index, const PartDone& progress) {
-        const auto [curve, factor] = list[index];
-        ReplayPlan plan = *curve->plan;
-        plan.platform = slowed(plan.platform, curve->axis, factor);
-        plan.is_on_recorded_platform = false;
-        const Summary summary = replay(trace, plan, nullptr, progress);
-        points[index] = timing_of(summary);
-        caveats[index] = summary.caveats;
-    });
+    const std::vector<Outcome> outcomes =
+        replay_each(trace, list.size(), stage, workers, [&list](std::size_t index) {
+            const auto [curve, factor] = list[index];
+            ReplayPlan plan = *curve->plan;
+            plan.platform = slowed(plan.platform, curve->axis, factor);
+            plan.is_on_recorded_platform = false;
+            return plan;
+        });
     for (std::size_t index = 0; index < list.size(); ++index) {
-        list[index].first->points[list[index].second] = points[index];
-        add_caveats(list[index].first->caveats, caveats[index]);
+        list[index].first->points[list[index].second] = outcomes[index].timing;
+        add_caveats(list[index].first->caveats, outcomes[index].caveats);
     }
 }
 
 } // namespace
+
+std::vector<Outcome> replay_each(const Trace& trace, std::size_t count, std::string_view stage,
+                                 const Workers& workers,
+                                 const std::function<ReplayPlan(std::size_t)>& plan_of) {
+    std::vector<Outcome> outcomes(count);
+    workers.share(
+        count, stage,
+        [&](std::size_t index, const PartDone& progress) {
+            return pack(outcome_of(replay(trace, plan_of(index), nullptr, progress)));
+        },
+        [&](std::size_t index, std::string_view result) { unpack(result, outcomes[index]); });
+    return outcomes;
+}
 
 Platform slowed(Platform platform, Axis axis, double factor) {
     (axis == Axis::latency ? multiply_latencies : divide_bandwidths)(platform, factor);

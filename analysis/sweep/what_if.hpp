@@ -12,6 +12,10 @@ enum class Axis : std::uint8_t { latency, bandwidth };
 inline constexpr auto axis_names = std::to_array<std::string_view>({"latency", "bandwidth"});
 inline constexpr std::array usual_tolerances{1.0, 2.0, 5.0}; // in percent
 
+std::vector<Outcome> replay_each(const Trace& trace, std::size_t count, std::string_view stage,
+                                 const Workers& workers,
+                                 const std::function<ReplayPlan(std::size_t)>& plan_of);
+
 // With every latency between nodes multiplied by `factor`, or every bandwidth divided by it.
 Platform slowed(Platform platform, Axis axis, double factor);
 

@@ -1,7 +1,7 @@
 #include "calibration/published/benchmark_output.hpp"
 
-#include "calibration/median.hpp"
 #include "support/input_error.hpp"
+#include "support/median.hpp"
 #include "support/spelling.hpp"
 #include "support/text_file.hpp"
 

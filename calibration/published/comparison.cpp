@@ -1,7 +1,7 @@
 #include "calibration/published/comparison.hpp"
 
-#include "calibration/median.hpp"
 #include "calibration/published/prediction.hpp"
+#include "support/median.hpp"
 
 #include <fmt/core.h>
 

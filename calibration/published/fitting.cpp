@@ -1,8 +1,8 @@
 #include "calibration/published/fitting.hpp"
 
-#include "calibration/median.hpp"
 #include "calibration/published/prediction.hpp"
 #include "platform_models/config/platform_keys.hpp"
+#include "support/median.hpp"
 
 #include <boost/math/tools/toms748_solve.hpp>
 

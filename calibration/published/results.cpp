@@ -1,8 +1,8 @@
 #include "calibration/published/results.hpp"
 
-#include "calibration/median.hpp"
 #include "calibration/published/benchmark_output.hpp"
 #include "support/input_error.hpp"
+#include "support/median.hpp"
 #include "support/spelling.hpp"
 #include "support/text_file.hpp"
 

@@ -54,7 +54,7 @@ const Account& Ledger::book() {
     return account_;
 }
 
-void Ledger::book_usage() {
+const Account& Ledger::book_usage() {
     if (accounting_) {
         account_.total.add_change(booked_, timeline_.usage());
         if (category_ != nullptr) {
@@ -63,6 +63,7 @@ void Ledger::book_usage() {
     }
     booked_ = timeline_.usage();
     account_.finish = timeline_.now();
+    return account_;
 }
 
 } // namespace vtime

@@ -66,12 +66,11 @@ public:
     void note_live_burst(Duration on_cpu);
     StallWatch& stall_watch() { return stall_watch_; }
 
-    // Brings the account up to date.
+    // Both bring the account up to date, but the second leaves its suspects as they are.
     const Account& book();
+    const Account& book_usage();
 
 private:
-    void book_usage();
-
     const Timeline& timeline_;
     Account account_;
     Usage booked_;

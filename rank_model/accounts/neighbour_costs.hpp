@@ -14,7 +14,7 @@ namespace vtime {
 struct NeighbourResult {
     std::string name;
     std::size_t ranks = 0;
-    std::string_view placement;
+    std::string placement;
     Instant time{};
     Instant alone{};
 };

@@ -204,6 +204,12 @@ std::string summary_json(const Summary& summary) {
     if (summary.neighbours) {
         json["neighbours"] = neighbours_json(*summary.neighbours);
     }
+    if (const std::optional<SampleSize>& sample = summary.sample) {
+        json["sample"] = {{"steps", sample->steps},
+                          {"timed_steps", sample->timed_steps},
+                          {"timed_seconds", to_seconds(sample->timed)},
+                          {"error", sample->error}};
+    }
     add_breakdown(json, job.all);
     json["caveats"] = summary.caveats;
     json["doubts"] = nlohmann::ordered_json::array();

@@ -13,6 +13,14 @@
 
 namespace vtime {
 
+// Of a replay that has not timed every step.
+struct SampleSize {
+    std::size_t steps = 0;
+    std::size_t timed_steps = 0;
+    Duration timed{}; // what those took
+    double error = 0; // the share of the prediction that the range allows for it
+};
+
 struct Summary {
     Platform platform;
     std::size_t nodes = 0;
@@ -40,6 +48,7 @@ struct Summary {
     std::optional<PredictedRange> range_of_doubts{};
     bool is_measured_once = false; // most of the compute time is what a single run has measured
     std::optional<NeighbourCosts> neighbours{};
+    std::optional<SampleSize> sample{};
 
     [[nodiscard]] Instant predicted() const;
     [[nodiscard]] PredictedRange range() const {

@@ -21,7 +21,7 @@ BurstReadings::BurstReadings(BurstReading reading, const TraceInfo& trace, Rank 
     }
 }
 
-const Event& BurstReadings::read(const Event& event) {
+const Event& BurstReadings::read(const Event& event, Event& changed) {
     const auto* const burst = std::get_if<event::Burst>(&event);
     if (burst == nullptr) {
         if (const auto* const send = std::get_if<event::Send>(&event)) {
@@ -37,31 +37,32 @@ const Event& BurstReadings::read(const Event& event) {
     watch_.note_burst(burst->cpu, collectives_, burst->spread.has_value());
     const std::pair place{rank_, bursts_++};
     if (burst->spread) {
-        return reading_.of_spread == Reading::likeliest ? event : read_spread(*burst);
+        return reading_.of_spread == Reading::likeliest ? event : read_spread(*burst, changed);
     }
     measured_once_ = std::min(measured_once_ + burst->cpu, longest_run);
     if (reading_.without_stalls == nullptr || next_stall_ == reading_.without_stalls->end() ||
         next_stall_->first != place) {
         return event;
     }
-    event::Burst& own = changed_.emplace<event::Burst>(*burst);
+    event::Burst& own = changed.emplace<event::Burst>(*burst);
     own.cpu = multiplied_by(own.cpu, next_stall_++->second);
-    return changed_;
+    return changed;
 }
 
 // The longest reading is the second quickest run of each burst. Nothing was measured below the
 // quickest, but a host is often slow for all runs together. So the shortest reading takes all
 // bursts to be too long by as much as runs differ on average.
-[[gnu::noinline]] const Event& BurstReadings::read_spread(const event::Burst& burst) {
+[[gnu::noinline]] const Event& BurstReadings::read_spread(const event::Burst& burst,
+                                                          Event& changed) const {
     const Duration length = std::max(burst.cpu + burst.sleep, Duration{1});
     const double factor =
         reading_.of_spread == Reading::longest
             ? 1 + to_seconds(event::jitter_of(*burst.spread, length)) / to_seconds(length)
             : 1 / (1 + jitter_);
-    event::Burst& read = changed_.emplace<event::Burst>(burst);
+    event::Burst& read = changed.emplace<event::Burst>(burst);
     read.cpu = multiplied_by(read.cpu, factor);
     read.sleep = multiplied_by(read.sleep, factor);
-    return changed_;
+    return changed;
 }
 
 } // namespace vtime::replaying

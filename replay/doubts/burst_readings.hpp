@@ -21,14 +21,14 @@ public:
     // `watch` must outlive it. It gets the bursts as they are in the trace.
     BurstReadings(BurstReading reading, const TraceInfo& trace, Rank rank, StallWatch& watch);
 
-    // For each event, in order. The result is `event`, or lasts until the next call.
-    const Event& read(const Event& event);
+    // For each event, in order. The result is `event`, or else `changed`.
+    const Event& read(const Event& event, Event& changed);
 
     // Of the bursts so far: those that only one run has measured.
     [[nodiscard]] Duration measured_once() const { return measured_once_; }
 
 private:
-    const Event& read_spread(const event::Burst& burst);
+    const Event& read_spread(const event::Burst& burst, Event& changed) const;
 
     BurstReading reading_;
     double jitter_;
@@ -38,7 +38,6 @@ private:
     std::uint64_t bursts_ = 0;
     std::uint64_t collectives_ = 0;
     Duration measured_once_{};
-    Event changed_;
 };
 
 } // namespace vtime::replaying

@@ -72,8 +72,9 @@ std::vector<NeighbourResult> OtherJobs::results() {
     std::vector<NeighbourResult> results;
     for (const Neighbour& each : plan_.neighbours.jobs) {
         const std::size_t first = machine_.starts.at(1 + results.size());
-        NeighbourResult& result = results.emplace_back(NeighbourResult{
-            each.name, each.trace->info().ranks, node_order_names.at(index_of(each.order))});
+        NeighbourResult& result = results.emplace_back(
+            NeighbourResult{each.name, each.trace->info().ranks,
+                            std::string{node_order_names.at(index_of(each.order))}});
         for (std::size_t rank = first; rank < first + result.ranks; ++rank) {
             result.time = std::max(result.time, players_[rank].account().finish);
         }

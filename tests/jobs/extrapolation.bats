@@ -90,5 +90,19 @@ extends_exactly() {
     kill -KILL $!
     [[ $(cut -d, -f3 sweep.csv.partial | xargs) == "predicted_seconds $(figures small | jq '.[0]')" && ! -e sweep.csv ]]
     limited vtime sweep extended --vary ranks=9,16 --csv sweep.csv
-    [[ -e sweep.csv && ! -e sweep.csv.partial ]]
+    [[ $(echo sweep.csv*) == sweep.csv && $(cut -d, -f1 sweep.csv | xargs) == "ranks 9 16" ]]
+}
+
+@test "a long extrapolation is sampled, unless it is to be exact" {
+    record_as small 9 "$PROGRAMS/gridded" many_steps
+    limited vtime extrapolate small --ranks 36 --output extended
+    local options=(--platform "$EXAMPLE" --compute off)
+    limited vtime replay extended "${options[@]}" --exact --summary exact.json
+    limited vtime replay extended "${options[@]}" --message-budget 3000 --summary summary.json
+    jq -e --slurpfile exact exact.json '$exact[0] as $all | $all.sample == null and
+        .sample.timed_steps < .sample.steps / 2 and .messages == $all.messages and
+        (.predicted_seconds / $all.predicted_seconds - 1 | fabs) < 0.02 and
+        any(.caveats[]; contains("--exact"))' summary.json
+    limited vtime report extended "${options[@]}" --message-budget 3000 --output page.html
+    browse page.html '' | grep -q 'only the steps that were timed'
 }

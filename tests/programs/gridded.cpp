@@ -45,9 +45,9 @@ std::vector<int> starts_of(const std::vector<int>& counts) {
 }
 
 // With the sender's rank for a tag.
-void halos() {
+template <int count> void halos() {
     const Plane plane{false};
-    for (int step = 0; step < steps; ++step) {
+    for (int step = 0; step < count; ++step) {
         for (std::size_t side = 0; side < 4; ++side) {
             const int from = plane.neighbours.at(side ^ 1U);
             MPI_Sendrecv(scratch(), side < 2 ? 100'000 : 3000, MPI_BYTE, plane.neighbours.at(side),
@@ -141,6 +141,12 @@ void one_sided() {
 
 int main(int argc, char** argv) {
     return harness::run(argc, argv,
-                        {CASE(halos), CASE(in_background), CASE(transposes), CASE(halos_in_lists),
-                         CASE(even_ranks_first), CASE(master_and_workers), CASE(one_sided)});
+                        {{"halos", halos<steps>},
+                         {"many_steps", halos<60>},
+                         CASE(in_background),
+                         CASE(transposes),
+                         CASE(halos_in_lists),
+                         CASE(even_ranks_first),
+                         CASE(master_and_workers),
+                         CASE(one_sided)});
 }

@@ -2,6 +2,7 @@
 #include "analysis/report/pictures.hpp"
 #include "analysis/sweep/what_if.hpp"
 #include "platform_models/config/platform_file.hpp"
+#include "replay/observer_thread.hpp"
 #include "tests/unit/scripted_trace.hpp"
 
 #include <gtest/gtest.h>
@@ -75,6 +76,32 @@ Parts parts_of(const Diagnosis& diagnosis) {
         EXPECT_LT(std::chrono::abs(part - parts.at(cost) * 1us), 1ns);
     }
     return parts;
+}
+
+// Each round takes 1 ms of compute, and 200 us for each of two messages. That fills many batches.
+TEST(ObserverThread, TellsItsObserverEverythingInOrder) {
+    constexpr int rounds = 1000;
+    std::vector<Script> scripts(2, {event::Category{"solve"}});
+    append(scripts[0], {event::Burst{.added = 1ms}, send(1, 10'000), receive(1)}, rounds);
+    append(scripts[1], {receive(0), send(0, 10'000)}, rounds);
+    Diagnoser diagnoser;
+    replaying::ObserverThread thread{diagnoser};
+    const Diagnosis diagnosis =
+        diagnoser.diagnosis(replay(ScriptedTrace{scripts}, example_plan(), &thread));
+    EXPECT_EQ(parts_of(diagnosis), (Parts{rounds * 1000L, rounds * 200L, rounds * 200L, 0, 0}));
+    EXPECT_NEAR(diagnosis.categories.at("solve").seconds(Activity::compute), 0.5, 1e-9);
+    EXPECT_EQ(diagnosis.links.busiest.at(0).bytes, rounds * 10'000);
+}
+
+TEST(ObserverThread, PassesOnWhatItsObserverThrows) {
+    struct Failing final : ReplayObserver {
+        void sent(const Message& /*message*/) override { throw std::range_error{"full"}; }
+    } failing;
+    replaying::ObserverThread thread{failing};
+    std::vector<Script> scripts(2);
+    append(scripts[0], {send(1, 8)}, 2000);
+    append(scripts[1], {receive(0)}, 2000);
+    EXPECT_THROW(replay(ScriptedTrace{scripts}, example_plan(), &thread), std::range_error);
 }
 
 // Twenty messages of 100 B, one after another.

@@ -3,7 +3,7 @@
 #include "replay/replay.hpp"
 #include "support/seeded.hpp"
 #include "tests/unit/refusals.hpp"
-#include "tests/unit/scripted_trace.hpp"
+#include "tests/unit/scripted_recordings.hpp"
 #include "traces/import/open_trace.hpp"
 #include "traces/transform/extrapolation/extrapolation.hpp"
 #include "traces/transform/extrapolation/scaling_law.hpp"
@@ -16,38 +16,8 @@ namespace fs = std::filesystem;
 using namespace std::chrono_literals;
 using namespace scripted;
 
-Event declared(Duration length) {
-    return event::Burst{.added = length};
-}
-
-// One step of a rank on a square torus: it sends to its four neighbours in turn.
-Script halo(std::uint32_t side, std::uint32_t rank, ByteCount bytes) {
-    const auto neighbour = [&](std::uint32_t right, std::uint32_t down) {
-        return (rank % side + right) % side + side * ((rank / side + down) % side);
-    };
-    Script script;
-    for (const auto& [right, down] : {std::pair{1U, 0U}, {side - 1, 0}, {0, 1}, {0, side - 1}}) {
-        static constexpr Slot only{};
-        append(script, {started(receive(neighbour(side - right, side - down)), 0),
-                        send(neighbour(right, down), bytes), event::Wait{.slots = {&only, 1}}});
-    }
-    return script;
-}
-
-class Extrapolation : public testing::Test {
+class Extrapolation : public RecordingTest {
 protected:
-    void TearDown() override { fs::remove_all(root); }
-
-    fs::path record(std::uint32_t ranks, const std::function<Script(std::uint32_t)>& script_of) {
-        std::vector<Script> scripts;
-        for (std::uint32_t rank = 0; rank < ranks; ++rank) {
-            scripts.push_back(script_of(rank));
-        }
-        fs::path folder = root / std::to_string(recordings_++);
-        write_trace(folder, scripts);
-        return folder;
-    }
-
     // A square of 240 x 240 cells. Each takes 1 us, and a halo has 100 bytes for each cell of an
     // edge and 400 for the corners.
     fs::path record_fixed_problem(std::uint32_t side, int steps = 2) {
@@ -84,11 +54,6 @@ protected:
                                        {load_platform("ideal", ""), "", ComputeModel::time});
         return to_seconds(summary.predicted()) / 200;
     }
-
-    fs::path root = fs::path{testing::TempDir()} / ("vtime-grown-" + std::to_string(getpid()));
-
-private:
-    int recordings_ = 0;
 };
 
 // A rank has 20 x 20 cells. Each of its 8 messages has 2,400 bytes, and takes 124 us.

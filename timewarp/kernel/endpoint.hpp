@@ -79,6 +79,7 @@ public:
     // What its next steps will touch: first what it points to, and then what that names.
     void prefetch_queues() const;
     void prefetch_messages() const;
+    void prefetch_room_for_posts() const { prefetch(posts_.room()); }
 
     [[nodiscard]] bool finished() const { return state_ == State::finished; }
     [[nodiscard]] bool running() const { return state_ == State::running; }

@@ -25,6 +25,8 @@ public:
     [[nodiscard]] const Item& front() const { return *first_; }
     [[nodiscard]] std::span<Item> items() const { return {first_, end_}; }
 
+    [[nodiscard]] std::span<const Item> room() const { return {end_, room_end_}; }
+
     // Builds it in place, like Pool::add_made().
     template <class Make> Item& push_made(Make make) {
         if (end_ == room_end_) {
@@ -49,7 +51,7 @@ private:
         if (2 * left < static_cast<std::size_t>(room_end_ - room_)) {
             std::copy(first_, end_, room_);
         } else {
-            const std::size_t size = std::max(least_room, 2 * left);
+            const std::size_t size = std::max(least_room, left < 8 ? 2 * left : left + left / 2);
             auto* const larger = static_cast<Item*>(::operator new(size * sizeof(Item)));
             std::uninitialized_copy(first_, end_, larger);
             ::operator delete(std::exchange(room_, larger));

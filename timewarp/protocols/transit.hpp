@@ -2,7 +2,7 @@
 #pragma once
 
 #include "platform_models/noise.hpp"
-#include "timewarp/kernel/prefetch.hpp"
+#include "support/prefetch.hpp"
 #include "timewarp/kernel/schedule.hpp"
 #include "timewarp/network/network.hpp"
 #include "timewarp/protocols/message.hpp"

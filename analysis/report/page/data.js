@@ -40,6 +40,7 @@
  * @property {Times} mean
  * @property {Times[]} rows
  * @property {{name: string, times: Times}[]} categories
+ * @property {number} timed_seconds Less than predicted, if only a sample of the steps was timed.
  * @property {number} slice_seconds
  * @property {string[]} timeline By row; see ActivityRaster.
  * @property {BusyLink[]} busiest_links

@@ -20,7 +20,8 @@ class Timeline {
     const encoder = new TextEncoder();
     this.rows = platform.timeline.map((text) => encoder.encode(text).map((code) => values[code]));
     this.slice = platform.slice_seconds;
-    this.length = platform.predicted_seconds;
+    this.length = platform.timed_seconds;
+    this.isSample = platform.timed_seconds < platform.predicted_seconds;
     this.start = 0;
     this.shown = this.length;
     this.rowHeight = Math.max(2, Math.min(30, Math.floor(420 / this.rows.length)));
@@ -160,6 +161,7 @@ class Timeline {
     byId("timeline-view").textContent =
       `Showing ${timeText(this.shown)} of ${timeText(this.length)}, in slices of ` +
       `${timeText(this.slice)}.` +
+      (this.isSample ? " These are only the steps that were timed." : "") +
       (report.ranks_per_row > 1 ? ` A row is the mean of ${report.ranks_per_row} ranks.` : "");
   }
 }

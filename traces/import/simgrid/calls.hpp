@@ -45,6 +45,8 @@ public:
     // Lasts until the next call. Null at the end.
     const Call* next();
 
+    void prefetch() const { cursor_.prefetch(); }
+
     [[nodiscard]] const ActionLine& line() const { return cursor_.line(); }
     [[nodiscard]] std::string position() const { return trace_.position(rank_, line().number); }
     // As if the rank's lines were as long as all others.

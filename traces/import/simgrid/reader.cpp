@@ -35,6 +35,14 @@ public:
         return events_.empty() ? nullptr : &events_[next_event_++];
     }
 
+    void prefetch() const override {
+        calls_.prefetch();
+        vtime::prefetch(std::span{events_});
+        prefetch_lines(pending_.data(), 3);
+        vtime::prefetch(std::span{awaited_});
+        slots_.prefetch_first();
+    }
+
     [[nodiscard]] std::string position() const override { return calls_.position(); }
     [[nodiscard]] std::uint64_t bytes_read() const override { return calls_.bytes_read(); }
 

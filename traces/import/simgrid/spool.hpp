@@ -7,6 +7,7 @@
 
 #include "support/file_descriptor.hpp"
 #include "support/identifiers.hpp"
+#include "support/prefetch.hpp"
 #include "traces/import/simgrid/actions.hpp"
 
 #include <span>
@@ -34,6 +35,10 @@ public:
 
         // False at the end.
         bool advance();
+        void prefetch() const {
+            prefetch_lines(next_, 2);
+            prefetch_lines(line_.arguments.data(), 1);
+        }
         [[nodiscard]] const ActionLine& line() const { return line_; }
 
     private:

@@ -14,13 +14,14 @@ namespace {
 
 class CopiedRank final : public RankReader {
 public:
-    CopiedRank(const Recording& recording, const Tiling& tiling, const Scaling& scaling, Rank rank)
+    CopiedRank(const Recording& recording, const Tiling& tiling, const Scaling& scaling, Rank rank,
+               ChosenSteps chosen)
         : recording_{recording}, tiling_{tiling}, scaling_{scaling}, rank_{rank},
           own_{tiling.grid().position_of(rank)}, original_{tiling.original_of(own_)},
           recorded_{recording.grid.rank_at(original_)}, is_first_copy_{tiling.first_copy_of(
                                                                            original_) == own_},
           script_{recording.ranks[index_of(recorded_)].script}, reader_{script_},
-          subgrids_{recording.grid} {}
+          subgrids_{recording.grid}, chosen_{chosen} {}
 
     const Event* next() override {
         Event* const event = reader_.next();
@@ -63,11 +64,24 @@ public:
         return {whole, &whole->steps};
     }
 
+    std::uint64_t enter_next_step() override {
+        if (chosen_.steps.empty()) {
+            return RankReader::enter_next_step();
+        }
+        const Step step = chosen_.steps.front();
+        chosen_.steps = chosen_.steps.subspan(1);
+        const Cut& start = chosen_.cuts->before(step.first, recorded_);
+        bytes_skipped_ = start.bytes - bytes_read();
+        reader_.go_to(start.bytes);
+        gap_ = start.gaps;
+        return chosen_.cuts->before(step.end, recorded_).events - start.events;
+    }
+
     [[nodiscard]] std::string position() const override {
         return fmt::format("call {} of a copy of the recorded rank {}", gap_, index_of(recorded_));
     }
     [[nodiscard]] std::uint64_t bytes_read() const override {
-        return script_.events.view().size() - reader_.bytes_left();
+        return script_.events.view().size() - reader_.bytes_left() - bytes_skipped_;
     }
     [[nodiscard]] double cpu_speedup() const override { return script_.cpu_speedup; }
 
@@ -237,6 +251,8 @@ private:
     const Script& script_;
     ScriptReader reader_;
     Subgrids subgrids_;
+    ChosenSteps chosen_; // that are still to come
+    std::size_t bytes_skipped_ = 0;
     std::size_t gap_ = 0;
     std::uint64_t order_ = 0;
 };
@@ -244,8 +260,8 @@ private:
 } // namespace
 
 std::unique_ptr<RankReader> read_copy(const Recording& recording, const Tiling& tiling,
-                                      const Scaling& scaling, Rank rank) {
-    return std::make_unique<CopiedRank>(recording, tiling, scaling, rank);
+                                      const Scaling& scaling, Rank rank, ChosenSteps chosen) {
+    return std::make_unique<CopiedRank>(recording, tiling, scaling, rank, chosen);
 }
 
 } // namespace vtime::extrapolating

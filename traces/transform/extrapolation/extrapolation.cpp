@@ -5,12 +5,14 @@
 #include "traces/format/folder.hpp"
 #include "traces/format/reader.hpp"
 #include "traces/transform/extrapolation/copied_rank.hpp"
+#include "traces/transform/extrapolation/tiled_sections.hpp"
 #include "traces/transform/staged_trace.hpp"
 
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>
+#include <mutex>
 
 namespace vtime::extrapolating {
 namespace {
@@ -22,6 +24,16 @@ struct Recordings {
     std::vector<fs::path> folders;
     std::vector<std::unique_ptr<const Recording>> owned;
     std::vector<const Recording*> list;
+
+    // Those of the largest, which few replays need.
+    const Cuts& cuts() const {
+        std::call_once(is_cut_, [this] { cuts_.emplace(*list.back()); });
+        return *cuts_;
+    }
+
+private:
+    mutable std::once_flag is_cut_;
+    mutable std::optional<Cuts> cuts_;
 };
 
 std::string sizes_text(std::span<const Recording* const> recordings) {
@@ -91,6 +103,10 @@ public:
     [[nodiscard]] std::unique_ptr<Trace> with_ranks(std::size_t ranks) const override;
     [[nodiscard]] std::vector<std::size_t> smaller_sizes() const override;
     [[nodiscard]] const SelfCheck* self_check() const override { return &check_; }
+    [[nodiscard]] std::unique_ptr<Sections> sections() const override {
+        return std::make_unique<TiledSections>(largest_, recordings_->cuts(), tiling_, scaling_,
+                                               info_);
+    }
 
     [[nodiscard]] const Recordings& recordings() const { return *recordings_; }
     [[nodiscard]] const Shape& shape() const { return tiling_.grid().shape; }

@@ -1,5 +1,6 @@
 #include "traces/transform/extrapolation/gaps.hpp"
 
+#include "support/median.hpp"
 #include "support/seeded.hpp"
 
 #include <algorithm>
@@ -14,12 +15,6 @@ constexpr std::size_t least_visits = 10;
 constexpr float shortest_drawn_seconds = 2e-6F;
 // A longer burst may be a stall of the host. Among thousands of ranks, every step would get one.
 constexpr float most_unconfirmed_luck = 3;
-
-float median_of(std::vector<float>& values) {
-    const auto middle = values.begin() + std::ssize(values) / 2;
-    std::ranges::nth_element(values, middle);
-    return *middle;
-}
 
 } // namespace
 

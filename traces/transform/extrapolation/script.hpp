@@ -30,7 +30,10 @@ struct Script {
 class ScriptReader {
 public:
     // `script` must outlive it.
-    explicit ScriptReader(const Script& script) : rest_{script.events.view()} {}
+    explicit ScriptReader(const Script& script) : script_{script}, rest_{script.events.view()} {}
+
+    // To the event that starts after so many bytes.
+    void go_to(std::size_t bytes) { rest_ = format::Cursor{script_.events.view().substr(bytes)}; }
 
     // Lasts until the next call, and the caller may change it. Null after the Finish.
     Event* next() {
@@ -52,6 +55,7 @@ public:
     [[nodiscard]] std::size_t bytes_left() const { return rest_.left(); }
 
 private:
+    const Script& script_;
     format::Cursor rest_;
     Event event_;
     alignas(std::max_align_t) std::array<std::byte, 128> first_memory_{};

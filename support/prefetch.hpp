@@ -14,7 +14,7 @@ inline constexpr std::size_t ranks_that_fit_the_cache = 1024;
 template <class Item> void prefetch(std::span<const Item> items) {
     constexpr std::size_t line = 64;
     const std::span<const std::byte> bytes = std::as_bytes(items);
-    const std::size_t size = std::min(bytes.size(), 16 * line);
+    const std::size_t size = std::min(bytes.size(), 24 * line);
     for (std::size_t offset = 0; offset < size; offset += line) {
         __builtin_prefetch(bytes.data() + offset);
     }
@@ -23,6 +23,11 @@ template <class Item> void prefetch(std::span<const Item> items) {
     }
     // GCC otherwise takes this function for one without effect, and drops the call.
     asm volatile("");
+}
+
+// For an object whose size is not known. To ask for more than it has does no harm.
+inline void prefetch_lines(const void* start, std::size_t lines) {
+    prefetch(std::span{static_cast<const std::byte*>(start), 64 * lines});
 }
 
 template <class Item> void prefetch(const Item* item) {
