@@ -145,6 +145,9 @@ std::optional<notice::Released> LiveRank::release_from(const Post& block,
         return link_.block(
             block, [this] { return step_data_->is_needed(); }, [this] { step_data_->serve(); });
     }
+    if (has_delegated_result_ != nullptr) {
+        return link_.block(block, run_ahead_.may_leave({}) ? has_delegated_result_ : nullptr);
+    }
     const bool may_leave = !awaited.empty() && run_ahead_.may_leave(awaited);
     return link_.block(block, may_leave ? &has_all_messages_ : nullptr);
 }
@@ -171,6 +174,23 @@ void LiveRank::wait_for_all(const Awaited& awaited) {
     }
     run_to_end(model_.wait_for_all(awaited));
     run_ahead_.end_wait(awaited.requests);
+}
+
+bool LiveRank::try_to_delegate(ContextId context, std::span<const CollectiveStep> steps,
+                               const std::function<bool()>& has_result) {
+    if (requests_.pending() > 0 || run_ahead_.has_claims() ||
+        steps.size() > DelegationLog::most_steps) {
+        return false;
+    }
+    const Delegation delegation{context, timeline().sequences(), timeline().working_set()};
+    while (!link_.delegate(delegation, steps)) {
+        clock_.catch_up();
+    }
+    has_delegated_result_ = &has_result;
+    run_to_end(model_.wait_for_delegate(steps));
+    has_delegated_result_ = nullptr;
+    run_ahead_.end_wait({});
+    return true;
 }
 
 void LiveRank::on_matched(const notice::Matched& matched) {

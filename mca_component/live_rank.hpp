@@ -97,6 +97,12 @@ public:
     // The model's wait, which the rank may leave early.
     void wait_for_all(const Awaited& awaited);
 
+    // The same on all ranks (mca_component/coll/small_collectives.hpp).
+    [[nodiscard]] bool delegates_collectives() const { return delegates_collectives_; }
+    // Returns false if the rank must take the steps itself. Once it `has_result`, it may run ahead.
+    bool try_to_delegate(ContextId context, std::span<const CollectiveStep> steps,
+                         const std::function<bool()>& has_result);
+
     // While the steps of a hierarchical collective run, and null otherwise.
     void set_step_data(StepData* data) { step_data_ = data; }
     // Starts to send the real bytes, and returns the post with their place.
@@ -150,6 +156,9 @@ private:
     RunAhead run_ahead_{*this};
     std::function<bool()> has_all_messages_ = [this] { return run_ahead_.has_all_messages(); };
 
+    bool delegates_collectives_ =
+        segment_.runs_ahead() && job_.settings.has_usual_algorithms && segment_.oversubscribed();
+    const std::function<bool()>* has_delegated_result_ = nullptr;
     StepData* step_data_ = nullptr;
     std::uint64_t starts_ = 0;
     int calls_with_true_time_ = 0;

@@ -60,6 +60,8 @@ public:
 
     // Numbers all that the rank sends, control messages too.
     std::uint64_t next_sequence() { return sequence_++; }
+    [[nodiscard]] std::uint64_t sequences() const { return sequence_; }
+    void set_next_sequence(std::uint64_t sequence) { sequence_ = sequence; }
 
     void count_message(ByteCount bytes) {
         ++usage_.messages;
@@ -82,6 +84,7 @@ public:
 
     // The bytes of the buffers of the blocking collective that the rank is in, or zero.
     void set_working_set(ByteCount bytes) { working_set_ = bytes; }
+    [[nodiscard]] ByteCount working_set() const { return working_set_; }
     // Whether a message is copied within the caches. Its two buffers count too.
     [[nodiscard]] bool fits_cache(ByteCount bytes) const {
         return mpi_.cache_limit && std::max(working_set_, 2 * bytes) <= *mpi_.cache_limit;

@@ -1,6 +1,8 @@
 // How a rank waits and polls. Where no wait is needed, no coroutine is started.
 #include "rank_model/rank_model.hpp"
 
+#include "rank_model/algorithms/algorithms.hpp"
+
 namespace vtime {
 
 Task HostRequests::wait_a_step(RankModel& model, WaitsFor /*wanted*/) {
@@ -158,6 +160,20 @@ bool RankModel::test(const Awaited& awaited, WaitsFor wanted) {
         fail_poll();
     }
     return succeeds;
+}
+
+Task RankModel::wait_for_delegate(std::span<const CollectiveStep> steps) {
+    for (const CollectiveStep& step : steps) {
+        if (step.sends()) {
+            timeline_.next_sequence();
+            if (!step.is_flag) {
+                timeline_.count_message(step.bytes);
+            }
+        }
+    }
+    failed_probes_.clear();
+    co_await block(post::Until::delegated);
+    wait_until(released_at_, no_request);
 }
 
 Task RankModel::wait_for_buffered_sends() {

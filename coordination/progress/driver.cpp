@@ -40,7 +40,9 @@ bool Driver::serve_ranks() {
     // The limit lets the owner return to its application, and the helper ring the bells.
     const std::uint64_t most_posts = posts_before + RankSlot::ring_size * segment_.slots().size();
     do {
-        engine_.advance();
+        do {
+            engine_.advance();
+        } while (local().resume_delegates(post));
     } while (engine_.posts() < most_posts && (local().drain_gone_ahead(post) || follow_slowest()));
     if (engine_.deadlocked()) {
         throw std::runtime_error{describe_deadlock(engine_, [this](Rank rank) {

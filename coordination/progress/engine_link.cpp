@@ -151,6 +151,22 @@ notice::Released EngineLink::block(const Post& post, const std::function<bool()>
     return *std::exchange(release_, std::nullopt);
 }
 
+bool EngineLink::delegate(const Delegation& delegation, std::span<const CollectiveStep> steps) {
+    const bool are_new = !std::ranges::equal(steps, delegated_steps_);
+    if (!slot_.delegations.try_add(delegation, are_new ? steps : steps.first(0))) {
+        return false;
+    }
+    if (are_new) {
+        delegated_steps_.assign(steps.begin(), steps.end());
+    }
+    for (const CollectiveStep& step : steps) {
+        if (step.sends() && !step.synchronous) {
+            send_window_.note(post::Send{.bytes = step.bytes}, job_.settings.mpi);
+        }
+    }
+    return true;
+}
+
 void EngineLink::await_deferred(BlockNumber left) {
     if (!slot_.run_ahead.is_settled(left)) {
         wait({.block = left, .is_for_deferred = true});

@@ -49,6 +49,9 @@ public:
     // may wait for other ranks, but not for the engine.
     notice::Released block(const Post& post, const std::function<bool()>& is_needed,
                            const std::function<void()>& serve);
+    // Before a block Until::delegated. Returns false if the progress engine has no room for them.
+    [[nodiscard]] bool delegate(const Delegation& delegation,
+                                std::span<const CollectiveStep> steps);
     [[nodiscard]] BlockNumber last_block() const { return last_block_; }
 
     // Both wait until the last block, which the rank has left, is settled, and call no listener.
@@ -94,6 +97,7 @@ private:
     HostDuration computed_{}; // that the job has been told of
     std::optional<notice::Released> release_;
     SendWindow send_window_;
+    std::vector<CollectiveStep> delegated_steps_; // the last
     Wait wait_;
     BlockNumber last_block_{};
     int waits_since_pass_ = 0;

@@ -16,12 +16,32 @@ LocalRanks::LocalRanks(const Segment& segment)
         ranks_[running_.size()].run_ahead.emplace(segment, slot.rank);
         running_.push_back(slot.rank);
     }
+    all_ranks_ = running_;
 }
 
 void LocalRanks::note_stopped(Rank rank) {
     state_of(rank).running = false;
     *std::find(running_.begin(), running_.end(), rank) = running_.back();
     running_.pop_back();
+}
+
+// Only a job on one host has them, so this host has all ranks.
+void LocalRanks::start_delegate(Rank rank, Instant at) {
+    std::unique_ptr<Delegate>& delegate = state_of(rank).delegate;
+    if (!delegate) {
+        delegate = std::make_unique<Delegate>(segment_, rank, all_ranks_);
+    }
+    delegate->start(at);
+    note_stopped(rank);
+}
+
+void LocalRanks::resume_delegate(Rank rank) {
+    RankState& state = state_of(rank);
+    state.delegate->resume();
+    if (!state.delegate->is_active()) {
+        state.run_ahead->note_block(state.delegate->now());
+        notify(rank, notice::Released{state.delegate->now(), {}, {}});
+    }
 }
 
 [[gnu::flatten]] void LocalRanks::notify(Rank rank, const Notice& notice) {
@@ -33,6 +53,13 @@ void LocalRanks::note_stopped(Rank rank) {
         return segment_.wake(rank);
     }
     RankState& state = state_of(rank);
+    if (state.delegate && state.delegate->is_active()) {
+        state.delegate->hear(notice);
+        if (std::holds_alternative<notice::Released>(notice)) {
+            released_delegates_.push_back(rank);
+        }
+        return;
+    }
     state.run_ahead->note(notice);
     if (!std::holds_alternative<notice::Released>(notice)) {
         if (!state.run_ahead->has_left()) {

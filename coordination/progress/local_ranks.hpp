@@ -2,6 +2,7 @@
 #pragma once
 
 #include "coordination/clock/burst_time.hpp"
+#include "coordination/run_ahead/delegate.hpp"
 #include "coordination/run_ahead/run_ahead_timer.hpp"
 
 #include <deque>
@@ -34,6 +35,13 @@ public:
                 return;
             }
             post.at = after(post.at, state.run_ahead->deferred());
+            if (auto* const block = std::get_if<post::Block>(&post.action)) {
+                if (block->until == post::Until::delegated) {
+                    start_delegate(rank, post.at);
+                    return take_from_delegate(rank, take);
+                }
+                block->completions_seen += state.delegate ? state.delegate->completions() : 0;
+            }
             take(rank, post);
             if (stops_rank(post)) {
                 state.run_ahead->note_block(post.at);
@@ -61,6 +69,17 @@ public:
         return were_any;
     }
 
+    // Lets the delegates go on that the engine has released. Returns whether there were any.
+    template <class Take> bool resume_delegates(Take take) {
+        for (const Rank rank : released_delegates_) {
+            resume_delegate(rank);
+            take_from_delegate(rank, take);
+        }
+        const bool were_any = !released_delegates_.empty();
+        released_delegates_.clear();
+        return were_any;
+    }
+
     // Of a running rank. Whatever it posted before that time is then in its ring.
     Instant live_bound(Rank rank) {
         RankState& state = state_of(rank);
@@ -84,12 +103,22 @@ private:
     struct RankState {
         bool running = true;
         std::optional<RunAheadTimer> run_ahead;
+        std::unique_ptr<Delegate> delegate; // from its first delegation on
         std::deque<Notice> overflow;
         std::optional<ClockFollower> clock;
     };
 
     RankState& state_of(Rank rank) { return ranks_[segment_.place_of(rank)]; }
     void note_stopped(Rank rank);
+    void start_delegate(Rank rank, Instant at);
+    void resume_delegate(Rank rank);
+    template <class Take> void take_from_delegate(Rank rank, Take take) {
+        std::vector<Post>& posts = state_of(rank).delegate->posts();
+        for (const Post& post : posts) {
+            take(rank, post);
+        }
+        posts.clear();
+    }
     void pass_on(Rank rank, const Notice& notice);
     void wake_if_waiting(Rank rank);
 
@@ -101,6 +130,8 @@ private:
     std::vector<Rank> overflowing_;
     std::vector<Rank> released_;
     std::vector<Rank> gone_ahead_;
+    std::vector<Rank> released_delegates_;
+    std::vector<Rank> all_ranks_;
 };
 
 } // namespace vtime

@@ -27,9 +27,9 @@ struct DeferredTime {
     Duration in_collectives{};
 };
 
-// One receive of a wait that was left early.
+// One receive of a wait that was left early. A delegated collective has one without a request.
 struct EarlyReceive {
-    RequestId request{};
+    RequestId request = no_request;
     std::uint64_t sequence = 0; // of the message that the rank has taken
 };
 

@@ -18,6 +18,9 @@ bool RunAheadTimer::settle_entries() {
         if (!log_.entries_.try_pop(entry)) {
             return false;
         }
+        if (entry.receive.request == no_request) {
+            continue;
+        }
         const Delivery& delivery = grown_to(deliveries_, entry.receive.request);
         if (delivery.envelope.sequence != entry.receive.sequence) {
             throw std::logic_error{"internal error: a rank that ran ahead took the wrong message"};

@@ -6,8 +6,10 @@
 #include "coordination/clock/threads/thread_report.hpp"
 #include "coordination/hosts.hpp"
 #include "coordination/run_ahead/deferred_time.hpp"
+#include "coordination/run_ahead/delegation.hpp"
 #include "coordination/shm/doorbell.hpp"
 #include "coordination/shm/eager_buffer.hpp"
+#include "coordination/shm/operand_slot.hpp"
 #include "coordination/shm/ring.hpp"
 #include "hwcounters/host_cores.hpp"
 #include "hwcounters/thread_files.hpp"
@@ -44,6 +46,8 @@ struct RankSlot {
     Ring<Post, ring_size> posts;
     Ring<Notice, ring_size> notices;
     RunAheadLog run_ahead;
+    DelegationLog delegations;
+    alignas(cache_line) OperandSlot operand;
     alignas(cache_line) LiveClock clock;
     // The block whose end the rank waits for. The progress engine clears it when it wakes the rank.
     alignas(cache_line) std::atomic<BlockNumber> awaited{};

@@ -2,6 +2,7 @@
 
 #include "mca_component/coll/hierarchical.hpp"
 #include "mca_component/coll/in_network.hpp"
+#include "mca_component/coll/small_collectives.hpp"
 #include "mca_component/compat/guarded.hpp"
 #include "mca_component/pml/waiting.hpp"
 #include "mca_component/recording/description.hpp"
@@ -19,15 +20,19 @@ using Label = decltype(RankSlot::call);
 
 struct BracketModule {
     mca_coll_base_module_t super;
-    Table below;          // the communicator's list of modules keeps these alive
-    Hierarchy* hierarchy; // owned, and null until it is needed
+    Table below; // the communicator's list of modules keeps these alive
+    // These are owned, and null until they are needed.
+    Hierarchy* hierarchy;
+    SmallCollectives* small;
 };
 
 void construct_module(BracketModule* module) {
     module->hierarchy = nullptr;
+    module->small = nullptr;
 }
 
 void destruct_module(BracketModule* module) {
+    delete module->small;
     delete module->hierarchy;
 }
 
@@ -61,7 +66,14 @@ public:
         }
     }
 
-    [[nodiscard]] bool is_outermost() const { return outermost_; }
+    void set_working_set(ompi_communicator_t* comm,
+                         const std::function<CollectiveCall()>& describe) const {
+        if (outermost_ && live_.mpi().cache_limit) {
+            live_.timeline().set_working_set(
+                working_set_of(describe(), static_cast<std::uint32_t>(ompi_comm_rank(comm)),
+                               static_cast<std::size_t>(ompi_comm_size(comm))));
+        }
+    }
 
 private:
     LiveRank& live_;
@@ -146,16 +158,39 @@ void bracket_starts(ompi_request_t* request, std::optional<CollectiveCall> call)
     }
 }
 
+const Hierarchy& hierarchy_of(BracketModule* module, ompi_communicator_t* comm) {
+    if (module->hierarchy == nullptr) {
+        module->hierarchy = new Hierarchy{comm, LiveRank::timed()->mpi()};
+    }
+    return *module->hierarchy;
+}
+
 bool has_hierarchical_collectives(BracketModule* module, ompi_communicator_t* comm) {
     const LiveRank* const live = LiveRank::timed();
-    if (live == nullptr || live->mpi().collectives == Collectives::flat ||
-        OMPI_COMM_IS_INTER(comm)) {
+    return live != nullptr && live->mpi().collectives != Collectives::flat &&
+           !OMPI_COMM_IS_INTER(comm) && !hierarchy_of(module, comm).layout().is_flat();
+}
+
+// Returns whether it has done so. `for_switches` is what each member would give those.
+bool run_if_small(BracketModule* module, ompi_communicator_t* comm, const Label* label,
+                  std::optional<ByteCount> for_switches, const Operands* operands,
+                  Callable<CollectiveCall> describe) {
+    LiveRank* const live = LiveRank::timed();
+    if (live == nullptr || !SmallCollectives::may_take(*live, comm, *operands) ||
+        (for_switches && is_offloaded(*live, comm, *for_switches))) {
         return false;
     }
-    if (module->hierarchy == nullptr) {
-        module->hierarchy = new Hierarchy{comm, live->mpi()};
+    if (module->small == nullptr) {
+        module->small = new SmallCollectives{comm, hierarchy_of(module, comm)};
     }
-    return !module->hierarchy->layout().is_flat();
+    const CollectiveCall call = describe();
+    if (!module->small->takes(call)) {
+        return false;
+    }
+    const Bracket bracket{*live, *label};
+    bracket.set_working_set(comm, describe);
+    module->small->run(*operands);
+    return true;
 }
 
 int run_by_nodes(const Hierarchy* hierarchy, CollectiveCall call, Operands operands,
@@ -189,10 +224,7 @@ int run_blocking(const Label& label, ompi_communicator_t* comm,
         return run();
     }
     const Bracket bracket{*live, label};
-    if (bracket.is_outermost() && live->timeline().mpi().cache_limit) {
-        live->timeline().set_working_set(
-            working_set_of(describe(), static_cast<std::uint32_t>(ompi_comm_rank(comm)), members));
-    }
+    bracket.set_working_set(comm, describe);
     if (packing > Duration{}) {
         live->model().pay_for_work(packing);
         entry.reset();
@@ -227,11 +259,17 @@ int bracketed(Arguments... given) {
         }
         return error;
     } else {
+        const std::optional<ByteCount> for_switches = bytes_for_switches<label>(arguments);
+        const Operands operands = operands_in<operation>(arguments);
+        if constexpr (operation == Operation::barrier || operation == Operation::allreduce) {
+            if (guarded<run_if_small>(own, comm, &label, for_switches, &operands, describe)) {
+                return OMPI_SUCCESS;
+            }
+        }
         const bool may_go_by_nodes =
             has_hierarchical_form(operation) && guarded<has_hierarchical_collectives>(own, comm);
-        return run_blocking(label, comm, bytes_for_switches<label>(arguments),
-                            may_go_by_nodes ? own->hierarchy : nullptr,
-                            operands_in<operation>(arguments), describe, call);
+        return run_blocking(label, comm, for_switches, may_go_by_nodes ? own->hierarchy : nullptr,
+                            operands, describe, call);
     }
 }
 

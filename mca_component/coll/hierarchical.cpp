@@ -6,13 +6,26 @@
 
 namespace vtime {
 
+namespace {
+
+// Nothing if the component is not there.
+template <class Value>
+std::optional<Value> coll_parameter(const char* component, const char* name) {
+    const Value* value = nullptr;
+    const int index = mca_base_var_find("ompi", "coll", component, name);
+    return index >= 0 && mca_base_var_get_value(index, &value, nullptr, nullptr) == OPAL_SUCCESS &&
+                   value != nullptr
+               ? std::optional{*value}
+               : std::nullopt;
+}
+
+} // namespace
+
 void yield_to_chosen_algorithms(RunPlan& plan) {
-    const bool* is_dynamic = nullptr;
-    const int parameter = mca_base_var_find("ompi", "coll", "tuned", "use_dynamic_rules");
     const bool has_fixed_rules =
-        parameter >= 0 &&
-        mca_base_var_get_value(parameter, &is_dynamic, nullptr, nullptr) == OPAL_SUCCESS &&
-        is_dynamic != nullptr && !*is_dynamic;
+        coll_parameter<bool>("tuned", "use_dynamic_rules") == false &&
+        coll_parameter<int>("tuned", "priority") > coll_parameter<int>("basic", "priority");
+    plan.settings.has_usual_algorithms = has_fixed_rules;
     if (plan.platform.mpi.collectives == Collectives::hierarchical && !has_fixed_rules) {
         warn("collectives are flat in this run, and not hierarchical as the platform says, since "
              "Open MPI's parameters choose their algorithms (coll_tuned_use_dynamic_rules, or coll "
@@ -36,14 +49,16 @@ Hierarchy::Hierarchy(ompi_communicator_t* comm, const MpiSpec& mpi) : comm_{comm
 int Hierarchy::run(const CollectiveCall& call, const Operands& operands,
                    const std::function<int()>& really) const {
     const LiveRank::Entry live;
+    const std::vector<CollectiveStep> steps =
+        steps_of(call, static_cast<std::uint32_t>(ompi_comm_rank(comm_)));
     switch (call.operation) {
     case Operation::barrier:
-        return take_steps(*live, call, StepData{});
+        return take_steps(*live, steps, StepData{});
     case Operation::allgather:
     case Operation::allreduce:
-        return take_steps(*live, call, RealCollective{*live, comm_, really});
+        return take_steps(*live, steps, RealCollective{*live, comm_, really});
     default:
-        return take_steps(*live, call,
+        return take_steps(*live, steps,
                           CarriedBlocks{*live, comm_, call, operands, [&](std::uint32_t place) {
                                             return steps_of(call, place);
                                         }});
@@ -58,9 +73,8 @@ std::vector<CollectiveStep> Hierarchy::steps_of(const CollectiveCall& call,
     return steps;
 }
 
-int Hierarchy::take_steps(LiveRank& live, const CollectiveCall& call, StepData&& data) const {
-    const std::vector<CollectiveStep> steps =
-        steps_of(call, static_cast<std::uint32_t>(ompi_comm_rank(comm_)));
+int Hierarchy::take_steps(LiveRank& live, std::span<const CollectiveStep> steps,
+                          StepData&& data) const {
     live.set_step_data(&data);
     run_to_end(run_steps(live.model(), context_of(comm_), members_, steps, &data));
     live.set_step_data(nullptr);

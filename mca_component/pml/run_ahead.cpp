@@ -52,7 +52,7 @@ bool RunAhead::may_leave(std::span<const RequestId> awaited) {
     std::ranges::sort(receives_, {}, [](const Request* each) { return each->run.number; });
     return live_.model().requests().pending() == receives_.size() &&
            provisional_sends_.size() == provisional_sends &&
-           live_.slot().run_ahead.has_room(receives_.size());
+           live_.slot().run_ahead.has_room(std::max<std::size_t>(receives_.size(), 1));
 }
 
 bool RunAhead::has_all_messages() {
@@ -80,7 +80,7 @@ bool RunAhead::has_all_messages() {
 void RunAhead::leave(BlockNumber block) {
     RankModel& model = live_.model();
     left_ = block;
-    taken_.clear();
+    taken_.assign(receives_.empty() ? 1 : 0, {});
     auto found = found_.begin();
     for (const Request* const request : receives_) {
         const RequestId id = request->id;

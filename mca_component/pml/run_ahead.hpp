@@ -26,6 +26,7 @@ public:
     }
 
     // Whether a wait for all of `awaited` is of that kind. The next three are then about it.
+    // With none, it is the wait for a delegated collective.
     bool may_leave(std::span<const RequestId> awaited);
     bool has_all_messages();
     // Commits the receives, at the rank's present.
@@ -44,6 +45,7 @@ public:
 
     // Messages that a matched probe has taken, and no receive yet.
     void count_claims(int change) { claims_ += change; }
+    [[nodiscard]] bool has_claims() const { return claims_ > 0; }
     // Around what counts as time in collectives.
     void count_collectives(int change) { collectives_ += change; }
 

@@ -30,6 +30,7 @@ struct CollectiveStep {
     bool is_flag = false;     // a message that only stands for a flag in shared memory
     Operation operation{};
 
+    bool operator==(const CollectiveStep&) const = default;
     [[nodiscard]] bool sends() const { return kind == Kind::send || kind == Kind::isend; }
     [[nodiscard]] bool receives() const { return kind == Kind::receive || kind == Kind::ireceive; }
     [[nodiscard]] bool starts() const { return kind == Kind::isend || kind == Kind::ireceive; }

@@ -1,6 +1,7 @@
 // MPI_Allreduce.
 #include "rank_model/algorithms/catalogue.hpp"
 #include "rank_model/algorithms/halving.hpp"
+#include "rank_model/algorithms/reduction_order.hpp"
 
 namespace vtime::algorithms {
 namespace allreduce {
@@ -123,9 +124,39 @@ constexpr auto rules_in_order = std::to_array<Rule>({
 });
 // clang-format on
 
+auto* usual_for(const CollectiveCall& call, Place members) {
+    return pick_by_rules(call.commutative ? std::span<const Rule>{rules} : rules_in_order,
+                         bytes_of(call), members);
+}
+
 void automatic(Member& self, const CollectiveCall& call) {
-    run_by_rules(call.commutative ? std::span<const Rule>{rules} : rules_in_order, bytes_of(call),
-                 self, call);
+    usual_for(call, self.members)(self, call);
+}
+
+// The lower of two is always the first operand. The pairs come first, and then neighbours.
+std::vector<Combination> order_of_doubling(Place members) {
+    std::vector<Combination> order;
+    const auto combined = [&](std::uint32_t lower, std::uint32_t upper) {
+        order.push_back({lower, upper});
+        return members + static_cast<std::uint32_t>(order.size()) - 1;
+    };
+    const Place pairs = members - std::bit_floor(members);
+    std::vector<std::uint32_t> vectors;
+    for (Place corner = 0; corner < members - pairs; ++corner) {
+        vectors.push_back(corner < pairs ? combined(2 * corner, 2 * corner + 1) : corner + pairs);
+    }
+    for (std::size_t next = 0; next + 1 < vectors.size(); next += 2) {
+        vectors.push_back(combined(vectors[next], vectors[next + 1]));
+    }
+    return order;
+}
+
+std::vector<Combination> order_of_linear(Place members) {
+    std::vector<Combination> order;
+    for (Place place = members - 1; place-- > 0;) {
+        order.push_back({place, members - 1 + static_cast<std::uint32_t>(order.size())});
+    }
+    return order;
 }
 
 } // namespace
@@ -134,3 +165,22 @@ void automatic(Member& self, const CollectiveCall& call) {
 const Repertoire allreduce_repertoire{allreduce::named, allreduce::automatic};
 
 } // namespace vtime::algorithms
+
+std::optional<std::vector<vtime::Combination>> vtime::allreduce_order(const CollectiveCall& call,
+                                                                      std::uint32_t members) {
+    using namespace algorithms::allreduce;
+    auto* const usual = usual_for(call, members);
+    if (usual == doubling || (usual == ring && call.count < members)) {
+        return order_of_doubling(members);
+    }
+    if (usual == linear || (usual == rabenseifner && call.count < std::bit_floor(members))) {
+        return order_of_linear(members);
+    }
+    if (usual != nonoverlapping) {
+        return {};
+    }
+    CollectiveCall reduce = call;
+    reduce.operation = Operation::reduce;
+    reduce.root = 0;
+    return reduction_order(reduce, members);
+}

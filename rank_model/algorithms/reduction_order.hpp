@@ -4,6 +4,7 @@
 
 #include "support/collective.hpp"
 
+#include <optional>
 #include <vector>
 
 namespace vtime {
@@ -17,5 +18,10 @@ struct Combination {
 
 // Every vector is an operand once, but for the last result. `call` must not be empty.
 std::vector<Combination> reduction_order(const CollectiveCall& call, std::uint32_t members);
+
+// The same for the flat MPI_Allreduce. Nothing if its algorithm combines parts of a vector in
+// different orders.
+std::optional<std::vector<Combination>> allreduce_order(const CollectiveCall& call,
+                                                        std::uint32_t members);
 
 } // namespace vtime

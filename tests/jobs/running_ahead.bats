@@ -25,6 +25,30 @@ same_as_in_step() {
     same_as_in_step node.ranks=2,mpi.send_overhead=300ns,mpi.recv_overhead=7us,mpi.async_progress=false 6
 }
 
+# delegates_exactly OVERRIDES RANKS: on one core, against Open MPI's own messages and results.
+delegates_exactly() {
+    local program=(--bind-to none taskset -c "$(first_cpu)" "$PROGRAMS/running_ahead" small_collectives)
+    OMPI_MCA_pml_vtime_run_ahead=off exact "$@" "${program[@]}" >in-step
+    jq -c '.per_rank[]' summary.json >>in-step
+    exact "$@" "${program[@]}" >delegated
+    jq -c '.per_rank[]' summary.json >>delegated
+    grep digest in-step
+    diff in-step delegated
+}
+
+# bats test_tags=sanitized
+@test "small collectives that the progress engine times keep their results and their times" {
+    delegates_exactly mpi.send_overhead=3us,mpi.recv_overhead=7us 7
+    refuses 'another size, or another collective' exact "" 3 --bind-to none taskset -c "$(first_cpu)" \
+        "$PROGRAMS/running_ahead" sizes_that_differ
+}
+
+@test "so they do when they are hierarchical, or their messages are rendezvous" {
+    [[ $TRANSPORT == ob1 ]] || skip "they use no transport"
+    delegates_exactly mpi.collectives=hierarchical,node.ranks=3,mpi.reduce_bandwidth=10MB/s 9
+    delegates_exactly mpi.eager_limit=16B,mpi.async_progress=false 4
+}
+
 # bats test_tags=sanitized
 @test "a rank does run ahead, unless it is told not to" {
     passes exact "" 3 "$PROGRAMS/running_ahead" leaves_before_the_engine

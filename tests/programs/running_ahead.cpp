@@ -170,6 +170,65 @@ void random_traffic() {
     }
 }
 
+// The last bit of a sum depends on the order, and so does the sign of the larger of two zeros.
+std::uint64_t reduce_at_random(Dice& shared, Dice& own, MPI_Comm comm) {
+    const int count = shared.one_in(2) ? 1 : 1 + shared.below(40);
+    const bool is_sum = shared.one_in(2);
+    const bool in_place = shared.one_in(2);
+    std::array<double, 40> sent{};
+    for (double& value : sent) {
+        value = (own.one_in(2) ? 1 : -1) * (is_sum ? 1.0 / (1 + own.below(1000)) : 0.0);
+    }
+    std::array received = sent;
+    MPI_Allreduce(in_place ? MPI_IN_PLACE : sent.data(), received.data(), count, MPI_DOUBLE,
+                  is_sum ? MPI_SUM : MPI_MAX, comm);
+    struct {
+        double value;
+        int rank;
+    } least{static_cast<double>(own.below(4)), rank};
+    MPI_Allreduce(MPI_IN_PLACE, &least, 1, MPI_DOUBLE_INT, MPI_MINLOC, comm);
+    auto digest = static_cast<std::uint64_t>(least.rank);
+    for (const double value : received) {
+        digest = std::rotl(digest, 7) + std::bit_cast<std::uint64_t>(value);
+    }
+    return digest;
+}
+
+// In some rounds rank 0 has a receive pending, and so cannot delegate.
+void small_collectives() {
+    MPI_Comm part = MPI_COMM_NULL;
+    MPI_Comm_split(MPI_COMM_WORLD, rank % 3 == 1 ? 1 : 0, -rank, &part);
+    Dice shared{1};
+    Dice own{2 + static_cast<std::uint64_t>(rank)};
+    std::uint64_t digest = 0;
+    for (int round = 0; round < 80; ++round) {
+        const bool has_message = shared.one_in(5);
+        MPI_Request pending = has_message && rank == 0 ? start_receive(1) : MPI_REQUEST_NULL;
+        vtime_add_time(own.below(300) * us);
+        MPI_Comm comm = shared.one_in(2) ? part : MPI_COMM_WORLD;
+        if (shared.one_in(4)) {
+            MPI_Barrier(comm);
+        } else {
+            digest = std::rotl(digest, 1) + reduce_at_random(shared, own, comm);
+        }
+        if (has_message && rank == 1) {
+            send_bytes(8, 0);
+        }
+        int index = 0;
+        MPI_Waitany(1, &pending, &index, MPI_STATUS_IGNORE);
+    }
+    MPI_Comm_free(&part);
+    MPI_Reduce(rank == 0 ? MPI_IN_PLACE : &digest, &digest, 1, MPI_UINT64_T, MPI_SUM, 0,
+               MPI_COMM_WORLD);
+    if (rank == 0) {
+        std::printf("digest %016lx\n", digest);
+    }
+}
+
+void sizes_that_differ() {
+    MPI_Allreduce(MPI_IN_PLACE, scratch(), rank == 0 ? 1 : 2, MPI_CHAR, MPI_MAX, MPI_COMM_WORLD);
+}
+
 // Rank 1 makes a file once it has 50 kB, sent at 300 ms. Rank 2 waits for that file.
 void signal_by_file() {
     if (rank == 0) {
@@ -245,7 +304,7 @@ void message_on_a_freed_communicator() {
 
 int main(int argc, char** argv) {
     return harness::run(argc, argv,
-                        {CASE(random_traffic), CASE(leaves_before_the_engine),
-                         CASE(stays_for_the_engine), CASE(every_reader_sees_the_wait),
-                         CASE(message_on_a_freed_communicator)});
+                        {CASE(random_traffic), CASE(small_collectives), CASE(sizes_that_differ),
+                         CASE(leaves_before_the_engine), CASE(stays_for_the_engine),
+                         CASE(every_reader_sees_the_wait), CASE(message_on_a_freed_communicator)});
 }
