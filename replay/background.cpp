@@ -5,20 +5,28 @@
 namespace vtime::replaying {
 
 bool BackgroundOps::Named::are_complete(WaitsFor /*wanted*/) {
-    while (!left_.empty() && all_.finished_.contains(left_.front())) {
+    while (!left_.empty() && ops_.all().finished.contains(left_.front())) {
         left_ = left_.subspan(1);
     }
     return left_.empty();
 }
 
+BackgroundOps::Operations& BackgroundOps::all() {
+    if (!operations_) {
+        operations_ = std::make_unique<Operations>();
+    }
+    return *operations_;
+}
+
 void BackgroundOps::forget(std::span<const BackgroundId> ids) {
     for (const BackgroundId id : ids) {
-        finished_.erase(id);
+        all().finished.erase(id);
     }
 }
 
 BackgroundOps::Running& BackgroundOps::add(BackgroundId id) {
-    const auto place = running_.insert(running_.end(), Running{id, reader_.background_op(id)});
+    const auto place =
+        all().running.insert(all().running.end(), Running{id, reader_.background_op(id)});
     place->place = place;
     return *place;
 }
@@ -58,7 +66,7 @@ void BackgroundOps::schedule(Running& operation) {
         return;
     }
     if (operation.next == operation.steps->size()) {
-        ready_.emplace(0, &operation);
+        all().ready.emplace(0, &operation);
         return;
     }
     const BackgroundStep& step = (*operation.steps)[operation.next];
@@ -69,16 +77,16 @@ void BackgroundOps::schedule(Running& operation) {
         }
         if (const RequestId id = operation.requests[slot];
             !rank_.model().requests()[id].is_applied) {
-            grown_to(waiters_, id) = &operation;
+            grown_to(all().waiters, id) = &operation;
             return;
         }
     }
-    ready_.emplace(step.order, &operation);
+    all().ready.emplace(step.order, &operation);
 }
 
 void BackgroundOps::wake(RequestId applied) {
-    if (index_of(applied) < waiters_.size() && waiters_[index_of(applied)] != nullptr) {
-        schedule(*std::exchange(waiters_[index_of(applied)], nullptr));
+    if (index_of(applied) < all().waiters.size() && all().waiters[index_of(applied)] != nullptr) {
+        schedule(*std::exchange(all().waiters[index_of(applied)], nullptr));
     }
 }
 
@@ -104,14 +112,14 @@ void BackgroundOps::take_step(Running& operation) {
 
 void BackgroundOps::run() {
     may_move_ = false;
-    while (!ready_.empty()) {
-        Running& operation = *ready_.extract(ready_.begin()).mapped();
+    while (operations_ && !all().ready.empty()) {
+        Running& operation = *all().ready.extract(all().ready.begin()).mapped();
         if (operation.next < operation.steps->size()) {
             take_step(operation);
             schedule(operation);
         } else {
-            finished_[operation.id] = rank_.timeline().now();
-            running_.erase(operation.place);
+            all().finished[operation.id] = rank_.timeline().now();
+            all().running.erase(operation.place);
         }
     }
 }

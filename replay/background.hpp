@@ -16,12 +16,11 @@ public:
     // Some of them, as a wait sees them. It needs all, since a trace names those that were chosen.
     class Named final : public HostRequests {
     public:
-        Named(const BackgroundOps& all, std::span<const BackgroundId> ids)
-            : all_{all}, left_{ids} {}
+        Named(BackgroundOps& ops, std::span<const BackgroundId> ids) : ops_{ops}, left_{ids} {}
         bool are_complete(WaitsFor wanted) override;
 
     private:
-        const BackgroundOps& all_;
+        BackgroundOps& ops_;
         std::span<const BackgroundId> left_;
     };
 
@@ -45,7 +44,7 @@ public:
     void end();
     void add_to_first_round(RequestId id);
 
-    [[nodiscard]] Instant finished_at(BackgroundId id) const { return finished_.at(id); }
+    [[nodiscard]] Instant finished_at(BackgroundId id) { return all().finished.at(id); }
     // A wait has taken them.
     void forget(std::span<const BackgroundId> ids);
 
@@ -63,14 +62,20 @@ private:
     void schedule(Running& operation);
     void take_step(Running& operation);
 
+    struct Operations {
+        std::list<Running> running;
+        std::vector<Running*> waiters;                // by request
+        std::multimap<std::uint64_t, Running*> ready; // by the order of their next steps
+        std::map<BackgroundId, Instant> finished;     // that no wait has taken yet
+    };
+    // Made at the first use, since a replay may have a million ranks with none.
+    Operations& all();
+
     bool may_move_ = false;
     ReplayedRank& rank_;
     RankReader& reader_;
-    std::list<Running> running_;
     Running* starting_ = nullptr;
-    std::vector<Running*> waiters_;                // by request
-    std::multimap<std::uint64_t, Running*> ready_; // by the order of their next steps
-    std::map<BackgroundId, Instant> finished_;     // that no wait has taken yet
+    std::unique_ptr<Operations> operations_;
 };
 
 } // namespace vtime::replaying

@@ -18,7 +18,8 @@ bool starts_with_call(const Event& event) {
 Player::Player(Job& job, Rank rank, std::unique_ptr<RankReader> reader)
     : reader_{std::move(reader)}, rank_{job, rank, *reader_}, ledger_{rank_.timeline()} {
     if (job.plan.compute == ComputeModel::time && job.trace.origin != "simgrid") {
-        bursts_.emplace(job.bursts, job.trace, rank, ledger_.stall_watch());
+        bursts_.emplace(job.bursts, job.trace, rank,
+                        job.watches_for_stalls ? &ledger_.stall_watch() : nullptr);
     }
 }
 

@@ -166,6 +166,7 @@ Summary replay_readings(const Trace& trace, const ReplayPlan& plan, const RunOpt
     }
     RunOptions options{.word_index = words ? &*words : nullptr,
                        .awaits_words = words.has_value(),
+                       .watches_for_stalls = readings != Readings::of_course,
                        .progress = asked.progress};
     const std::vector<Instant> alone = times_alone(trace, plan, options);
     if (!alone.empty()) {
@@ -187,6 +188,7 @@ Summary replay_readings(const Trace& trace, const ReplayPlan& plan, const RunOpt
         summary.replayed_range = PredictedRange::point(summary.predicted());
     }
     if (!plan.skips_other_readings) {
+        options.watches_for_stalls = false;
         OtherReadings others{trace, plan, options, result};
         others.read_course();
         if (readings != Readings::of_course) {

@@ -155,7 +155,7 @@ RequestId ReplayedRank::start_receive(const event::Receive& receive) {
     const RequestId id = requests_.add();
     Pattern pattern = receive.pattern;
     pattern.tag = receive.cancelled ? unmatched_tag : pattern.tag;
-    note_choice(id, {receive.pattern, receive.wildcards, receive.was_polled});
+    note_choice(id, {receive.pattern, receive.wildcards, receive.was_polled, receive.cancelled});
     model_.receive({id, pattern});
     return id;
 }
@@ -166,7 +166,8 @@ void ReplayedRank::receive_claimed(RequestId probe) {
 }
 
 void ReplayedRank::note_choice(RequestId id, const Choice& choice) {
-    if (doubts_) {
+    const bool is_open = choice.wildcards.source || choice.was_polled || choice.is_cancelled;
+    if (doubts_ && (is_open || index_of(id) < choices_.size())) {
         grown_to(choices_, id) = choice;
     }
 }
@@ -179,7 +180,7 @@ Task ReplayedRank::cancel(RequestId id, bool succeeded) {
         co_return;
     }
     if (!succeeded) {
-        choices_[index_of(id)].cancelled_in_vain_at = timeline_.now();
+        grown_to(choices_, id).cancelled_in_vain_at = timeline_.now();
     } else if (doubts() != nullptr) {
         RequestId probe = model_.start();
         model_.post(post::Probe{probe, choices_[index_of(id)].pattern});
@@ -201,6 +202,9 @@ void ReplayedRank::doubt_probe(RequestId found, const event::Probe& probe, std::
 
 // Of a receive or a probe that has its message.
 void ReplayedRank::doubt_match(RequestId id, std::string_view call) {
+    if (index_of(id) >= choices_.size()) {
+        return;
+    }
     const Choice& choice = choices_[index_of(id)];
     if (is_internal(choice.pattern.tag) ||
         !(choice.wildcards.source || choice.was_polled || choice.cancelled_in_vain_at != never)) {

@@ -71,6 +71,7 @@ private:
         Pattern pattern{};
         event::Wildcards wildcards{};
         bool was_polled = false;
+        bool is_cancelled = false;
         Instant cancelled_in_vain_at = never;
     };
 
@@ -95,7 +96,7 @@ private:
     bool has_waited_ = false; // only with an observer
     std::uint32_t posts_since_block_ = 0;
     SendWindow send_window_;
-    std::vector<Choice> choices_; // by request, if there are doubts
+    std::vector<Choice> choices_; // by request, up to the last that has been in doubt
     BackgroundOps background_{*this, reader_};
     Contexts contexts_;
 };

@@ -13,6 +13,7 @@ struct RunOptions {
     BurstReading bursts{};
     const WordIndex* word_index = nullptr; // null if no access depends on a value
     bool awaits_words = false;
+    bool watches_for_stalls = false;
     ReplayObserver* observer = nullptr;
     StepLog* step_log = nullptr; // for a trace that has steps
     std::function<void(double)> progress{};

@@ -5,6 +5,7 @@
 #include "support/virtual_time.hpp"
 
 #include <array>
+#include <numeric>
 #include <string_view>
 
 namespace vtime {
@@ -18,7 +19,11 @@ inline constexpr auto cost_names =
 class Path {
 public:
     [[nodiscard]] Instant end() const { return end_; }
-    [[nodiscard]] Duration part(Cost cost) const { return parts_[index_of(cost)]; }
+    [[nodiscard]] Duration part(Cost cost) const {
+        return cost != Cost::overhead
+                   ? parts_[index_of(cost)]
+                   : end_.time_since_epoch() - std::reduce(parts_.begin(), parts_.end());
+    }
     // From 0 to 1.
     [[nodiscard]] double share(Cost cost) const {
         return end_ == Instant{} ? 0 : to_seconds(part(cost)) / to_seconds(end_);
@@ -36,7 +41,9 @@ public:
     }
 
     void add(Cost cost, Duration length) {
-        parts_[index_of(cost)] += length;
+        if (cost != Cost::overhead) {
+            parts_[index_of(cost)] += length;
+        }
         end_ += length;
     }
     void extend(Cost cost, Instant until) {
@@ -59,7 +66,7 @@ public:
     }
 
 private:
-    std::array<Duration, cost_names.size()> parts_{};
+    std::array<Duration, index_of(Cost::overhead)> parts_{}; // overhead is the rest
     Instant end_;
 };
 

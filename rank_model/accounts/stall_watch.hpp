@@ -32,6 +32,8 @@ class StallWatch {
 public:
     static constexpr std::size_t most_suspects = 16;
 
+    StallWatch() { places_.max_load_factor(0.85F); } // a replay may have a million of these
+
     // `call` is any number that tells the rank's calls apart.
     void note_call(std::uint64_t call) { calls_ = IdHash{}(calls_ + call + 1); }
 

@@ -14,27 +14,34 @@ OwnShares own_shares_of(const Stalls& stalls) {
 }
 
 BurstReadings::BurstReadings(BurstReading reading, const TraceInfo& trace, Rank rank,
-                             StallWatch& watch)
+                             StallWatch* watch)
     : reading_{reading}, jitter_{trace.jitter}, rank_{rank}, watch_{watch} {
     if (reading.without_stalls != nullptr) {
         next_stall_ = reading.without_stalls->lower_bound({rank, 0});
     }
 }
 
+void BurstReadings::show_to_watch(const Event& event) {
+    if (const auto* const burst = std::get_if<event::Burst>(&event)) {
+        watch_->note_burst(burst->cpu, collectives_, burst->spread.has_value());
+    } else if (const auto* const send = std::get_if<event::Send>(&event)) {
+        watch_->note_call(std::bit_width(send->bytes) << 8U);
+    } else if (const auto* const collective = std::get_if<event::Collective>(&event)) {
+        watch_->note_call((index_of(collective->call.operation) + 1) << 16U);
+        ++collectives_;
+    } else {
+        watch_->note_call(event.index());
+    }
+}
+
 const Event& BurstReadings::read(const Event& event, Event& changed) {
+    if (watch_ != nullptr) {
+        show_to_watch(event);
+    }
     const auto* const burst = std::get_if<event::Burst>(&event);
     if (burst == nullptr) {
-        if (const auto* const send = std::get_if<event::Send>(&event)) {
-            watch_.note_call(std::bit_width(send->bytes) << 8U);
-        } else if (const auto* const collective = std::get_if<event::Collective>(&event)) {
-            watch_.note_call((index_of(collective->call.operation) + 1) << 16U);
-            ++collectives_;
-        } else {
-            watch_.note_call(event.index());
-        }
         return event;
     }
-    watch_.note_burst(burst->cpu, collectives_, burst->spread.has_value());
     const std::pair place{rank_, bursts_++};
     if (burst->spread) {
         return reading_.of_spread == Reading::likeliest ? event : read_spread(*burst, changed);

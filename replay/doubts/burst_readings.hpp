@@ -18,8 +18,8 @@ struct BurstReading {
 
 class BurstReadings {
 public:
-    // `watch` must outlive it. It gets the bursts as they are in the trace.
-    BurstReadings(BurstReading reading, const TraceInfo& trace, Rank rank, StallWatch& watch);
+    // `watch` may be null, or else must outlive it. It gets the bursts as they are in the trace.
+    BurstReadings(BurstReading reading, const TraceInfo& trace, Rank rank, StallWatch* watch);
 
     // For each event, in order. The result is `event`, or else `changed`.
     const Event& read(const Event& event, Event& changed);
@@ -28,12 +28,13 @@ public:
     [[nodiscard]] Duration measured_once() const { return measured_once_; }
 
 private:
+    void show_to_watch(const Event& event);
     const Event& read_spread(const event::Burst& burst, Event& changed) const;
 
     BurstReading reading_;
     double jitter_;
     Rank rank_;
-    StallWatch& watch_;
+    StallWatch* watch_;
     OwnShares::const_iterator next_stall_{};
     std::uint64_t bursts_ = 0;
     std::uint64_t collectives_ = 0;

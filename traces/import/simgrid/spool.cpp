@@ -20,7 +20,7 @@ constexpr std::size_t link_bytes = sizeof(std::uint64_t);
 
 // Few ranks get large blocks, which save system calls. Many get small ones, which save memory.
 std::size_t block_bytes(Rank rank) {
-    return index_of(rank) < 4096 ? 8192 : 512;
+    return index_of(rank) < 4096 ? 8192 : index_of(rank) < 131'072 ? 512 : 128;
 }
 
 // Seven bits to a byte.
