@@ -3,7 +3,7 @@
 #include "mca_component/coll/in_network.hpp"
 #include "support/seeded.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 
@@ -34,14 +34,17 @@ bool SmallCollectives::takes(const CollectiveCall& call) {
         plans_.erase(plans_.begin(), plans_.begin() + (plans_.size() == most_plans ? 1 : 0));
         plans_.push_back(plan_for(call));
     }
-    return plans_.back().order.has_value();
+    return plans_.back().is_taken;
 }
 
 SmallCollectives::Plan SmallCollectives::plan_for(const CollectiveCall& call) const {
     const std::span<const Rank> members = hierarchy_.members();
-    Plan plan{call, call.operation == Operation::barrier
-                        ? std::vector<Combination>{}
-                        : allreduce_order(call, static_cast<std::uint32_t>(members.size()))};
+    Plan plan{call};
+    if (call.operation == Operation::allreduce) {
+        const auto order = allreduce_order(call, static_cast<std::uint32_t>(members.size()));
+        plan.is_taken = order.has_value();
+        plan.order = order.value_or(std::vector<Combination>{});
+    }
     plan.steps = hierarchy_.steps_of(call, static_cast<std::uint32_t>(ompi_comm_rank(comm_)));
     // As when Open MPI sends the messages: only a hierarchical collective's arithmetic is priced.
     if (!is_hierarchical(call, hierarchy_.layout())) {
@@ -109,7 +112,7 @@ void SmallCollectives::combine(const Segment& segment, const Operands& operands)
             vectors.push_back({&room[vectors.size() * like.count * extent], like.count, like.type});
             vectors.back().unpack_from({segment.slot(member).operand.bytes.data(), like.bytes()});
         }
-        for (const auto [in, in_out] : *plans_.back().order) {
+        for (const auto [in, in_out] : plans_.back().order) {
             PMPI_Reduce_local(vectors[in].address, vectors[in_out].address,
                               static_cast<int>(like.count), like.type, operands.operation);
             vectors.push_back(vectors[in_out]);

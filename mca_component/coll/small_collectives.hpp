@@ -29,7 +29,8 @@ public:
 private:
     struct Plan {
         CollectiveCall call;
-        std::optional<std::vector<Combination>> order; // absent if the call is not taken
+        bool is_taken = true;
+        std::vector<Combination> order{};
         std::vector<CollectiveStep> steps{};
         std::vector<CollectiveStep> steps_by_rank{}; // with ranks for their peers
     };
