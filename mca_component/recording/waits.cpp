@@ -80,9 +80,12 @@ public:
         for (const Watched& each : watched()) {
             const void* const place = &handles_[static_cast<std::size_t>(&each - watched().data())];
             variable = each.is_returned && each.type != OMPI_REQUEST_NULL ? place : variable;
-            if (kind_ == Kind::all && each.type == OMPI_REQUEST_NULL &&
-                place == recorder.tested_variable()) {
+            const bool was_tested =
+                each.type == OMPI_REQUEST_NULL && place == recorder.tested_variable();
+            if (was_tested && kind_ == Kind::all) {
                 recorder.wait_for_tested(slots, background_ops);
+            } else if (was_tested && recording_.is_real()) {
+                recorder.test_tested();
             }
             wait.others_pending |= each.is_pending && !each.is_returned;
             wait.others_active |= each.type != OMPI_REQUEST_NULL && !each.is_returned;

@@ -78,6 +78,13 @@ within_one_percent() {
     done
 }
 
+# The request to send arrives at 350 us, the test at 400 us answers it, and the send ends at 602 us.
+@test "tests that had nothing left to test in a real run still help a rendezvous along" {
+    passes real 2 "$PROGRAMS/traced" tests_after_success
+    replay --platform "$EXAMPLE" --set mpi.eager_limit=0B,mpi.async_progress=false --compute off
+    jq -e '.predicted_seconds - 0.003602 | fabs < 2e-6' replayed.json
+}
+
 @test "poll loops leave nothing of the recorded network in a replay" {
     # Each of the two waits for 1 MB takes 100 ms when it is recorded, and 1.3 ms in the replay.
     passes recorded timed network.bandwidth=10MB/s,node.cpu_speedup=4 2 "$PROGRAMS/traced" long_polls

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include <array>
+#include <fstream>
 #include <numeric>
 
 namespace {
@@ -88,6 +89,27 @@ void overlap() {
         MPI_Wait(requests.data(), MPI_STATUS_IGNORE);
         MPI_Wait(&requests[1], MPI_STATUS_IGNORE);
     });
+}
+
+// On the host, the first test succeeds. On a slow network, a later one answers the rendezvous.
+void tests_after_success() {
+    MPI_Request request = MPI_REQUEST_NULL;
+    if (rank == 0) {
+        vtime_add_time(250 * us);
+        MPI_Send(scratch(), 200, MPI_BYTE, 1, 0, MPI_COMM_WORLD);
+        std::ofstream{"sent"}.flush();
+        vtime_add_time(3 * ms);
+        return;
+    }
+    MPI_Irecv(scratch(), 200, MPI_BYTE, 0, 0, MPI_COMM_WORLD, &request);
+    while (access("sent", F_OK) != 0) {
+        usleep(1000);
+    }
+    for (int part = 0, done = 0; part < 30; ++part) {
+        vtime_add_time(100 * us);
+        MPI_Test(&request, &done, MPI_STATUS_IGNORE);
+    }
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
 }
 
 // Natively, MPI_Waitall returns at the truncation, and leaves the other receive pending.
@@ -290,8 +312,9 @@ void mixed() {
 
 int main(int argc, char** argv) {
     return harness::run(argc, argv,
-                        {CASE(waits), CASE(polls), CASE(overlap), CASE(failed_wait),
-                         CASE(persistent_and_buffered), CASE(collectives), CASE(communicators),
-                         CASE(windows), CASE(mixed), CASE(long_polls), CASE(real_clock),
-                         CASE(tests_for_all_then_any), CASE(endless), CASE(noisy)});
+                        {CASE(waits), CASE(polls), CASE(overlap), CASE(tests_after_success),
+                         CASE(failed_wait), CASE(persistent_and_buffered), CASE(collectives),
+                         CASE(communicators), CASE(windows), CASE(mixed), CASE(long_polls),
+                         CASE(real_clock), CASE(tests_for_all_then_any), CASE(endless),
+                         CASE(noisy)});
 }

@@ -149,7 +149,35 @@ void Recorder::write_held_test(event::Wait::Kind kind) {
     held_test_->test.slots = held_test_->slots;
     held_test_->test.background_ops = held_test_->background_ops;
     writer_.add(held_test_->test);
+    BurstTally joined;
+    for (const BurstTally& gap : held_test_->gaps) {
+        if (kind == event::Wait::Kind::optional_test) {
+            writer_.add(burst_of(gap));
+            writer_.add(event::Progress{event::Progress::Kind::settle});
+        } else {
+            joined.add(gap);
+        }
+    }
+    if (!joined.is_empty()) {
+        gap_ = joined.add(gap_);
+    }
     held_test_.reset();
+}
+
+void Recorder::test_tested() {
+    constexpr std::size_t most_gaps = 32;
+    std::vector<BurstTally>& gaps = held_test_->gaps;
+    if (++held_test_->further_tests % held_test_->stride != 0) {
+        return;
+    }
+    gaps.push_back(std::exchange(gap_, {}));
+    if (gaps.size() == most_gaps) {
+        for (std::size_t kept = 0; kept < most_gaps / 2; ++kept) {
+            gaps[kept] = BurstTally{gaps[2 * kept]}.add(gaps[2 * kept + 1]);
+        }
+        gaps.resize(most_gaps / 2);
+        held_test_->stride *= 2;
+    }
 }
 
 void Recorder::wait_for_tested(std::vector<Slot>& slots,

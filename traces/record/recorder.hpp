@@ -55,6 +55,9 @@ public:
     [[nodiscard]] const void* tested_variable() const {
         return held_test_ ? held_test_->variable : nullptr;
     }
+    // The program has tested that variable again, for nothing. On a slower network it would not
+    // have been for nothing, and could have moved a rendezvous on.
+    void test_tested();
     // The wait has come. Appends what it is for.
     void wait_for_tested(std::vector<Slot>& slots, std::vector<BackgroundId>& background_ops);
 
@@ -79,6 +82,10 @@ private:
         event::Wait test;
         std::vector<Slot> slots;
         std::vector<BackgroundId> background_ops;
+        // Up to every `stride`-th of the tests since then.
+        std::vector<BurstTally> gaps{};
+        std::uint64_t further_tests = 0;
+        std::uint64_t stride = 1;
     };
 
     void write_held_test(event::Wait::Kind kind);
