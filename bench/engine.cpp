@@ -15,7 +15,7 @@
 #include "platform_models/config/platform_file.hpp"
 #include "support/seeded.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

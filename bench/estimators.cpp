@@ -5,7 +5,7 @@
 #include "replay/replay.hpp"
 #include "traces/import/open_trace.hpp"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <numeric>

@@ -1,6 +1,7 @@
 // Work for the benchmarks. Prints the host time of its loop, in seconds, without start-up.
 //
 //   workloads halo STEPS WORK    8 KiB to both neighbours on a ring, between bursts of WORK units
+//   workloads grid STEPS WORK    the same to four neighbours, on a square number of ranks
 //   workloads pingpong STEPS     8 bytes back and forth
 //   workloads allreduce STEPS    8 bytes
 //   workloads poll MILLISECONDS  rank 0 polls for a message that rank 1 sends that late
@@ -14,6 +15,7 @@
 #include <algorithm>
 #include <array>
 #include <chrono>
+#include <cmath>
 #include <cstdio>
 #include <ctime>
 #include <string>
@@ -52,6 +54,26 @@ void halo_step(int rank, int ranks, long work) {
     MPI_Isend(halos[2].data(), bytes, MPI_BYTE, right, 0, MPI_COMM_WORLD, &requests[2]);
     MPI_Isend(halos[3].data(), bytes, MPI_BYTE, left, 1, MPI_COMM_WORLD, &requests[3]);
     MPI_Waitall(4, requests.data(), MPI_STATUSES_IGNORE);
+}
+
+void grid_step(int rank, int ranks, long work) {
+    constexpr int bytes = 8192;
+    static std::array<std::array<char, bytes>, 8> halos;
+    const auto width = static_cast<int>(std::lround(std::sqrt(ranks)));
+    const int row = rank - rank % width;
+    const std::array<int, 4> peers{row + (rank + 1) % width, row + (rank + width - 1) % width,
+                                   (rank + width) % ranks, (rank + ranks - width) % ranks};
+    bench::compute(work);
+    std::array<MPI_Request, 8> requests{};
+    for (int side = 0; side < 4; ++side) {
+        MPI_Irecv(halos[side].data(), bytes, MPI_BYTE, peers[side], side ^ 1, MPI_COMM_WORLD,
+                  &requests[side]);
+    }
+    for (int side = 0; side < 4; ++side) {
+        MPI_Isend(halos[4 + side].data(), bytes, MPI_BYTE, peers[side], side, MPI_COMM_WORLD,
+                  &requests[4 + side]);
+    }
+    MPI_Waitall(8, requests.data(), MPI_STATUSES_IGNORE);
 }
 
 void pingpong_step(int rank) {
@@ -95,8 +117,9 @@ int main(int argc, char** argv) {
     const bool poll = words[0] == "poll";
     const long steps = poll ? 0 : std::stol(words.at(1));
     const bool halo = words[0] == "halo";
+    const bool grid = words[0] == "grid";
     const bool pingpong = words[0] == "pingpong";
-    const long work = halo ? std::stol(words.at(2)) : 0;
+    const long work = halo || grid ? std::stol(words.at(2)) : 0;
 
     MPI_Barrier(MPI_COMM_WORLD);
     const double start = host_seconds();
@@ -106,6 +129,8 @@ int main(int argc, char** argv) {
     for (long step = 0; step < steps; ++step) {
         if (halo) {
             halo_step(rank, ranks, work);
+        } else if (grid) {
+            grid_step(rank, ranks, work);
         } else if (pingpong) {
             pingpong_step(rank);
         } else {

@@ -11,8 +11,8 @@ enum class Readings : std::uint8_t {
     of_bursts, // the program's course is
 };
 
-// Only the likeliest has the observer and the step log of `options`. Throws as replay() does.
-Summary replay_readings(const Trace& trace, const ReplayPlan& plan, const RunOptions& options,
+// Only the likeliest has the observer and the step log of `asked`. Throws as replay() does.
+Summary replay_readings(const Trace& trace, const ReplayPlan& plan, const RunOptions& asked,
                         Readings readings = Readings::all);
 
 // For an error by up to that factor either way, which is the same on all platforms.

@@ -41,12 +41,13 @@ public:
 
     template <class Value> void pass(std::optional<Value>& value) {
         if (pass_size(value ? 1 : 0) > 0) {
-            pass(value ? *value : value.emplace());
+            pass(value ? *value : value.emplace(Value{}));
         }
     }
 
     template <class Key, class Value> void pass(std::map<Key, Value>& map) {
         std::vector<Key> keys;
+        keys.reserve(map.size());
         for (const auto& [key, value] : map) {
             keys.push_back(key);
         }

@@ -19,7 +19,7 @@ public:
             }
         }
         info_.ranks = tiling.grid().ranks();
-        info_.bytes = bytes / recorded * info_.ranks;
+        info_.bytes = bytes / whole.recording_.grid.ranks() * info_.ranks;
     }
 
     [[nodiscard]] const TraceInfo& info() const override { return info_; }
