@@ -28,6 +28,7 @@ endif
 BUILT_SOURCES = mca_component/sources.checksum
 EXTRA_DIST = $(library_sources) LICENSE README.md docs quickstart annotations/vtime.f90 $(bpf_sources) \
 	mca_component/exports.map build-aux/layers build-aux/packages build-aux/units \
+	build-aux/conda build-aux/open-mpi-source \
 	examples/ethernet.toml examples/infiniband.toml examples/melt.lammps bench/run \
 	bench/accuracy bench/accuracy.gnuplot bench/hosts bench/median bench/testnet \
 	bench/measure bench/published bench/parts bench/simgrid-trace bench/smpi bench/routing bench/htsim.csv
@@ -91,7 +92,12 @@ annotations/vtime.mod: annotations/vtime_module.o
 	@test -f $@
 endif
 
+if HAVE_OMPI
 plugin_LTLIBRARIES = mca_pml_vtime.la mca_hook_vtime.la
+components = mca_pml_vtime mca_hook_vtime
+pkglibexec_PROGRAMS = calibration/probe
+noinst_PROGRAMS = examples/heat
+endif
 mca_hook_vtime_la_SOURCES = mca_component/bootstrap/unselected_hook.cpp
 mca_hook_vtime_la_LIBADD = $(MPI_LIBS)
 mca_hook_vtime_la_LDFLAGS = -module -avoid-version -Wl,-z,defs
@@ -118,20 +124,17 @@ installed_paths = -DVTIME_BINDIR='"$(bindir)"' -DVTIME_PLUGIN_DIR='"$(plugindir)
 	-DVTIME_PMIX_COMPONENT_DIR='"$(PMIX_COMPONENT_DIR)"'
 $(command_objects): own_CPPFLAGS = $(installed_paths)
 
-pkglibexec_PROGRAMS = calibration/probe
 calibration_probe_SOURCES = calibration/probe.cpp
 calibration_probe_LDADD = libcalibration.la libcore.la $(MPI_LIBS)
 
-components = mca_pml_vtime mca_hook_vtime
-
 # Libtool's descriptions of them are of no use to Open MPI.
 install-data-hook:
-	cd "$(DESTDIR)$(plugindir)" && rm -f $(plugin_LTLIBRARIES)
+	for name in $(components); do rm -f "$(DESTDIR)$(plugindir)/$$name.la"; done
 
 # Links among Open MPI's own components, so that plain mpirun finds ours.
 component_file = $(plugindir)/$$name.so
 component_link = $(DESTDIR)$(OMPI_COMPONENT_DIR)/$$name.so
-install-link: install
+install-link: install-strip
 	for name in $(components); do test "$(component_link)" -ef "$(component_file)" || \
 		ln -sf "$(component_file)" "$(component_link)" || exit; done
 uninstall-hook:
@@ -144,7 +147,6 @@ dist-hook:
 	cp -p $(srcdir)/check $(distdir)
 
 # Ordinary MPI programs, linked against nothing of vtime's.
-noinst_PROGRAMS = examples/heat
 examples_heat_SOURCES = examples/heat.cpp
 LDADD = $(MPI_LIBS)
 
@@ -171,7 +173,7 @@ install-stage: all
 clean-local:
 	rm -rf "$(stage)" units/*.lo units/*.o units/*.d units/.libs
 distclean-local:
-	rm -rf units
+	rm -rf units open-mpi
 
 # bench/run says what PARTS, REPEATS and SHRINK do.
 bench: install-stage bench/workloads$(EXEEXT) bench/engine$(EXEEXT) bench/memory$(EXEEXT) \

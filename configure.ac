@@ -18,6 +18,8 @@ AC_PROG_CXX
 AC_SUBST([ARFLAGS], [cr])
 AM_PROG_AR
 LT_INIT([disable-static pic-only])
+dnl Libtool keeps a bare -L from conda-forge's GCC, which would swallow the object after it.
+postdeps_CXX=`echo "$postdeps_CXX" | tr ' ' '\n' | grep -vx -e -L | tr '\n' ' '`
 AC_LANG([C++])
 
 VTIME_CHECK_CXX20
@@ -30,6 +32,7 @@ VTIME_CHECK_EBPF
 VTIME_CHECK_FORTRAN
 VTIME_CHECK_CHART_JS
 VTIME_CHECK_OTF2
+AC_DEFINE_UNQUOTED([VTIME_OPTIONAL_PARTS], ["$optional_parts"], [The optional parts that are built.])
 VTIME_CHECK_TEST_TOOLS
 
 AC_ARG_ENABLE([unity], [AS_HELP_STRING([--disable-unity],

@@ -1,7 +1,7 @@
 // An SVG drawing on white, shape by shape.
 #pragma once
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <pugixml.hpp>
 
 #include <sstream>

@@ -3,7 +3,7 @@
 
 #include "support/quantity.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace vtime::calibration {
 

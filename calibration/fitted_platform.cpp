@@ -4,7 +4,7 @@
 #include "platform_models/config/platform_file.hpp"
 #include "platform_models/config/platform_keys.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cctype>

@@ -3,7 +3,7 @@
 #include "calibration/node_probe.hpp"
 #include "calibration/probe_output.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <mpi.h>
 
 #include <algorithm>

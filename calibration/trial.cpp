@@ -1,6 +1,6 @@
 #include "calibration/trial.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

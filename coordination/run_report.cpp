@@ -6,7 +6,7 @@
 #include "rank_model/accounts/summary.hpp"
 #include "support/output_file.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace vtime {
 namespace {

@@ -1,6 +1,6 @@
 #include "hwcounters/burst_meter.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/resource.h>
 
 #include <algorithm>

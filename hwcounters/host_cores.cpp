@@ -1,6 +1,6 @@
 #include "hwcounters/host_cores.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <fstream>
 #include <set>

@@ -1,5 +1,6 @@
 #include "hwcounters/papi_counters.hpp"
 
+#include "support/thread_id.hpp"
 #include "vtime_config.h"
 
 #include <stdexcept>
@@ -7,7 +8,7 @@
 #ifdef VTIME_PAPI_LIBRARY
 
 #include <dlfcn.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <papi.h>
 #include <unistd.h>
 
@@ -78,7 +79,7 @@ PapiCounters::PapiCounters(std::span<const std::string> events) {
     require(VTIME_PAPI(PAPI_assign_eventset_component)(event_set_, 0), events.front());
     // Attached, PAPI reads through the kernel and not with rdpmc, so any thread may. Attaching
     // fails where there is no PMU, but then there is no rdpmc either.
-    VTIME_PAPI(PAPI_attach)(event_set_, static_cast<unsigned long>(gettid()));
+    VTIME_PAPI(PAPI_attach)(event_set_, static_cast<unsigned long>(own_thread_id()));
     for (const std::string& event : events) {
         if (counts_only_in_kernel(event)) {
             refuse(event, "it happens only in the kernel, which is not counted");

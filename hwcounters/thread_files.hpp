@@ -3,6 +3,7 @@
 
 #include "hwcounters/burst.hpp"
 #include "support/file_descriptor.hpp"
+#include "support/thread_id.hpp"
 
 #include <cstdint>
 #include <optional>
@@ -13,7 +14,7 @@ struct ThreadId {
     pid_t process = 0;
     pid_t thread = 0;
 
-    static ThreadId current() { return {getpid(), gettid()}; }
+    static ThreadId current() { return {getpid(), own_thread_id()}; }
 };
 
 struct SchedulerStatistics {

@@ -3,7 +3,7 @@
 #include "support/file_descriptor.hpp"
 #include "support/text_file.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <poll.h>
 #include <sys/syscall.h>
 
@@ -15,6 +15,10 @@
 
 namespace vtime {
 namespace {
+
+// They are the same on all architectures, and older headers lack them.
+constexpr long pidfd_send_signal_call = 424;
+constexpr long pidfd_open_call = 434;
 
 // The rank may be the child of a script.
 std::optional<pid_t> find_launcher() {
@@ -69,7 +73,7 @@ std::optional<std::string> launcher_variable(std::string_view name) {
 void end_launcher_soon() {
     const std::optional<pid_t> launcher = find_launcher();
     // By a descriptor, since its id may be another's by then.
-    const FileDescriptor handle{launcher ? static_cast<int>(syscall(SYS_pidfd_open, *launcher, 0))
+    const FileDescriptor handle{launcher ? static_cast<int>(syscall(pidfd_open_call, *launcher, 0))
                                          : -1};
     if (!handle.is_open() || fork() != 0) {
         return;
@@ -77,13 +81,16 @@ void end_launcher_soon() {
     // mpirun ends a rank's whole process group, and waits until its output is closed.
     setsid();
     dup2(handle.get(), 0);
-    closefrom(1);
+    constexpr int most_descriptors = 4096;
+    for (int descriptor = 1; descriptor < most_descriptors; ++descriptor) {
+        close(descriptor);
+    }
     pollfd ended{0, POLLIN, 0};
     int patience_ms = 5000;
     // mpirun cleans up and leaves at its second SIGTERM.
     for (const int signal : {SIGTERM, SIGTERM, SIGKILL}) {
         if (poll(&ended, 1, std::exchange(patience_ms, 1000)) == 0) {
-            syscall(SYS_pidfd_send_signal, ended.fd, signal, nullptr, 0);
+            syscall(pidfd_send_signal_call, ended.fd, signal, nullptr, 0);
         }
     }
     _exit(0);

@@ -8,7 +8,7 @@
 #include "support/text_file.hpp"
 #include "traces/format/folder.hpp"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <system_error>

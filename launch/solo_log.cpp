@@ -4,7 +4,7 @@
 #include "support/output_file.hpp"
 #include "support/text_file.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace vtime {
 namespace {

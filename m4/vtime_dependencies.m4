@@ -1,6 +1,13 @@
 # VTIME_MISSING(WHAT, DEBIAN-PACKAGE)
 AC_DEFUN([VTIME_MISSING], [AC_MSG_ERROR([$1 not found. On Debian: apt-get install $2])])
 
+# VTIME_REQUIRE_MODULE(PREFIX, MODULE, WHAT, DEBIAN-PACKAGE)
+AC_DEFUN([VTIME_REQUIRE_MODULE], [
+  PKG_CHECK_MODULES([$1], [$2], [], [
+    AC_MSG_NOTICE([pkg-config says: $$1_PKG_ERRORS])
+    VTIME_MISSING([$3], [$4])])
+])
+
 AC_DEFUN([VTIME_CHECK_CXX20], [
   CXX="$CXX -std=c++20"
   AC_MSG_CHECKING([for C++20])
@@ -16,6 +23,12 @@ AC_DEFUN([VTIME_CHECK_CXX20], [
 
 AC_DEFUN([VTIME_CHECK_LINUX], [
   AC_CHECK_HEADER([linux/perf_event.h], [], [VTIME_MISSING([Linux's headers], [linux-libc-dev])])
+  dnl Before glibc 2.34, these are not in libc itself.
+  AC_SEARCH_LIBS([dlopen], [dl])
+  AC_SEARCH_LIBS([timer_settime], [rt])
+  AC_SEARCH_LIBS([sem_timedwait], [pthread])
+  dnl Where GNU libiconv is installed, its header takes the place of libc's.
+  AC_CHECK_DECL([_LIBICONV_VERSION], [LIBS="-liconv $LIBS"], [], [#include <iconv.h>])
 ])
 
 AC_DEFUN([VTIME_CHECK_LIBRARIES], [
@@ -23,19 +36,18 @@ AC_DEFUN([VTIME_CHECK_LIBRARIES], [
     [m4_fatal([pkg-config's macros not found. On Debian: apt-get install pkg-config])])
   PKG_PROG_PKG_CONFIG
   AS_IF([test -z "$PKG_CONFIG"], [VTIME_MISSING([pkg-config], [pkg-config])])
-  PKG_CHECK_MODULES([FMT], [fmt >= 9], [], [VTIME_MISSING([fmt 9 or later], [libfmt-dev])])
-  PKG_CHECK_MODULES([TOML], [tomlplusplus >= 3], [],
-    [VTIME_MISSING([toml++ 3 or later], [libtomlplusplus-dev])])
-  PKG_CHECK_MODULES([JSON], [nlohmann_json >= 3.9], [],
-    [VTIME_MISSING([nlohmann-json 3.9 or later], [nlohmann-json3-dev])])
-  PKG_CHECK_MODULES([HWLOC], [hwloc >= 2.1], [],
-    [VTIME_MISSING([hwloc 2.1 or later], [libhwloc-dev])])
-  PKG_CHECK_MODULES([PUGIXML], [pugixml], [], [VTIME_MISSING([pugixml], [libpugixml-dev])])
-  PKG_CHECK_MODULES([ZSTD], [libzstd >= 1.4], [],
-    [VTIME_MISSING([zstd 1.4 or later], [libzstd-dev])])
+  VTIME_REQUIRE_MODULE([FMT], [fmt >= 9], [fmt 9 or later], [libfmt-dev])
+  dnl Where it is installed as headers alone, it may have no file for pkg-config.
+  PKG_CHECK_MODULES([TOML], [tomlplusplus >= 3], [], [
+    AC_CHECK_HEADER([toml++/toml.h], [TOML_CFLAGS= TOML_LIBS=],
+      [VTIME_MISSING([toml++ 3 or later], [libtomlplusplus-dev])], [ ])])
+  VTIME_REQUIRE_MODULE([JSON], [nlohmann_json >= 3.9], [nlohmann-json 3.9 or later], [nlohmann-json3-dev])
+  VTIME_REQUIRE_MODULE([HWLOC], [hwloc >= 2.1], [hwloc 2.1 or later], [libhwloc-dev])
+  VTIME_REQUIRE_MODULE([PUGIXML], [pugixml], [pugixml], [libpugixml-dev])
+  VTIME_REQUIRE_MODULE([ZSTD], [libzstd >= 1.4], [zstd 1.4 or later], [libzstd-dev])
   AC_CHECK_HEADER([boost/container/small_vector.hpp], [], [VTIME_MISSING([Boost], [libboost-dev])], [ ])
   AC_CHECK_HEADER([tsl/robin_map.h], [], [VTIME_MISSING([robin-map], [robin-map-dev])], [ ])
-  PKG_CHECK_MODULES([CLI11], [CLI11 >= 2], [], [VTIME_MISSING([CLI11 2 or later], [libcli11-dev])])
+  VTIME_REQUIRE_MODULE([CLI11], [CLI11 >= 2], [CLI11 2 or later], [libcli11-dev])
 ])
 
 # Only "make check" needs these, and it says so if they are missing.

@@ -5,6 +5,7 @@ AC_DEFUN([VTIME_OPTIONAL], [
   found=no
   AS_IF([test "$with_$1" != no], [$3])
   AS_CASE([$found:$with_$1],
+    [yes:*], [optional_parts="$optional_parts $1"],
     [no:yes], [VTIME_MISSING([what $2 needs was], [$4])],
     [no:], [AC_MSG_WARN([building without $2. On Debian it needs: apt-get install $4])])
 ])

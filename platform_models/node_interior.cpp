@@ -3,7 +3,7 @@
 #include "support/input_error.hpp"
 #include "support/spelling.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <hwloc.h>
 
 #include <algorithm>

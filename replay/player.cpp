@@ -2,7 +2,7 @@
 
 #include "replay/poll_loops.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace vtime::replaying {
 namespace {

@@ -2,7 +2,7 @@
 
 #include "support/input_error.hpp"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 namespace vtime::replaying {
 

@@ -2,7 +2,7 @@
 
 #include "support/input_error.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace vtime::replaying {
 

@@ -9,7 +9,7 @@
 #include "timewarp/kernel/deadlock_report.hpp"
 #include "timewarp/kernel/memory_report.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace vtime::replaying {
 namespace {

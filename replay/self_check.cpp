@@ -3,7 +3,7 @@
 #include "replay/readings.hpp"
 #include "support/input_error.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace vtime {
 namespace {

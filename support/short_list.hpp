@@ -1,7 +1,7 @@
 // Lists in messages, which may be as long as the job is large.
 #pragma once
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <span>

@@ -10,7 +10,7 @@
 
 #include <CLI/CLI.hpp>
 #include <fcntl.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -22,6 +22,7 @@ namespace {
 
 struct CalibrateArguments {
     std::string output;
+    std::string launcher = "mpirun";
     std::vector<std::string> mpirun;
     FitArguments fit;
 };
@@ -73,9 +74,9 @@ ProbeOutput read_probe(const FileDescriptor& pipe) {
 
 void calibrate(CalibrateArguments arguments) {
     const std::filesystem::path path = writable_file(arguments.output, "platform");
-    require_own_mpirun();
+    prepare_launcher(arguments.launcher);
     arguments.mpirun.push_back(find_probe());
-    arguments.mpirun.insert(arguments.mpirun.begin(), "mpirun");
+    arguments.mpirun.insert(arguments.mpirun.begin(), arguments.launcher);
     Pipe pipe;
     const FileDescriptor nothing{open("/dev/null", O_RDONLY | O_CLOEXEC)};
     const pid_t mpirun = start_program(
@@ -110,6 +111,7 @@ void add_calibrate_command(CLI::App& app) {
         ->required()
         ->type_name("FILE");
     CLI::Option* const from = add_fit_options(*command, arguments->fit);
+    add_launcher_option(*command, arguments->launcher, "What starts the ranks (default: mpirun)");
     command
         ->add_option("MPIRUN_ARGS", arguments->mpirun,
                      "After --: mpirun's options, for two ranks or more, and no program")

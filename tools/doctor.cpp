@@ -4,6 +4,7 @@
 #include "hwcounters/papi_counters.hpp"
 #include "platform_models/config/platform_file.hpp"
 #include "platform_models/counter_model.hpp"
+#include "support/text_file.hpp"
 #include "tools/commands.hpp"
 #include "tools/installation.hpp"
 #include "tools/missing_plugin.hpp"
@@ -11,8 +12,9 @@
 #include "vtime_config.h"
 
 #include <CLI/CLI.hpp>
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
+#include <algorithm>
 #include <array>
 
 namespace vtime {
@@ -94,10 +96,17 @@ void check_meters(Findings& findings) {
     }
 }
 
+bool is_built(std::string_view part) {
+    return std::ranges::count(pieces_of(VTIME_OPTIONAL_PARTS, " "), part) > 0;
+}
+
 // Each alone, and then together as in a run. It is a failure only if the platform asks for them.
 void check_counters(Findings& findings, CounterSpec spec) {
     const bool is_asked = spec.frequency || spec.memory_bandwidth || !spec.costs.empty();
     if (!is_asked) {
+        if (!is_built("papi")) {
+            return;
+        }
         spec.frequency = Frequency{1};
         spec.memory_bandwidth = Bandwidth{1};
     }
@@ -132,6 +141,20 @@ void check_counters(Findings& findings, CounterSpec spec) {
     }
 }
 
+void list_optional_parts(Findings& findings) {
+    constexpr auto parts = std::to_array<std::pair<std::string_view, std::string_view>>(
+        {{"chartjs", "vtime report"},
+         {"otf2", "the export to OTF2"},
+         {"ucx", "jobs on several hosts"},
+         {"papi", "compute=counters"},
+         {"ebpf", "the eBPF meter"},
+         {"fortran", "the Fortran module"}});
+    for (const auto& [name, use] : parts) {
+        findings.add(is_built(name) ? Verdict::ok : Verdict::note, "built",
+                     fmt::format("{} {}, for {}", is_built(name) ? "with" : "without", name, use));
+    }
+}
+
 struct DoctorArguments {
     std::string platform{default_platform};
     std::vector<std::string> overrides;
@@ -141,10 +164,15 @@ int examine(const DoctorArguments& arguments) {
     const Platform platform =
         load_platform(arguments.platform, fmt::format("{}", fmt::join(arguments.overrides, ",")));
     Findings findings;
-    check_mpirun(findings);
-    check_plugin(findings);
-    check_meters(findings);
-    check_counters(findings, platform.counters);
+    if (std::string_view{VTIME_OMPI_VERSION}.empty()) {
+        findings.add(Verdict::note, "built", "without ompi, so vtime can only work on traces");
+    } else {
+        check_mpirun(findings);
+        check_plugin(findings);
+        check_meters(findings);
+        check_counters(findings, platform.counters);
+    }
+    list_optional_parts(findings);
     findings.add(Verdict::ok, "cores",
                  fmt::format("{}; more ranks than that need mpirun's --oversubscribe",
                              CpuSet::allowed().cores()));

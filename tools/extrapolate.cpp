@@ -8,7 +8,7 @@
 #include "traces/transform/extrapolation/extrapolation.hpp"
 
 #include <CLI/CLI.hpp>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace vtime {
 namespace {

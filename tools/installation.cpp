@@ -1,6 +1,6 @@
 #include "tools/installation.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cstdlib>
 #include <stdexcept>

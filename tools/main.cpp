@@ -3,7 +3,7 @@
 #include "vtime_config.h"
 
 #include <CLI/CLI.hpp>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cstdlib>
 

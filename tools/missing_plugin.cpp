@@ -4,7 +4,7 @@
 #include "support/text_file.hpp"
 #include "vtime_config.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace vtime {
 namespace {

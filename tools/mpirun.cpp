@@ -4,8 +4,9 @@
 #include "support/input_error.hpp"
 #include "vtime_config.h"
 
+#include <CLI/CLI.hpp>
 #include <fcntl.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <poll.h>
 #include <sys/signalfd.h>
 #include <sys/wait.h>
@@ -78,8 +79,24 @@ std::optional<std::string> fault_of_mpirun() {
     return {};
 }
 
-void require_own_mpirun() {
-    if (const std::optional<std::string> fault = fault_of_mpirun()) {
+void add_launcher_option(CLI::App& command, std::string& name, const std::string& help) {
+    command.add_option("--launcher", name, help)
+        ->check(CLI::IsMember({"mpirun", "srun"}))
+        ->type_name("");
+}
+
+void prepare_launcher(const std::string& name) {
+    if (std::string_view{VTIME_OMPI_VERSION}.empty()) {
+        throw InputError{"this vtime was built --without-ompi, so it can only work on traces and "
+                         "on benchmarks' results"};
+    }
+    if (name == "srun") {
+        // The user's own options and variables come first.
+        setenv("SLURM_MPI_TYPE", "pmix", 0);
+        setenv("SLURM_KILL_BAD_EXIT", "1", 0);
+        // After "sbatch --export=NONE", the ranks would not get vtime's options.
+        setenv("SLURM_EXPORT_ENV", "ALL", 1);
+    } else if (const std::optional<std::string> fault = fault_of_mpirun()) {
         throw InputError{*fault};
     }
 }
@@ -99,7 +116,6 @@ int run_mpirun(Command arguments, const std::function<void(std::string_view)>& w
     // has started may keep the pipe for long after.
     const Pipe errors;
     fcntl(errors.reading.get(), F_SETFL, O_NONBLOCK);
-    arguments.insert(arguments.begin(), "mpirun");
     // A signal to our whole group would reach mpirun twice. But it needs the group for a terminal.
     const bool has_terminal = FileDescriptor{open("/dev/tty", O_RDONLY | O_CLOEXEC)}.is_open();
     const pid_t mpirun =

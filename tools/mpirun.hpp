@@ -1,7 +1,9 @@
-// The user's mpirun.
+// The user's mpirun, or srun.
 #pragma once
 
 #include "tools/subprocess.hpp"
+
+#include <CLI/App.hpp>
 
 #include <functional>
 
@@ -9,8 +11,11 @@ namespace vtime {
 
 // If the one in PATH is not that of the Open MPI that vtime was built for: how, and the remedy.
 std::optional<std::string> fault_of_mpirun();
-// Throws that, as an InputError.
-void require_own_mpirun();
+
+// `name` must outlive `command`. It becomes "mpirun" or "srun".
+void add_launcher_option(CLI::App& command, std::string& name, const std::string& help);
+// Before it starts an MPI program. Throws InputError if it is the wrong one.
+void prepare_launcher(const std::string& name);
 
 struct MpirunStreams {
     int input = STDIN_FILENO;
@@ -18,8 +23,9 @@ struct MpirunStreams {
     std::function<void(std::string_view)> take_output{};
 };
 
-// Stands in for mpirun until it ends: passes signals to it, and its standard error back, which
-// `watch` sees too. Returns its exit status, as a shell would give it.
+// Stands in for the launcher, which is the first of `arguments`, until it ends: passes signals to
+// it, and its standard error back, which `watch` sees too. Returns its exit status, as a shell
+// would give it.
 int run_mpirun(Command arguments, const std::function<void(std::string_view)>& watch,
                const MpirunStreams& streams = {});
 

@@ -5,7 +5,7 @@
 #include "support/output_file.hpp"
 #include "support/spelling.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <iostream>
 #include <system_error>

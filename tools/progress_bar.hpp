@@ -1,7 +1,7 @@
 // One line on standard error that is redrawn, if that is a terminal.
 #pragma once
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include <algorithm>

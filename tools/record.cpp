@@ -160,9 +160,10 @@ private:
             streams.take_output = [&hidden](std::string_view text) { hidden.add(text); };
         }
         try {
-            status_ = run_job(arguments_.run.mpirun, plan_, streams);
+            status_ = run_job(arguments_.run, plan_, streams);
             if (status_ != EXIT_SUCCESS) {
-                throw std::runtime_error{fmt::format("mpirun ended with status {}", status_)};
+                throw std::runtime_error{
+                    fmt::format("{} ended with status {}", arguments_.run.launcher, status_)};
             }
             require_whole(trace);
         } catch (const std::exception& error) {
@@ -241,7 +242,7 @@ private:
 int record(RecordArguments& arguments) {
     const RunPlan plan = prepare_job(arguments.run);
     if (arguments.repeats == 1 && !arguments.is_solo) {
-        return run_job(arguments.run.mpirun, plan);
+        return run_job(arguments.run, plan);
     }
     if (plan.settings.compute == ComputeModel::off) {
         throw InputError{

@@ -10,7 +10,7 @@
 #include "traces/import/open_trace.hpp"
 
 #include <CLI/CLI.hpp>
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 namespace vtime {
 namespace {

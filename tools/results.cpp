@@ -10,7 +10,7 @@
 #include "tools/worker_options.hpp"
 
 #include <CLI/CLI.hpp>
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 namespace vtime {
 namespace {

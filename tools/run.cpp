@@ -9,7 +9,7 @@
 #include "tools/missing_plugin.hpp"
 
 #include <CLI/CLI.hpp>
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 
@@ -33,7 +33,8 @@ void refuse_several_copies() {
         throw InputError{fmt::format(
             "a launcher has started several copies of this command ({}), and each would run a job "
             "of its own. Start it once, without srun or mpirun before it: it starts the ranks "
-            "itself. If you do mean several jobs, unset that variable.",
+            "itself, through srun with --launcher srun. If you do mean several jobs, unset that "
+            "variable.",
             *sign)};
     }
 }
@@ -49,10 +50,13 @@ void select_vtime() {
 
 } // namespace
 
-int run_job(const Command& arguments, const RunPlan& plan, const MpirunStreams& streams) {
+int run_job(const RunArguments& job, const RunPlan& plan, const MpirunStreams& streams) {
+    const Command& arguments = job.mpirun;
+    Command command = arguments;
+    command.insert(command.begin(), job.launcher);
     ReceiptListener receipts;
     const int status = run_mpirun(
-        arguments, [&receipts](std::string_view errors) { receipts.scan(errors); }, streams);
+        command, [&receipts](std::string_view errors) { receipts.scan(errors); }, streams);
     const RunStage stage = receipts.stage_reached();
     constexpr auto queries = std::to_array<std::string_view>({"--version", "-V", "--help", "-h"});
     const bool is_query = std::ranges::find(queries, arguments.front()) != queries.end();
@@ -73,7 +77,7 @@ RunPlan prepare_job(RunArguments& arguments) {
     arguments.options.set = fmt::format("{}", fmt::join(arguments.overrides, ","));
     refuse_other_pml(arguments.mpirun);
     refuse_several_copies();
-    require_own_mpirun();
+    prepare_launcher(arguments.launcher);
     expose_plugin(find_plugin());
     select_vtime();
     for (const OptionInfo& option : option_table) {
@@ -118,7 +122,10 @@ void add_run_option(CLI::App& command, const OptionInfo& option, RunArguments& a
 }
 
 void add_mpirun_arguments(CLI::App& command, RunArguments& arguments) {
-    command.add_option("MPIRUN_ARGS", arguments.mpirun, "After --: what you would give to mpirun")
+    add_launcher_option(command, arguments.launcher, "What starts the ranks (default: mpirun)");
+    command
+        .add_option("MPIRUN_ARGS", arguments.mpirun,
+                    "After --: what you would give to mpirun, or to srun")
         ->required()
         ->type_name("");
 }
@@ -135,7 +142,7 @@ void add_run_command(CLI::App& app, int& status) {
                     "--oversubscribe ./app");
     add_mpirun_arguments(*command, *arguments);
     command->callback(
-        [arguments, &status] { status = run_job(arguments->mpirun, prepare_job(*arguments)); });
+        [arguments, &status] { status = run_job(*arguments, prepare_job(*arguments)); });
 }
 
 } // namespace vtime

@@ -12,7 +12,8 @@ namespace vtime {
 struct RunArguments {
     Options options;
     std::vector<std::string> overrides;
-    Command mpirun;
+    std::string launcher = "mpirun";
+    Command mpirun; // or srun's
 };
 
 // `arguments` must outlive `command`.
@@ -24,6 +25,6 @@ RunPlan prepare_job(RunArguments& arguments);
 
 // Returns mpirun's status. Throws if the job ends well without the plugin, since it has then
 // printed host times.
-int run_job(const Command& arguments, const RunPlan& plan, const MpirunStreams& streams = {});
+int run_job(const RunArguments& job, const RunPlan& plan, const MpirunStreams& streams = {});
 
 } // namespace vtime

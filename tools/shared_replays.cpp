@@ -2,6 +2,7 @@
 
 #include "support/input_error.hpp"
 #include "support/spelling.hpp"
+#include "tools/mpirun.hpp"
 #include "tools/worker_options.hpp"
 
 #include <CLI/CLI.hpp>
@@ -142,11 +143,8 @@ void add_sharing_options(CLI::App& command, SharingArguments& arguments) {
     add_jobs_option(command, arguments.jobs,
                     "Replays at once (default: one for each CPU, or one in each process of a "
                     "launcher)");
-    command
-        .add_option("--launcher", arguments.launcher,
-                    "Spread the replays over the processes that mpirun or srun starts")
-        ->check(CLI::IsMember({"mpirun", "srun"}))
-        ->type_name("");
+    add_launcher_option(command, arguments.launcher,
+                        "Spread the replays over the processes that mpirun or srun starts");
     command
         .add_option(
             "LAUNCHER_ARGS", arguments.launcher_arguments,

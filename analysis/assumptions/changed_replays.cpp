@@ -3,7 +3,7 @@
 #include "platform_models/config/platform_keys.hpp"
 #include "support/input_error.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <utility>
 

@@ -5,7 +5,7 @@
 #include "platform_models/config/platform_keys.hpp"
 #include "support/spelling.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
 namespace vtime {

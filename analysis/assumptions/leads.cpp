@@ -132,7 +132,7 @@ private:
             if (!seconds) {
                 return {};
             }
-            (*seconds > 0 ? before : after) = {part, *seconds};
+            (*seconds > 0 ? before : after) = Probe{part, *seconds};
             if (std::abs(*seconds) <= level_enough * seconds_) {
                 break;
             }

@@ -3,7 +3,7 @@
 #include "analysis/diagnosis/wording.hpp"
 #include "platform_models/config/platform_keys.hpp"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <set>

@@ -1,6 +1,6 @@
 #include "analysis/diagnosis/link_totals.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

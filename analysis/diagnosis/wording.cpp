@@ -2,7 +2,7 @@
 
 #include "rank_model/accounts/summary.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 

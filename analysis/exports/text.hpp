@@ -3,7 +3,7 @@
 
 #include "support/file_descriptor.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cstdio>
 #include <filesystem>

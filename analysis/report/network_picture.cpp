@@ -3,7 +3,7 @@
 #include "analysis/svg.hpp"
 #include "support/input_error.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

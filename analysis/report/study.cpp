@@ -5,7 +5,7 @@
 #include "analysis/sweep/idle_links.hpp"
 #include "platform_models/routing/network_metrics.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -2,7 +2,7 @@
 
 #include "analysis/diagnosis/wording.hpp"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 

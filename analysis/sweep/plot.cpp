@@ -5,7 +5,7 @@
 #include "analysis/svg.hpp"
 #include "analysis/sweep/idle_links.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

@@ -2,7 +2,7 @@
 
 #include "analysis/diagnosis/wording.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <numeric>

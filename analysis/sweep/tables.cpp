@@ -4,7 +4,7 @@
 #include "analysis/diagnosis/wording.hpp"
 #include "analysis/sweep/idle_links.hpp"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <set>

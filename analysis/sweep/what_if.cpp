@@ -1,6 +1,6 @@
 #include "analysis/sweep/what_if.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

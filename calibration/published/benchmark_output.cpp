@@ -6,7 +6,7 @@
 #include "support/text_file.hpp"
 
 #include <boost/algorithm/string/replace.hpp>
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 

@@ -3,7 +3,7 @@
 #include "calibration/published/prediction.hpp"
 #include "support/median.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 

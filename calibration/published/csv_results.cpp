@@ -7,7 +7,7 @@
 
 #include <boost/algorithm/string/case_conv.hpp>
 #include <boost/tokenizer.hpp>
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <array>

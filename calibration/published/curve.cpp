@@ -1,6 +1,6 @@
 #include "calibration/published/curve.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -4,7 +4,7 @@
 #include "support/text_file.hpp"
 
 #include <boost/algorithm/string/case_conv.hpp>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

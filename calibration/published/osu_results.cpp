@@ -2,7 +2,7 @@
 #include "calibration/published/benchmark_output.hpp"
 #include "support/text_file.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>

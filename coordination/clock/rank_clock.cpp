@@ -2,6 +2,7 @@
 
 #include "coordination/progress/background_thread.hpp"
 #include "coordination/progress/engine_link.hpp"
+#include "support/thread_id.hpp"
 
 #include <stdexcept>
 
@@ -46,7 +47,7 @@ void RankClock::finish() {
 
 // Not by pthread_self(), which a new thread may inherit from one that has ended.
 bool RankClock::on_metered_thread() const {
-    thread_local const pid_t own = gettid();
+    thread_local const pid_t own = own_thread_id();
     return own == thread_.load(std::memory_order_relaxed);
 }
 

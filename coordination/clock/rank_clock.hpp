@@ -5,6 +5,7 @@
 #include "coordination/clock/counter_meter.hpp"
 #include "coordination/clock/threads/rank_threads.hpp"
 #include "hwcounters/burst_meter.hpp"
+#include "support/thread_id.hpp"
 #include "traces/record/tally.hpp"
 
 #include <memory>
@@ -130,7 +131,7 @@ private:
     DeferredTime deferred_;
     mutable std::atomic<int> slow_reads_{0};
 
-    std::atomic<pid_t> thread_{gettid()}; // the one that made the last MPI call
+    std::atomic<pid_t> thread_{own_thread_id()}; // the one that made the last MPI call
     std::optional<SchedulerAccounts> accounts_;
     std::shared_ptr<BurstMeter> first_meter_; // of the thread that called MPI_Init
     std::shared_ptr<BurstMeter> meter_;       // of `thread_`; null with compute=off

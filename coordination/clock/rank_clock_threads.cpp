@@ -1,6 +1,8 @@
 // How the rank's clock passes between threads, and waits for them.
 #include "coordination/clock/rank_clock.hpp"
 
+#include "support/thread_id.hpp"
+
 #include <stdexcept>
 
 namespace vtime {
@@ -90,13 +92,13 @@ void RankClock::hand_over(const ThreadStamp* stamp) {
         charge({.on_cpu = HostClock::now() - burst->start.wall}, {}, close_live_clock());
         slot_.meter.changed_thread = true;
     }
-    if (meter_ && gettid() != slot_.thread.thread) {
+    if (meter_ && own_thread_id() != slot_.thread.thread) {
         thread_local const auto own_meter = std::make_shared<BurstMeter>(settings_.uses_perf());
         meter_ = own_meter;
     } else {
         meter_ = first_meter_;
     }
-    thread_.store(gettid());
+    thread_.store(own_thread_id());
 }
 
 // end_burst(), for a rank with several threads or for another thread than the last.

@@ -3,7 +3,7 @@
 #include "coordination/progress/local_ranks.hpp"
 #include "launch/diagnostics.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace vtime {
 namespace {

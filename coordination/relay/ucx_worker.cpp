@@ -7,7 +7,7 @@
 #ifdef VTIME_UCX_LIBRARY
 
 #include <dlfcn.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <ucp/api/ucp.h>
 
 #include <array>

@@ -1,7 +1,7 @@
 #include "coordination/shm/segment.hpp"
 
 #include <fcntl.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/mman.h>
 
 #include <algorithm>
@@ -21,13 +21,11 @@ std::size_t size_for(HostId host, std::span<const RankEntry> ranks) {
 }
 
 // A pipe that is opened like this can be both read and written.
-FileDescriptor reopen(pid_t process, int descriptor) {
-    const std::string path = fmt::format("/proc/{}/fd/{}", process, descriptor);
-    const std::string failure = fmt::format("cannot open the host's shared memory, {} (its ranks "
-                                            "must have one user and one PID namespace)",
-                                            path);
+FileDescriptor two_way_pipe() {
+    const Pipe pipe;
+    const std::string path = fmt::format("/proc/self/fd/{}", pipe.reading.get());
     FileDescriptor file{open(path.c_str(), O_RDWR | O_CLOEXEC | O_NONBLOCK)};
-    check_errno(file.is_open(), failure);
+    check_errno(file.is_open(), "cannot make a pipe");
     return file;
 }
 
@@ -50,16 +48,21 @@ Segment::Segment(std::span<const RankEntry> ranks, HostId host, const RankSettin
         }
     }
     if (has_other_hosts()) {
-        helper_pipe_ = reopen(getpid(), Pipe{}.reading.get());
+        helper_pipe_ = two_way_pipe();
     }
 }
 
-Segment::Segment(std::span<const RankEntry> ranks, HostId host, Address address)
-    : host_{host}, file_{reopen(address.process, address.descriptor)} {
+Segment::Segment(std::span<const RankEntry> ranks, HostId host, std::vector<FileDescriptor> files)
+    : host_{host}, file_{std::move(files.at(0))} {
     map(ranks);
     if (has_other_hosts()) {
-        helper_pipe_ = reopen(address.process, address.helper_pipe);
+        helper_pipe_ = std::move(files.at(1));
     }
+}
+
+std::vector<int> Segment::descriptors() const {
+    return has_other_hosts() ? std::vector{file_.get(), helper_pipe_.get()}
+                             : std::vector{file_.get()};
 }
 
 Segment::~Segment() {

@@ -106,21 +106,15 @@ struct JobState {
 
 class Segment {
 public:
-    // How another process of the same user finds it, while its creator lives.
-    struct Address {
-        pid_t process;
-        int descriptor;
-        int helper_pipe;
-    };
-
     // Both throw std::system_error.
     Segment(std::span<const RankEntry> ranks, HostId host, const RankSettings& settings);
-    Segment(std::span<const RankEntry> ranks, HostId host, Address address);
+    Segment(std::span<const RankEntry> ranks, HostId host, std::vector<FileDescriptor> files);
     Segment(const Segment&) = delete;
     Segment& operator=(const Segment&) = delete;
     ~Segment();
 
-    [[nodiscard]] Address address() const { return {getpid(), file_.get(), helper_pipe_.get()}; }
+    // What another process needs for the second constructor.
+    [[nodiscard]] std::vector<int> descriptors() const;
 
     [[nodiscard]] JobState& job() const { return *job_; }
     [[nodiscard]] std::span<RankEntry> ranks() const { return ranks_; }

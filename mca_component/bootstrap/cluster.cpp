@@ -4,6 +4,7 @@
 #include "coordination/relay/interfaces.hpp"
 #include "coordination/relay/relay.hpp"
 #include "coordination/run_report.hpp"
+#include "coordination/shm/descriptor_mailbox.hpp"
 #include "launch/diagnostics.hpp"
 
 #include <algorithm>
@@ -127,15 +128,11 @@ std::vector<RankEntry> Cluster::find_hosts() {
 void Cluster::share_segment(const std::vector<RankEntry>& ranks) {
     RankSettings settings = plan_ != nullptr ? plan_->settings : RankSettings{};
     broadcast(std::span{&settings, 1}, world_);
-    Segment::Address address{};
     if (is_owner()) {
         start_tracer(tracer_, settings, ranks_on_this_host());
-        address = segment_.emplace(ranks, own_host_, settings).address();
+        segment_.emplace(ranks, own_host_, settings);
     }
-    address = from_all(address, world_).at(static_cast<std::size_t>(owners_[index_of(own_host_)]));
-    if (!is_owner()) {
-        segment_.emplace(ranks, own_host_, address);
-    }
+    hand_out_segment(ranks);
     share_failure_flag(&segment_->job().failed);
     RankSlot& slot = segment_->slot(own_rank());
     slot.thread = ThreadId::current();
@@ -143,6 +140,28 @@ void Cluster::share_segment(const std::vector<RankEntry>& ranks) {
     PMPI_Barrier(world_);
     for (std::size_t place = 0; tracer_ && place < segment_->slots().size(); ++place) {
         tracer_->follow(segment_->slots()[place].thread.thread, place);
+    }
+}
+
+// In rounds, since a user may have only so many descriptors on their way.
+void Cluster::hand_out_segment(const std::vector<RankEntry>& ranks) {
+    constexpr std::uint32_t ranks_in_round = 64;
+    const DescriptorMailbox mailbox;
+    const std::vector addresses = from_all(mailbox.address(), world_);
+    const std::uint32_t last_place = std::ranges::max(ranks, {}, &RankEntry::place).place;
+    for (std::uint32_t round = 0; round <= last_place / ranks_in_round; ++round) {
+        const auto has_turn = [&](const RankEntry& rank) {
+            return rank.host == own_host_ && rank.place > 0 && rank.place / ranks_in_round == round;
+        };
+        for (std::size_t rank = 0; is_owner() && rank < ranks.size(); ++rank) {
+            if (has_turn(ranks[rank])) {
+                mailbox.send(addresses[rank], segment_->descriptors());
+            }
+        }
+        PMPI_Barrier(world_);
+        if (has_turn(ranks[index_of(own_rank())])) {
+            segment_.emplace(ranks, own_host_, mailbox.receive());
+        }
     }
 }
 

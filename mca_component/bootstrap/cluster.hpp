@@ -38,6 +38,7 @@ private:
     }
     std::vector<RankEntry> find_hosts();
     void share_segment(const std::vector<RankEntry>& ranks);
+    void hand_out_segment(const std::vector<RankEntry>& ranks);
     void meet_other_hosts();
     void start_engine();
     void share_locations();

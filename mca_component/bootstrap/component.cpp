@@ -10,7 +10,7 @@
 #include "mca_component/pml/real_pml.hpp"
 #include "support/input_error.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 extern "C" {
 __attribute__((visibility("default"))) extern mca_pml_base_component_t mca_pml_vtime_component;

@@ -4,6 +4,7 @@
 
 #include <dlfcn.h>
 #include <gnu/lib-names.h>
+#include <gnu/libc-version.h>
 #include <link.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -206,13 +207,27 @@ std::vector<Resolved> resolve(void* library, std::span<const Rebinding> wanted,
     return rebindings;
 }
 
+// Before 2.34, glibc kept timers and threads in libraries of their own.
+std::vector<const char*> parts_of_libc() {
+    if (strverscmp(gnu_get_libc_version(), "2.34") < 0) {
+        return {LIBRT_SO, LIBPTHREAD_SO, LIBC_SO};
+    }
+    return {LIBC_SO};
+}
+
 } // namespace
 
 void rebind_libc_functions(std::span<const Rebinding> wanted,
                            const std::function<bool(std::string_view path)>& is_spared,
                            Interposers interposers) {
-    void* const libc = dlopen(LIBC_SO, RTLD_LAZY | RTLD_NOLOAD);
-    const std::vector<Resolved> rebindings = resolve(libc, wanted, interposers);
+    // Each finds those of the later ones too, so the first that is loaded has all.
+    std::vector<std::pair<Address, std::vector<Resolved>>> libraries;
+    for (const char* const name : parts_of_libc()) {
+        if (void* const library = dlopen(name, RTLD_LAZY | RTLD_NOLOAD)) {
+            libraries.emplace_back(base_of(library), resolve(library, wanted, interposers));
+        }
+    }
+    const std::vector<Resolved>& rebindings = libraries.front().second;
     const std::vector<LoadedObject> objects = loaded_objects();
     // The spared first, so that none of them can resolve a call in the changed table.
     for (const LoadedObject& object : objects) {
@@ -221,8 +236,10 @@ void rebind_libc_functions(std::span<const Rebinding> wanted,
         }
     }
     for (const LoadedObject& object : objects) {
-        if (object.base() == base_of(libc)) {
-            rebind_exports(object, rebindings);
+        const auto part =
+            std::ranges::find(libraries, object.base(), &decltype(libraries)::value_type::first);
+        if (part != libraries.end()) {
+            rebind_exports(object, part->second);
         } else if (!is_spared(object.path())) {
             rebind_slots(object, rebindings, Slots::all);
         }

@@ -50,7 +50,8 @@ int virtual_clock_gettime(clockid_t clock, timespec* time) {
 
 int virtual_gettimeofday(timeval* time, void* zone) {
     timeval real{};
-    const int status = zone != nullptr ? gettimeofday(&real, zone) : 0;
+    const int status =
+        zone != nullptr ? gettimeofday(&real, static_cast<struct timezone*>(zone)) : 0;
     if (time != nullptr) {
         const timespec now = read_wall_clock(CLOCK_REALTIME);
         *time = {now.tv_sec, now.tv_nsec / 1000};

@@ -1,6 +1,6 @@
 #include "mca_component/coll/carried_blocks.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cstring>

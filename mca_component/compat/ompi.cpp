@@ -12,7 +12,7 @@ extern "C" {
 #endif
 }
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <memory>
 #include <sstream>

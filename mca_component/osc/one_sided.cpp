@@ -6,7 +6,7 @@
 #include "mca_component/osc/window.hpp"
 #include "mca_component/solo/unservable.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cstring>
 #include <limits>

@@ -2,7 +2,7 @@
 
 #include "support/host_memory.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <stdexcept>
 

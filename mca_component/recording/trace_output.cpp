@@ -2,7 +2,7 @@
 
 #include "launch/diagnostics.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace vtime {
 

@@ -1,6 +1,6 @@
 #include "mca_component/solo/serving_transport.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <thread>
 

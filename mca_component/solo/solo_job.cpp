@@ -4,7 +4,7 @@
 #include "launch/solo_log.hpp"
 #include "mca_component/clocks/clocks.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <climits>
 #include <random>

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "coordination/clock/rank_clock.hpp"
+#include "mca_component/clocks/newer_libc.hpp"
 
 #include <semaphore.h>
 

@@ -2,7 +2,7 @@
 #include "platform_models/config/platform_keys.hpp"
 #include "support/text_file.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

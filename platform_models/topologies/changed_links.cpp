@@ -5,7 +5,7 @@
 #include "support/spelling.hpp"
 #include "support/text_file.hpp"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <set>

@@ -8,7 +8,7 @@
 #include "support/input_error.hpp"
 #include "support/seeded.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <utility>
 

@@ -10,7 +10,7 @@
 #include "platform_models/topologies/topology.hpp"
 #include "support/input_error.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <numeric>

@@ -1,7 +1,7 @@
 // HyperX: one grid of switches, with some ports on each. The ports' cables come first.
 #include "platform_models/topologies/switch_grid.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace vtime {
 namespace {

@@ -3,7 +3,7 @@
 #include "platform_models/topologies/sizing.hpp"
 #include "support/input_error.hpp"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 

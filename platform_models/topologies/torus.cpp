@@ -9,7 +9,7 @@
 #include "platform_models/topologies/sizing.hpp"
 #include "platform_models/topologies/topology.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

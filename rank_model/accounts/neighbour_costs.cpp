@@ -2,7 +2,7 @@
 
 #include "support/spelling.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
 namespace vtime {

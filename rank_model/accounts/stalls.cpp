@@ -1,6 +1,6 @@
 #include "rank_model/accounts/stalls.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
 #include <map>

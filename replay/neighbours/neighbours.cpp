@@ -4,7 +4,7 @@
 #include "support/seeded.hpp"
 #include "support/spelling.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

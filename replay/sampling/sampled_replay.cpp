@@ -4,7 +4,7 @@
 #include "replay/sampling/sample.hpp"
 #include "support/input_error.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

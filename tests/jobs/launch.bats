@@ -20,6 +20,12 @@ script() {
     refuses 'sets OMPI_MCA_pml' limited vtime run -- -np 1 env OMPI_MCA_pml=ob1 "$PROGRAMS/faults" nothing
 }
 
+@test "each rank may have a user namespace of its own" {
+    unshare -Ur true || skip "this user may not make one"
+    passes timed "" 3 "${NO_SINGLE_COPY[@]}" -x OMPI_MCA_pml_vtime_run_ahead=off \
+        unshare -Ur "$PROGRAMS/running_ahead" stays_for_the_engine
+}
+
 @test "a site that pins the PML" {
     mkdir etc
     echo 'pml = ob1' >etc/openmpi-mca-params-override.conf

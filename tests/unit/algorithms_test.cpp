@@ -4,7 +4,7 @@
 #include "tests/unit/collective_run.hpp"
 #include "tests/unit/refusals.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <gtest/gtest.h>
 
 namespace vtime::test::algorithms {

@@ -3,7 +3,7 @@
 #include "tests/unit/refusals.hpp"
 
 #include <boost/algorithm/string/replace.hpp>
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <gtest/gtest.h>
 #include <unistd.h>
 

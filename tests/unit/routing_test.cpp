@@ -6,7 +6,7 @@
 #include "tests/unit/refusals.hpp"
 #include "tests/unit/scripted_job.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <set>

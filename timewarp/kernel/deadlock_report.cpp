@@ -2,7 +2,7 @@
 
 #include "support/short_list.hpp"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 namespace vtime {
 namespace {

@@ -1,6 +1,6 @@
 #include "timewarp/kernel/memory_report.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <stdexcept>
 

@@ -1,7 +1,7 @@
 #include "traces/format/blocks.hpp"
 
 #include <fcntl.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <zstd.h>

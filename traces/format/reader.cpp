@@ -5,7 +5,7 @@
 #include "traces/format/decoder.hpp"
 #include "traces/format/folder.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <bit>
 #include <map>

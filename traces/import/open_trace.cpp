@@ -7,7 +7,7 @@
 #include "traces/import/simgrid/reader.hpp"
 #include "traces/transform/extrapolation/extrapolation.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace vtime {
 

@@ -7,7 +7,7 @@
 #include "traces/transform/rank_merge.hpp"
 #include "traces/transform/staged_trace.hpp"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 namespace vtime {
 namespace merging {

@@ -4,7 +4,7 @@
 #include "support/seeded.hpp"
 #include "traces/transform/event_copier.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace vtime::merging {
 namespace {

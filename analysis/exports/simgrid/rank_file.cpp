@@ -2,7 +2,7 @@
 
 #include "analysis/exports/text.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <utility>

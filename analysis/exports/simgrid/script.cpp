@@ -2,7 +2,7 @@
 
 #include "traces/import/simgrid/actions.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <utility>
 

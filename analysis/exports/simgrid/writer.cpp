@@ -6,7 +6,7 @@
 #include "analysis/exports/text.hpp"
 #include "platform_models/noise.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <map>
 #include <set>

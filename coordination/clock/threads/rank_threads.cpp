@@ -2,6 +2,7 @@
 
 #include "coordination/clock/rank_clock.hpp"
 #include "coordination/progress/background_thread.hpp"
+#include "support/thread_id.hpp"
 
 namespace vtime {
 namespace {
@@ -61,7 +62,7 @@ ThreadClock* RankThreads::add_this_thread(const ThreadStamp& start) {
     if (static_cast<long>(clocks_.size()) >= sysconf(_SC_OPEN_MAX) / 2) {
         return nullptr;
     }
-    std::unique_ptr<ThreadClock>& clock = clocks_[gettid()];
+    std::unique_ptr<ThreadClock>& clock = clocks_[own_thread_id()];
     clock = std::make_unique<ThreadClock>(*this, start);
     pthread_setspecific(key, clock.get());
     return clock.get();
@@ -83,7 +84,7 @@ void RankThreads::on_exit(void* value) {
         const ThreadStamp stamp = clock.give();
         threads.exits_[clock.handle_] = {stamp, threads.claimed_by(clock) - claimed};
     }
-    threads.clocks_.erase(gettid());
+    threads.clocks_.erase(own_thread_id());
 }
 
 // All its CPU time if it is waiting now. Otherwise only up to the last stamp that it gave.

@@ -4,6 +4,7 @@
 #include "coordination/clock/threads/resource_schedule.hpp"
 #include "coordination/clock/threads/thread_clock.hpp"
 #include "coordination/clock/threads/thread_report.hpp"
+#include "support/thread_id.hpp"
 
 #include <map>
 #include <memory>
@@ -77,7 +78,7 @@ private:
     RankClock& rank_;
     double cpu_scale_;
     std::optional<std::uint32_t> cores_;
-    pid_t first_thread_ = gettid();
+    pid_t first_thread_ = own_thread_id();
 
     std::mutex mutex_; // for the next three
     std::map<pid_t, std::unique_ptr<ThreadClock>> clocks_;

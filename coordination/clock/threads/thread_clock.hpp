@@ -8,6 +8,7 @@
 #include "coordination/clock/live_clock.hpp"
 #include "coordination/clock/threads/stamp.hpp"
 #include "hwcounters/burst_meter.hpp"
+#include "support/thread_id.hpp"
 
 namespace vtime {
 
@@ -96,7 +97,7 @@ private:
 
     // For RankThreads, which tells what part of the process's CPU time has been accounted for.
     const pthread_t handle_ = pthread_self();
-    const pid_t id_ = gettid();
+    const pid_t id_ = own_thread_id();
     HostDuration cpu_seen_ = read_clock(CLOCK_THREAD_CPUTIME_ID);
     const HostDuration cpu_at_first_ = cpu_seen_;
     std::atomic<HostDuration> cpu_when_given_{cpu_seen_};

@@ -1,6 +1,6 @@
 #include "coordination/clock/threads/thread_report.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace vtime {
 namespace {

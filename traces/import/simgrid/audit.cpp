@@ -4,7 +4,7 @@
 #include "support/seeded.hpp"
 #include "traces/import/simgrid/request_audit.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <array>
 

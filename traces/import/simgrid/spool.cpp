@@ -3,7 +3,7 @@
 #include "support/input_error.hpp"
 #include "support/pool.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/uio.h>
 
 #include <algorithm>

@@ -5,7 +5,7 @@
 #include "support/spelling.hpp"
 #include "traces/import/simgrid/text.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <filesystem>

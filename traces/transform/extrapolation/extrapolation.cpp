@@ -8,7 +8,7 @@
 #include "traces/transform/extrapolation/tiled_sections.hpp"
 #include "traces/transform/staged_trace.hpp"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cmath>

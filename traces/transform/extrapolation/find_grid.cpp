@@ -1,6 +1,6 @@
 #include "traces/transform/extrapolation/find_grid.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <bit>

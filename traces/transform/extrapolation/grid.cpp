@@ -4,7 +4,7 @@
 #include "support/spelling.hpp"
 #include "traces/format/folder.hpp"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <utility>

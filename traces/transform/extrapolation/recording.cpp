@@ -5,7 +5,7 @@
 #include "traces/transform/extrapolation/find_grid.hpp"
 #include "traces/transform/extrapolation/script_maker.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

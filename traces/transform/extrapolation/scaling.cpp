@@ -2,7 +2,7 @@
 
 #include "traces/transform/extrapolation/scaling_law.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <bit>

@@ -2,7 +2,7 @@
 
 #include "support/input_error.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>
@@ -255,8 +255,9 @@ std::optional<CallTraffic> Tiling::mismatch(std::uint64_t Signature::*hash) cons
             const Position recorded_peer = small.moved(original, offset).value();
             const std::optional<Position> neighbour = grid_.moved(position, offset);
             const Position peer = original_of(neighbour.value_or(position));
-            const Channel& other_end = channel_at(recording_.ranks[index_of(small.rank_at(peer))],
-                                                  reversed(small, offset));
+            const Position back = reversed(small, offset);
+            const Channel& other_end =
+                channel_at(recording_.ranks[index_of(small.rank_at(peer))], back);
             if (!neighbour ||
                 (peer != recorded_peer && (channel.sent.*hash != other_end.received.*hash ||
                                            channel.received.*hash != other_end.sent.*hash))) {
