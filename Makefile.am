@@ -78,9 +78,11 @@ endif
 
 include_HEADERS = annotations/vtime.h
 pkgconfigdir = $(libdir)/pkgconfig
+if HAVE_OMPI
 pkgconfig_DATA = annotations/vtime.pc
 # Only the Fortran module needs this library. It is static, so a program runs without it.
 lib_LIBRARIES = annotations/libvtime.a
+endif
 annotations_libvtime_a_SOURCES = annotations/fortran_bridge.cpp
 annotations_libvtime_a_CXXFLAGS = $(AM_CXXFLAGS) -fPIC -fno-exceptions
 if HAVE_FORTRAN
