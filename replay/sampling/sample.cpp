@@ -40,14 +40,14 @@ public:
         sort_into_kinds();
         spend(budget);
         Sample sample;
-        for (std::size_t kind = 0; kind < kinds_.size(); ++kind) {
-            const std::span all{kinds_[kind].steps};
-            const std::size_t strata = kinds_[kind].strata;
+        for (const Kind& kind : kinds_) {
+            const std::span all{kind.steps};
+            const std::size_t strata = kind.strata;
             for (std::size_t part = 0; part < strata; ++part) {
                 const std::size_t first = all.size() * part / strata;
                 const std::span members =
                     all.subspan(first, all.size() * (part + 1) / strata - first);
-                sample.strata.push_back(stratum_of(members, kind));
+                sample.strata.push_back(stratum_of(members));
                 time(sample.strata.back().timed, members.size() > 1);
             }
         }
@@ -156,7 +156,7 @@ private:
     }
 
     // The most typical is timed: with the mean work of all, and with the usual luck.
-    [[nodiscard]] Stratum stratum_of(std::span<const std::size_t> members, std::size_t kind) const {
+    [[nodiscard]] Stratum stratum_of(std::span<const std::size_t> members) const {
         StepFigures mean;
         std::vector<double> waits;
         for (const std::size_t step : members) {
@@ -183,7 +183,7 @@ private:
         for (double& wait : waits) {
             wait = std::abs(wait - usual_wait);
         }
-        return {timed, {members.begin(), members.end()}, kind, mismatch(timed), median_of(waits)};
+        return {timed, {members.begin(), members.end()}, mismatch(timed), median_of(waits)};
     }
 
     [[nodiscard]] double wait_in(std::size_t step) const {

@@ -10,7 +10,6 @@ namespace vtime::replaying {
 struct Stratum {
     std::size_t timed = 0;
     std::vector<std::size_t> untimed{};
-    std::size_t kind = 0; // a kind of step may have several strata
     // How far the timed step's work is from the mean of the others, as a share.
     double mismatch = 0;
     // How much the steps' waits differ by chance in the pilot, in seconds.

@@ -98,8 +98,7 @@ public:
         summary.trace_bytes = trace_.info().bytes;
         summary.caveats.push_back(fmt::format(
             "Only a sample of the steps was timed. That was {} of {}, and the others take the time "
-            "of "
-            "similar ones. The range allows {:.1f}% for that, and --exact times every message.",
+            "of similar ones. The range allows {:.1f}% for that, and --exact times every message.",
             timed.size(), steps_.size(), 100 * summary.sample->error));
         return summary;
     }
