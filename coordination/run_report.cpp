@@ -119,6 +119,7 @@ std::vector<std::string> report_run(const RunPlan& plan, const Driver& driver,
         summary.meter = all_used_ebpf ? "ebpf" : summary.meter;
         summary.caveats = measurement_caveats(settings, outcome.hosts, report);
     }
+    std::ranges::copy(caveats_of_callers(report.threads), std::back_inserter(summary.caveats));
     if (outcome.uneven_hosts) {
         summary.caveats.push_back(*outcome.uneven_hosts);
     }

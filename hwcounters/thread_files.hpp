@@ -7,6 +7,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <vector>
 
 namespace vtime {
 
@@ -33,6 +34,36 @@ public:
 private:
     FileDescriptor file_;
 };
+
+// What a thread of this process is doing, by the system call that it is in.
+struct ThreadActivity {
+    enum class Kind : std::uint8_t {
+        runs,
+        waits_for_thread, // with no timeout, at a futex that no other process can reach
+        polls_files,
+        sleeps,        // in any other call
+        unknown_sleep, // this kernel does not tell in which
+        ended,
+    };
+
+    Kind kind{};
+    const void* futex = nullptr;
+};
+
+class ActivityFile {
+public:
+    explicit ActivityFile(ThreadId thread);
+    [[nodiscard]] ThreadActivity read() const;
+
+private:
+    ThreadId thread_;
+    FileDescriptor file_;
+};
+
+bool has_ended(ThreadId thread);
+
+// This process's, but for the calling one, vtime's own, and event loops such as Open MPI's.
+std::vector<pid_t> threads_outside_event_loops();
 
 // Whether the thread is in a sleep or an I/O wait at this moment.
 bool is_asleep(ThreadId thread);

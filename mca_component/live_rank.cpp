@@ -1,6 +1,8 @@
 #include "mca_component/live_rank.hpp"
 
+#include "mca_component/coll/side_call.hpp"
 #include "mca_component/mpi_call.hpp"
+#include "mca_component/threads/library.hpp"
 
 namespace vtime {
 namespace {
@@ -67,6 +69,7 @@ LiveRank::RealCall::~RealCall() {
 
 void LiveRank::serve_real_call() {
     link_.let_peer_run(real_call_peer_);
+    SideCall::pause_if_due();
 }
 
 bool LiveRank::spans_nodes(ompi_communicator_t* comm) const {
@@ -79,6 +82,11 @@ bool LiveRank::spans_nodes(ompi_communicator_t* comm) const {
 }
 
 [[gnu::noinline]] bool LiveRank::enter(Time time) {
+    if (has_threads() && !Library::is_in_call()) {
+        throw std::runtime_error{
+            "under MPI_THREAD_MULTIPLE, a thread has called MPI through a pointer that "
+            "was taken before MPI_Init_thread. vtime cannot keep such calls apart"};
+    }
     const bool was_in_burst = clock_.end_burst();
     calls_with_true_time_ += time == Time::is_true ? 1 : 0;
     run_ahead_.enter_call(time == Time::is_true);
@@ -119,7 +127,41 @@ void LiveRank::send(const post::Send& send) {
         return post(dispatch(send, request->buffer, request->run.bytes_in_flight));
     }
     // Or it is a window's signal, which has no bytes.
-    post(step_data_ != nullptr ? step_data_->load(send) : send);
+    StepData* const data = step_data_of(send.context);
+    post(data != nullptr ? data->load(send) : send);
+}
+
+void LiveRank::add_step_data(ContextId context, StepData& data) {
+    for (const auto& [other, its_data] : step_data_) {
+        if (DataPlane::private_tag(other, 0) == DataPlane::private_tag(context, 0)) {
+            throw std::runtime_error{
+                "two threads are in collectives whose communicators vtime cannot tell "
+                "apart. Set mpi.collectives=flat"};
+        }
+    }
+    step_data_.emplace_back(context, &data);
+}
+
+void LiveRank::remove_step_data(const StepData& data) {
+    std::erase_if(step_data_, [&data](const auto& each) { return each.second == &data; });
+}
+
+StepData* LiveRank::step_data_of(ContextId context) const {
+    const auto found =
+        std::ranges::find(step_data_, context, &std::pair<ContextId, StepData*>::first);
+    return found != step_data_.end() ? found->second : nullptr;
+}
+
+// Returns whether any was waiting for this rank.
+bool LiveRank::serve_real_collectives() {
+    bool were_any = false;
+    for (const auto& [context, data] : step_data_) {
+        if (data->is_needed()) {
+            data->serve();
+            were_any = true;
+        }
+    }
+    return were_any;
 }
 
 post::Send LiveRank::dispatch(post::Send send, const Buffer& buffer, bool& in_flight) {
@@ -141,9 +183,10 @@ post::Send LiveRank::dispatch(post::Send send, const Buffer& buffer, bool& in_fl
 // Nothing if the rank may run ahead.
 std::optional<notice::Released> LiveRank::release_from(const Post& block,
                                                        std::span<const RequestId> awaited) {
-    if (step_data_ != nullptr) {
+    if (!step_data_.empty() && !has_threads()) {
+        StepData& data = *step_data_.front().second;
         return link_.block(
-            block, [this] { return step_data_->is_needed(); }, [this] { step_data_->serve(); });
+            block, [&data] { return data.is_needed(); }, [&data] { data.serve(); });
     }
     if (has_delegated_result_ != nullptr) {
         return link_.block(block, run_ahead_.may_leave({}) ? has_delegated_result_ : nullptr);
@@ -152,7 +195,29 @@ std::optional<notice::Released> LiveRank::release_from(const Post& block,
     return link_.block(block, may_leave ? &has_all_messages_ : nullptr);
 }
 
+void LiveRank::await(RequestId id) {
+    has_threads() ? model_.threads()->await(id) : post(post::Await{id});
+}
+
+void LiveRank::block_for_threads(const Post& block) {
+    model_.hear(*link_.block({block.at - clock_.deferred().total, block.action}));
+}
+
+void LiveRank::serve_while_threads_run(HostDuration nap) {
+    link_.receive();
+    move_bytes();
+    link_.nap(nap);
+}
+
+void LiveRank::count_idle_round() {
+    constexpr std::uint64_t polls_that_it_stands_for = 10;
+    count_failed_polls(polls_that_it_stands_for);
+}
+
 bool LiveRank::block(const post::Block& block, std::span<const RequestId> awaited) {
+    if (has_threads() && Library::shared()->wait(block)) {
+        return true;
+    }
     const std::optional<notice::Released> release =
         release_from({clock_.provisional_now(), block}, awaited);
     if (!release) {
@@ -178,7 +243,7 @@ void LiveRank::wait_for_all(const Awaited& awaited) {
 
 bool LiveRank::try_to_delegate(ContextId context, std::span<const CollectiveStep> steps,
                                const std::function<bool()>& has_result) {
-    if (requests_.pending() > 0 || run_ahead_.has_claims() ||
+    if (requests_.pending() > 0 || run_ahead_.has_claims() || has_threads() ||
         steps.size() > DelegationLog::most_steps) {
         return false;
     }
@@ -200,7 +265,7 @@ void LiveRank::on_matched(const notice::Matched& matched) {
         request->run.real_peer = matched.envelope.source;
         data_plane_.receive(request->buffer, matched.envelope, request->run.bytes_in_flight);
     } else if (matched.envelope.tag == step_tag || matched.envelope.tag == flag_tag) {
-        step_data_->unload(matched);
+        step_data_of(matched.envelope.context)->unload(matched);
     }
 }
 
@@ -210,8 +275,8 @@ void LiveRank::on_completed(const notice::Completed& completed) {
     model_.hear(completed);
 }
 
-void LiveRank::on_failed_poll() {
-    slot_.failed_polls.store(slot_.failed_polls.load(std::memory_order_relaxed) + 1,
+void LiveRank::count_failed_polls(std::uint64_t polls) {
+    slot_.failed_polls.store(slot_.failed_polls.load(std::memory_order_relaxed) + polls,
                              std::memory_order_relaxed);
 }
 
@@ -248,9 +313,7 @@ void LiveRank::before_apply(RequestId id) {
         request != nullptr && request->run.bytes_in_flight) {
         link_.wait_for_peer(request->run.real_peer, [this, request] {
             // The peer may be in a real collective, where it starts no further transfers.
-            if (step_data_ != nullptr && step_data_->is_needed()) {
-                step_data_->serve();
-            }
+            serve_real_collectives();
             return !request->run.bytes_in_flight;
         });
     }
@@ -287,7 +350,7 @@ void LiveRank::wake_background(RequestId applied) {
 bool LiveRank::move_bytes() {
     state_machines_.progress();
     data_plane_.collect();
-    return data_plane_.busy();
+    return (has_threads() && !in_real_call_ && serve_real_collectives()) || data_plane_.busy();
 }
 
 void LiveRank::serve_outside_wait() {

@@ -64,6 +64,7 @@ public:
         ompi_request_fns_t timed_functions_ = ompi_request_functions;
     };
     [[nodiscard]] bool in_real_call() const { return in_real_call_; }
+    void swap_real_call(bool& other) { std::swap(in_real_call_, other); }
     // Called by the progress engine during a RealCall.
     void serve_real_call();
     // While there are windows, other ranks may need this one's progress engine at any time.
@@ -103,13 +104,21 @@ public:
     bool try_to_delegate(ContextId context, std::span<const CollectiveStep> steps,
                          const std::function<bool()>& has_result);
 
-    // While the steps of a hierarchical collective run, and null otherwise.
-    void set_step_data(StepData* data) { step_data_ = data; }
+    // Around the steps of a hierarchical collective, and the end of its real side.
+    void add_step_data(ContextId context, StepData& data);
+    void remove_step_data(const StepData& data);
     // Starts to send the real bytes, and returns the post with their place.
     post::Send dispatch(post::Send send, const Buffer& buffer, bool& in_flight);
     void wait_for_peer(Rank peer, const std::function<bool()>& done) {
         link_.wait_for_peer(peer, done);
     }
+
+    // For a rank whose threads take turns (mca_component/threads/library.hpp).
+    [[nodiscard]] bool has_threads() const { return model_.threads() != nullptr; }
+    void block_for_threads(const Post& block);
+    void serve_while_threads_run(HostDuration nap);
+    // All its threads wait or sleep, which the watchdog must know.
+    void count_idle_round();
 
     // Starts to receive the real bytes.
     void on_matched(const notice::Matched& matched) override;
@@ -125,17 +134,21 @@ private:
 
     void post(const Post::Action& action) override;
     void send(const post::Send& send) override;
+    void await(RequestId id) override;
     bool block(const post::Block& block, std::span<const RequestId> awaited) override;
     void wake_background(RequestId applied) override;
     void run_background() override { state_machines_.run(); }
 
-    void on_failed_poll() override;
+    void on_failed_poll() override { count_failed_polls(1); }
     void before_apply(RequestId id) override;
     void after_apply(RequestId id) override;
     void before_remove(RequestId id) override;
 
     std::optional<notice::Released> release_from(const Post& block,
                                                  std::span<const RequestId> awaited);
+    [[nodiscard]] StepData* step_data_of(ContextId context) const;
+    bool serve_real_collectives();
+    void count_failed_polls(std::uint64_t polls);
     bool enter(Time time);
     void leave(Time time, bool resumes_burst);
     void activate(Request& request);
@@ -159,7 +172,7 @@ private:
     bool delegates_collectives_ =
         segment_.runs_ahead() && job_.settings.has_usual_algorithms && segment_.oversubscribed();
     const std::function<bool()>* has_delegated_result_ = nullptr;
-    StepData* step_data_ = nullptr;
+    std::vector<std::pair<ContextId, StepData*>> step_data_; // one for each thread, at most
     std::uint64_t starts_ = 0;
     int calls_with_true_time_ = 0;
     std::optional<std::uint64_t> activity_at_outside_wait_;

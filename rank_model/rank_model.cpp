@@ -2,6 +2,8 @@
 // flattened, since calls between so many small functions would slow every message.
 #include "rank_model/rank_model.hpp"
 
+#include "rank_model/thread_turns.hpp"
+
 #include <boost/container/small_vector.hpp>
 
 namespace vtime {
@@ -27,7 +29,11 @@ void RankModel::pay_for_work(Duration cost) {
 }
 
 void RankModel::fail_poll() {
-    spend(Span::Kind::overhead, no_request, [this] { timeline_.fail_poll(); });
+    if (threads_ != nullptr) {
+        threads_->note_failed_poll();
+    } else {
+        spend(Span::Kind::overhead, no_request, [this] { timeline_.fail_poll(); });
+    }
     if (listener_ != nullptr) {
         listener_->on_failed_poll();
     }

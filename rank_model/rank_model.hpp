@@ -1,7 +1,6 @@
 // What MPI's point-to-point calls, waits and polls mean in virtual time: timing rules 4 to 7.
 //
-// This is one thread of a rank: it has a clock, and may be blocked. The rank's requests are kept
-// apart, so that several threads could share them.
+// It serves one thread at a time. If a rank has several, they take turns (thread_turns.hpp).
 #pragma once
 
 #include "rank_model/host.hpp"
@@ -12,6 +11,7 @@
 namespace vtime {
 
 class RankModel;
+class ThreadTurns;
 struct CollectiveStep;
 
 // How many of its requests a wait or a test needs.
@@ -39,6 +39,8 @@ public:
     RankModel(Rank rank, RankHost& host, Timeline& timeline, RequestTable& requests)
         : rank_{rank}, host_{host}, timeline_{timeline}, requests_{requests} {}
     void set_listener(RankListener& listener) { listener_ = &listener; }
+    // Null while the rank has one thread.
+    [[nodiscard]] ThreadTurns* threads() const { return threads_; }
 
     [[nodiscard]] Rank rank() const { return rank_; }
     [[nodiscard]] const MpiSpec& mpi() const { return timeline_.mpi(); }
@@ -170,9 +172,13 @@ public:
     }
     [[nodiscard]] std::uint64_t completions() const { return completions_; }
     void prefetch_frame() const { prefetch_lines(blocked_.address(), 2); }
-    void resume() { std::exchange(blocked_, {}).resume(); }
+    void resume() { take_blocked().resume(); }
+    // For a host that runs another thread meanwhile.
+    std::coroutine_handle<> take_blocked() { return std::exchange(blocked_, {}); }
 
 private:
+    friend class ThreadTurns;
+
     struct FailedProbe {
         Pattern pattern;
         Instant until;
@@ -199,6 +205,7 @@ private:
     RankListener* listener_ = nullptr;
     Timeline& timeline_;
     RequestTable& requests_;
+    ThreadTurns* threads_ = nullptr;
 
     std::coroutine_handle<> blocked_;
     bool awaits_turn_ = false;

@@ -1,4 +1,4 @@
-// One rank's requests, which all its threads would share.
+// One rank's requests, which all its threads share.
 //
 // A started request goes through three stages. It is *committed* when the engine has fixed its time
 // of completion; when the rank hears of that depends on the host. It is *applied*, and so complete

@@ -1,7 +1,7 @@
 // The host of a rank that is a coroutine beside the engine, as in a replay or a calibration trial.
 #pragma once
 
-#include "rank_model/rank_model.hpp"
+#include "rank_model/thread_turns.hpp"
 #include "timewarp/engine.hpp"
 
 namespace vtime {
@@ -35,7 +35,13 @@ protected:
     void post(const Post::Action& action) override {
         engine_.post(rank(), timeline_.now(), action);
     }
-    void await(RequestId id) final { engine_.post(rank(), timeline_.now(), post::Await{id}); }
+    void await(RequestId id) final {
+        if (ThreadTurns* const threads = model_.threads()) {
+            threads->await(id);
+        } else {
+            engine_.post(rank(), timeline_.now(), post::Await{id});
+        }
+    }
     bool block(const post::Block& block, std::span<const RequestId> /*awaited*/) override {
         engine_.post(rank(), timeline_.now(), block);
         return false;

@@ -16,10 +16,16 @@ bool starts_with_call(const Event& event) {
 } // namespace
 
 Player::Player(Job& job, Rank rank, std::unique_ptr<RankReader> reader)
-    : reader_{std::move(reader)}, rank_{job, rank, *reader_}, ledger_{rank_.timeline()} {
+    : reader_{divided(job, std::move(reader))}, rank_{job, rank, *reader_}, ledger_{
+                                                                                rank_.timeline()} {
+    if (job.trace.has_threads) {
+        make_threads();
+    }
     if (job.plan.compute == ComputeModel::time && job.trace.origin != "simgrid") {
         bursts_.emplace(job.bursts, job.trace, rank,
-                        job.watches_for_stalls ? &ledger_.stall_watch() : nullptr);
+                        job.watches_for_stalls && rank_.threads() == nullptr
+                            ? &ledger_.stall_watch()
+                            : nullptr);
     }
 }
 
@@ -37,12 +43,14 @@ Duration Player::measured_once() const {
 }
 
 void Player::go_on() {
-    if (!std::exchange(is_started_, true)) {
-        life_ = live();
-    } else {
-        model().resume();
-    }
     try {
+        if (ReplayedThreads* const threads = rank_.threads()) {
+            threads->go_on();
+        } else if (!std::exchange(is_started_, true)) {
+            life_ = live();
+        } else {
+            model().resume();
+        }
         life_.await_resume();
     } catch (const std::overflow_error& error) {
         rank_.refuse(fmt::format("cannot go on: {}", error.what()));

@@ -22,9 +22,14 @@ public:
     void prefetch_parts() const;
     void prefetch_trace() const { reader_->prefetch(); }
 
-    [[nodiscard]] bool has_ended() const { return is_started_ && life_.await_ready(); }
+    [[nodiscard]] bool has_ended() const {
+        return rank_.threads() != nullptr ? rank_.threads()->has_ended()
+                                          : is_started_ && life_.await_ready();
+    }
     [[nodiscard]] bool outruns_receivers() const { return rank_.outruns_receivers(); }
-    [[nodiscard]] bool stops_short() const { return stops_short_; }
+    [[nodiscard]] bool stops_short() const {
+        return stops_short_ || (rank_.threads() != nullptr && rank_.threads()->stops_short());
+    }
     [[nodiscard]] const RankReader& reader() const { return *reader_; }
     // The collective that it is in, and the place in the trace.
     [[nodiscard]] std::string whereabouts() const;
@@ -67,6 +72,22 @@ private:
     Task perform(const event::Accounting& accounting);
     Task perform(const event::SplitByNode& split);
     static Task perform(const event::Finish& finish);
+
+    // In threads/player_threads.cpp.
+    struct CallState {
+        std::vector<RequestId> awaited;
+        std::size_t open_collectives = 0;
+        Operation outermost{};
+        Duration mpi_time_before_collective{};
+        ReplayedRank::CallState of_rank;
+    };
+    static std::unique_ptr<RankReader> divided(const Job& job, std::unique_ptr<RankReader> reader);
+    void make_threads();
+    void swap_call_state(CallState& other);
+    Task live_as_thread(std::uint64_t events_alone);
+    Task play_whole(const Event& event);
+    Task perform(const event::Outside& outside);
+    static Task perform(const event::Thread& thread);
 
     Task wait_for_all_awaited();
     Task wait_for_awaited(const event::Wait& wait);

@@ -5,6 +5,17 @@
 namespace vtime::replaying {
 namespace {
 
+// Among several threads, polls take only their own one's time.
+Timeline& timeline_of_polls(ReplayedRank& rank) {
+    return rank.threads() != nullptr ? rank.threads()->own_timeline() : rank.timeline();
+}
+
+// A poll has failed. Waits until a later one could find more, or for the schedule's end.
+Task await_arrival(ReplayedRank& rank, const PollSchedule& schedule, bool only_to_its_end) {
+    static_cast<void>(timeline_of_polls(rank)); // up to the present
+    return rank.model().block(post::Until::any_arrival, only_to_its_end ? schedule.end() : never);
+}
+
 std::vector<PricedPolls> judge(ReplayedRank& rank, const PollLoop& loop) {
     if (!loop.is_in_mpi) {
         return judge_loop(loop.failed, rank.poll_prices(), rank.job().reading);
@@ -24,13 +35,17 @@ PollSchedule schedule_of(ReplayedRank& rank, std::span<const PricedPolls> polls)
         rank.job().reading == Reading::shortest && std::ranges::any_of(polls, [](const auto& each) {
             return each.possible_work > Duration{};
         });
-    return {spins ? polls.first(0) : polls, rank.mpi().poll_overhead, rank.timeline()};
+    return {spins ? polls.first(0) : polls, rank.mpi().poll_overhead, timeline_of_polls(rank)};
 }
 
 // After a block until any arrival. The work is told first, and then all the waiting around it.
-void skip_polls(ReplayedRank& rank, PollSchedule& schedule, RequestId cause) {
+Task skip_polls(ReplayedRank& rank, PollSchedule& schedule, RequestId cause) {
     const Timeline& timeline = rank.timeline();
     const Instant until = rank.model().released_at();
+    if (ReplayedThreads* const threads = rank.threads()) {
+        threads->leave_library();
+        return threads->rejoin(schedule.skip_to(until));
+    }
     const Instant start = timeline.now();
     const Instant worked = start + schedule.skip_to(until);
     rank.on_spent({Span::Kind::compute, start, std::min(worked, timeline.now())});
@@ -38,20 +53,27 @@ void skip_polls(ReplayedRank& rank, PollSchedule& schedule, RequestId cause) {
     if (rank.doubts() != nullptr) {
         rank.doubts()->note_failed_poll(std::min(until, timeline.now()));
     }
+    return {};
 }
 
-void end_loop(ReplayedRank& rank, const PollLoop& loop, std::span<const PricedPolls> polls,
+Task end_loop(ReplayedRank& rank, const PollLoop& loop, std::span<const PricedPolls> polls,
               PollSchedule& schedule) {
     const Duration later = rank.doubts() != nullptr
                                ? rank.doubts()->end_loop(loop, polls, schedule.possible_work_left(),
                                                          rank.timeline().now())
                                : Duration{};
+    Timeline& timeline = timeline_of_polls(rank);
     rank.model().spend(Span::Kind::compute, no_request, [&] {
         schedule.finish_work();
         if (later > Duration{}) {
-            rank.timeline().add_burst(later, {});
+            timeline.add_burst(later, {});
         }
     });
+    if (timeline.now() <= rank.timeline().now()) {
+        return {};
+    }
+    rank.threads()->leave_library();
+    return rank.threads()->rejoin();
 }
 
 } // namespace
@@ -68,11 +90,11 @@ Task poll_until_due(ReplayedRank& rank, Awaited awaited, PollLoop loop) {
         co_await polling;
         const bool is_over = model.is_due(awaited);
         if (is_over && schedule.can_end_loop()) {
-            end_loop(rank, loop, polls, schedule);
+            co_await end_loop(rank, loop, polls, schedule);
             co_return;
         }
-        co_await model.block(post::Until::any_arrival, is_over ? schedule.end() : never);
-        skip_polls(rank, schedule, model.last_committed());
+        co_await await_arrival(rank, schedule, is_over);
+        co_await skip_polls(rank, schedule, model.last_committed());
     }
 }
 
@@ -94,6 +116,9 @@ Task test_once(ReplayedRank& rank, Awaited awaited, PollLoop loop) {
         rank.doubts()
             ->at(Cause::work_between_polls, loop.call)
             .needs_readings(rank.timeline().now() - start);
+    }
+    if (rank.threads() != nullptr) {
+        co_await rank.threads()->rejoin();
     }
     co_await model.poll(awaited);
     if (model.test(awaited)) {
@@ -120,15 +145,15 @@ Task probe_until_found(ReplayedRank& rank, const event::Probe& probe, RequestId&
         if (is_over && may_end) {
             rank.doubt_probe(found, probe, loop.call);
             if (probe.polls) {
-                end_loop(rank, loop, polls, schedule);
+                co_await end_loop(rank, loop, polls, schedule);
             }
             co_return;
         }
         if (is_over) {
             model.free(found);
         }
-        co_await model.block(post::Until::any_arrival, is_over ? schedule.end() : never);
-        skip_polls(rank, schedule, no_request);
+        co_await await_arrival(rank, schedule, is_over);
+        co_await skip_polls(rank, schedule, no_request);
     }
 }
 
@@ -142,9 +167,17 @@ Task fail_polls(ReplayedRank& rank, const event::Polls& polls) {
     if (rank.doubts() != nullptr) {
         priced = rank.doubts()->adjust(polls, priced, timeline.now());
     }
-    PollSchedule schedule{{&priced, 1}, rank.mpi().poll_overhead, timeline};
+    PollSchedule schedule{{&priced, 1}, rank.mpi().poll_overhead, timeline_of_polls(rank)};
     const Awaited unnamed{.others_pending = true};
     while (!schedule.is_past_recorded()) {
+        if (ReplayedThreads* const threads = rank.threads()) {
+            co_await threads->rejoin();
+            co_await model.poll(unnamed);
+            co_await await_arrival(rank, schedule, true);
+            threads->leave_library();
+            schedule.skip_recorded_to(model.released_at());
+            continue;
+        }
         Instant news = schedule.end();
         if (model.requests().has_background_work() || !rank.mpi().async_progress) {
             co_await model.poll(unnamed);
@@ -162,6 +195,20 @@ Task fail_polls(ReplayedRank& rank, const event::Polls& polls) {
     if (rank.doubts() != nullptr) {
         rank.doubts()->note_failed_poll(
             timeline.now() - length_of(priced) / static_cast<std::int64_t>(priced.count));
+    }
+}
+
+Task poll_until_told(ReplayedRank& rank, std::span<const event::Polls> recorded,
+                     std::optional<ThreadMark> until) {
+    ReplayedThreads& threads = *rank.threads();
+    const std::vector<PricedPolls> polls =
+        judge(rank, {.call = {}, .failed = recorded, .is_in_mpi = true});
+    PollSchedule schedule{polls, rank.mpi().poll_overhead, threads.own_timeline()};
+    const Awaited unnamed{.others_pending = true};
+    for (co_await threads.rejoin({}); !until || !threads.has_passed(*until);) {
+        co_await rank.model().poll(unnamed);
+        co_await await_arrival(rank, schedule, false);
+        co_await skip_polls(rank, schedule, no_request);
     }
 }
 

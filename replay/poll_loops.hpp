@@ -14,5 +14,8 @@ Task test_once(ReplayedRank& rank, Awaited awaited, PollLoop loop);
 Task probe_until_found(ReplayedRank& rank, const event::Probe& probe, RequestId& found);
 // Polls that belong to no loop, and fail here as they did when they were recorded.
 Task fail_polls(ReplayedRank& rank, const event::Polls& polls);
+// A thread's last polls, which go on until another thread has passed the mark, or the rank ends.
+Task poll_until_told(ReplayedRank& rank, std::span<const event::Polls> recorded,
+                     std::optional<ThreadMark> until);
 
 } // namespace vtime::replaying

@@ -161,7 +161,7 @@ void stretch(std::optional<Instant>& side, double factor) {
 Summary replay_readings(const Trace& trace, const ReplayPlan& plan, const RunOptions& asked,
                         Readings readings) {
     std::optional<WordIndex> words;
-    if (trace.info().fetches_words && !plan.is_on_recorded_platform) {
+    if (trace.info().fetches_words && !trace.info().has_threads && !plan.is_on_recorded_platform) {
         words.emplace(trace);
     }
     RunOptions options{.word_index = words ? &*words : nullptr,

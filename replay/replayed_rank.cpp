@@ -10,9 +10,7 @@ ReplayedRank::ReplayedRank(Job& job, Rank rank, RankReader& reader)
     : SimulatedRank{job.engine, job.plan.platform, rank}, job_{job}, reader_{reader},
       speedups_{reader.cpu_speedup(), job.engine.fabric().location(rank).cpu_speedup},
       contexts_{job.groups, rank, job.world} {
-    if (!job.plan.is_on_recorded_platform && job.trace.origin != "simgrid") {
-        doubts_ = std::make_unique<RankDoubts>(job.doubts, job.trace, reader, rank, job.reading);
-    }
+    start_doubts();
     if (job.observer != nullptr || doubts_) {
         model_.set_listener(*this);
     }
@@ -21,6 +19,19 @@ ReplayedRank::ReplayedRank(Job& job, Rank rank, RankReader& reader)
         job.observer->defined(rank, self_context,
                               {1, std::make_shared<std::vector<Rank>>(1, rank), nullptr, 0});
     }
+}
+
+void ReplayedRank::start_doubts() {
+    if (!job_.plan.is_on_recorded_platform && job_.trace.origin != "simgrid") {
+        doubts_ =
+            std::make_unique<RankDoubts>(job_.doubts, job_.trace, reader_, rank(), job_.reading);
+    }
+}
+
+void ReplayedRank::swap_call_state(CallState& other) {
+    std::swap(doubts_, other.doubts);
+    std::swap(is_in_collective_, other.is_in_collective);
+    timeline_.set_working_set(std::exchange(other.working_set, timeline_.working_set()));
 }
 
 void ReplayedRank::refuse(std::string_view cause) const {
@@ -91,6 +102,9 @@ void ReplayedRank::receive(const post::Receive& receive) {
 
 bool ReplayedRank::block(const post::Block& block, std::span<const RequestId> awaited) {
     posts_since_block_ = 0;
+    if (threads_ && threads_->wait(block)) {
+        return false;
+    }
     return SimulatedRank::block(block, awaited);
 }
 
@@ -114,12 +128,13 @@ void ReplayedRank::before_remove(RequestId id) {
     }
 }
 
+BurstPrices::Price ReplayedRank::read_price_of(const event::Burst& burst) {
+    const BurstPrices::Price price = price_of(burst);
+    return doubts() != nullptr ? doubts()->adjust(burst, price, timeline_.now()) : price;
+}
+
 void ReplayedRank::compute(const event::Burst& burst) {
-    BurstPrices::Price price = price_of(burst);
-    if (RankDoubts* const doubts = this->doubts()) {
-        price = doubts->adjust(burst, price, timeline_.now());
-    }
-    if (price.length > Duration{}) {
+    if (const BurstPrices::Price price = read_price_of(burst); price.length > Duration{}) {
         model_.spend(Span::Kind::compute, no_request,
                      [&] { timeline_.add_burst(price.length, price.sleep); });
     }

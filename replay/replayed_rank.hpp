@@ -6,6 +6,7 @@
 #include "rank_model/simulated_rank.hpp"
 #include "replay/background.hpp"
 #include "replay/job.hpp"
+#include "replay/threads/replayed_threads.hpp"
 #include "timewarp/protocols/send_window.hpp"
 
 namespace vtime::replaying {
@@ -33,6 +34,18 @@ public:
     RankDoubts* doubts() { return is_in_collective_ ? nullptr : doubts_.get(); }
     void set_in_collective(bool is_so) { is_in_collective_ = is_so; }
 
+    // Null if it has one thread.
+    [[nodiscard]] ReplayedThreads* threads() const { return threads_.get(); }
+    void set_threads(std::unique_ptr<ReplayedThreads> threads) { threads_ = std::move(threads); }
+    // What each thread has for itself.
+    struct CallState {
+        std::unique_ptr<RankDoubts> doubts;
+        bool is_in_collective = false;
+        ByteCount working_set = 0;
+    };
+    void swap_call_state(CallState& other);
+    void start_doubts();
+
     void hear(const Notice& notice);
     // So that a rank that never waits does not hand the engine its whole trace.
     [[nodiscard]] bool should_pause() const { return posts_since_block_ >= 256; }
@@ -53,6 +66,8 @@ public:
         return {job_.prices, speedups_, mpi().poll_overhead};
     }
     void compute(const event::Burst& burst);
+    // In this reading, without spending it.
+    Duration length_of(const event::Burst& burst) { return read_price_of(burst).length; }
 
     // Each starts a request, which must be freed.
     RequestId start_send(const event::Send& send);
@@ -84,6 +99,7 @@ private:
     void before_take(RequestId id) override;
     void before_remove(RequestId id) override;
 
+    BurstPrices::Price read_price_of(const event::Burst& burst);
     template <class Action> void post_observed(const Action& action);
     void note_choice(RequestId id, const Choice& choice);
     void doubt_match(RequestId id, std::string_view call);
@@ -99,6 +115,7 @@ private:
     std::vector<Choice> choices_; // by request, up to the last that has been in doubt
     BackgroundOps background_{*this, reader_};
     Contexts contexts_;
+    std::unique_ptr<ReplayedThreads> threads_;
 };
 
 // By its serial, so that ranks agree on the members even if the trace is wrong.

@@ -200,6 +200,11 @@ private:
                 "The program reads the clock between its calls. Unless a caveat says otherwise, "
                 "the replay assumes that the readings do not change what the program does.");
         }
+        if (trace_.has_threads && trace_.fetches_words) {
+            caveats.emplace_back(
+                "In a trace with threads, a loop that waits for a value in a window keeps its "
+                "recorded number of turns.");
+        }
         if (job_.splits_by_node) {
             caveats.emplace_back("The program called MPI_Comm_split_type. Its groups are those of "
                                  "the recorded run's nodes.");

@@ -7,7 +7,8 @@
 
 namespace vtime {
 
-enum class Rank : std::uint32_t {}; // always in MPI_COMM_WORLD
+enum class Rank : std::uint32_t {};         // always in MPI_COMM_WORLD
+enum class ThreadNumber : std::uint32_t {}; // within a rank; the one that called MPI_Init is 0
 enum class NodeId : std::uint32_t {};
 enum class NicId : std::uint32_t {};
 enum class LinkId : std::uint32_t {}; // one direction of a link

@@ -151,6 +151,7 @@ enum class Until : std::uint8_t {
     any_completion, // there are more completions than `completions_seen`
     any_arrival,    // or the deadline. Like a turn, it does not drive a rendezvous
     delegated,      // a collective's steps are done. The progress engine posts those in its place
+    any_news,       // a completion or an arrival, for a rank whose threads wait for both
 };
 
 // The rank posts nothing more until it is released.
@@ -188,7 +189,7 @@ enum class Outcome : std::uint8_t {
     done,
     cancelled,     // a receive
     nothing_found, // by a probe that does not wait
-    some_busy,     // a barrier, which a member has entered with background work
+    some_busy,     // a barrier, which a member has entered with background work, or threads
 };
 
 struct Completed {

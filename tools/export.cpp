@@ -103,6 +103,7 @@ void export_trace(const ExportArguments& arguments) {
     }
     const std::unique_ptr<Trace> trace =
         open_trace(arguments.replay.trace, arguments.replay.reading);
+    refuse_threads(trace->info(), "export");
     const ReplayPlan plan = plan_replays(arguments.replay, trace->info()).front();
     turn_signals_into_errors();
     try {

@@ -305,14 +305,33 @@ struct SplitByNode {};
 // The last event of a rank that reached MPI_Finalize.
 struct Finish {};
 
+// The events up to the next of these are that thread's. The first are those of thread 0.
+struct Thread {
+    ThreadNumber number{};
+};
+
+// A thread waits for work that another has done since so many of that one's `events`.
+struct Handoff {
+    ThreadNumber from{};
+    std::uint64_t events = 0;
+    Burst since; // on the way from there to the waiting thread's next call
+};
+
+// A thread's time between two MPI calls, while others may use the library. It lasts until its own
+// burst and all its handoffs have ended.
+struct Outside {
+    Burst own;
+    std::span<const Handoff> handoffs{};
+};
+
 } // namespace event
 
 // Traces hold the places in this list, so new ones go at the end.
-using Event =
-    std::variant<event::Burst, event::Polls, event::Send, event::Receive, event::Probe, event::Wait,
-                 event::Free, event::Collective, event::EndCollective, event::Spawn,
-                 event::Progress, event::Communicator, event::OneSided, event::Category,
-                 event::Accounting, event::SplitByNode, event::Finish, event::Cancel>;
+using Event = std::variant<event::Burst, event::Polls, event::Send, event::Receive, event::Probe,
+                           event::Wait, event::Free, event::Collective, event::EndCollective,
+                           event::Spawn, event::Progress, event::Communicator, event::OneSided,
+                           event::Category, event::Accounting, event::SplitByNode, event::Finish,
+                           event::Cancel, event::Thread, event::Outside>;
 
 template <class... Kinds> bool is_one_of(const Event& event) {
     return (std::holds_alternative<Kinds>(event) || ...);

@@ -25,11 +25,20 @@ struct TraceInfo {
     std::vector<std::string> files{}; // that it is read from, and no output may replace
     bool has_values = true;           // of clocks and of words in windows; version 1 has none
     bool fetches_words = false;       // some WordAccess may have fetched a value
+    bool has_threads = false;         // several threads of some rank may have called MPI
     // Of a merged trace: the job numbers of its recordings, and the sum of its bursts' jitter over
     // that of their lengths, from 0 to 1.
     std::vector<std::uint64_t> runs{};
     double jitter = 0;
 };
+
+// For what follows one course of events in each rank. `what` is such as "extrapolate".
+inline void refuse_threads(const TraceInfo& trace, std::string_view what) {
+    if (trace.has_threads) {
+        throw InputError{std::string{"cannot "}.append(what).append(
+            " a trace in which several threads of a rank call MPI")};
+    }
+}
 
 // Holds no file open between calls, and little memory: there may be 100,000 of them.
 class RankReader {

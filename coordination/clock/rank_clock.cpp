@@ -1,5 +1,6 @@
 #include "coordination/clock/rank_clock.hpp"
 
+#include "coordination/clock/threads/shared_clock.hpp"
 #include "coordination/progress/background_thread.hpp"
 #include "coordination/progress/engine_link.hpp"
 #include "support/thread_id.hpp"
@@ -52,7 +53,9 @@ bool RankClock::on_metered_thread() const {
 }
 
 void RankClock::begin_burst() {
-    if (is_metering()) {
+    if (shared_ != nullptr) {
+        shared_->begin_burst();
+    } else if (is_metering()) {
         open_burst(meter_->mark());
     } else {
         slot_.clock.publish(provisional_now());
@@ -233,11 +236,19 @@ void RankClock::add_burst(Duration length, Duration of_which_sleep) {
 }
 
 void RankClock::add_time(Duration length) {
+    if (shared_ != nullptr) {
+        return shared_->add_after_call({.added = length});
+    }
     add_burst(length, {});
     tally_.added += length;
 }
 
 void RankClock::add_sample(Duration length, Duration of_which_sleep) {
+    if (shared_ != nullptr) {
+        return shared_->add_after_call(
+            meter_ ? BurstTally{.cpu = length - of_which_sleep, .sleep = of_which_sleep}
+                   : BurstTally{.added = length});
+    }
     add_burst(length, of_which_sleep);
     (meter_ ? tally_.cpu : tally_.added) += length - of_which_sleep;
     tally_.counted += counters_ ? length - of_which_sleep : Duration{};

@@ -13,6 +13,7 @@
 namespace vtime {
 
 class EngineLink;
+class SharedClock;
 
 // Who reads a clock. Any other reader than MPI_Wtime may be a signal handler or an allocator.
 enum class ClockReader : std::uint8_t { mpi, other };
@@ -90,10 +91,15 @@ public:
     // Returns whether it is held.
     [[nodiscard]] bool go_on_from(const ThreadStamp& stamp);
 
+    // Null until threads share this clock.
+    [[nodiscard]] SharedClock* shared() const { return shared_; }
+
     // Completes the slot's report on the meter.
     void finish();
 
 private:
+    friend class SharedClock;
+
     // A read holds the clock against an MPI call on another thread, and against a signal handler.
     enum class State : std::uint8_t { in_mpi, in_burst, being_read };
 
@@ -138,6 +144,7 @@ private:
     std::optional<CounterMeter> counters_;
     HostDuration other_threads_at_start_{};
     RankThreads* threads_ = nullptr; // never destroyed, since threads may outlive MPI
+    SharedClock* shared_ = nullptr;
     std::atomic<bool> is_changing_thread_{false};
     bool is_suspended_ = false;
 

@@ -1,6 +1,7 @@
 // How the rank's clock passes between threads, and waits for them.
 #include "coordination/clock/rank_clock.hpp"
 
+#include "coordination/clock/threads/shared_clock.hpp"
 #include "support/thread_id.hpp"
 
 #include <stdexcept>
@@ -8,7 +9,8 @@
 namespace vtime {
 
 void RankClock::follow_threads() {
-    threads_ = new RankThreads{*this, slot_.location.scale(), settings_.cores_per_rank};
+    threads_ =
+        new RankThreads{*this, slot_.location.scale(), settings_.cores_per_rank, meter_ != nullptr};
 }
 
 // If it is held, the state stays being_read until the caller sets it back.
@@ -103,6 +105,9 @@ void RankClock::hand_over(const ThreadStamp* stamp) {
 
 // end_burst(), for a rank with several threads or for another thread than the last.
 bool RankClock::end_burst_among_threads() {
+    if (shared_ != nullptr) {
+        return shared_->end_burst();
+    }
     ThreadClock* const thread = RankThreads::current();
     const bool has_stamp = thread != nullptr && thread->stop_for_mpi();
     const bool changes_thread = !on_metered_thread();

@@ -6,6 +6,7 @@
 
 #include <csignal>
 #include <thread>
+#include <utility>
 
 namespace vtime {
 
@@ -18,6 +19,8 @@ template <class Function> std::thread start_background_thread(const char* name, 
     sigset_t before;
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &before);
+    // So that it is not taken for one of the application's.
+    const bool was_background = std::exchange(is_background_thread, true);
     std::thread thread{[name, function] {
         is_background_thread = true;
         prctl(PR_SET_NAME, name);
@@ -27,6 +30,7 @@ template <class Function> std::thread start_background_thread(const char* name, 
             end_job(error);
         }
     }};
+    is_background_thread = was_background;
     pthread_sigmask(SIG_SETMASK, &before, nullptr);
     return thread;
 }

@@ -345,6 +345,14 @@ void EngineLink::warn_of_long_transfer(Rank peer, HostDuration waited) {
     patience_with_transfer_ *= 4;
 }
 
+void EngineLink::nap(HostDuration length) {
+    if (job_.failed.load()) {
+        end_job("another rank has failed");
+    }
+    drive();
+    slot_.bell.sleep(length);
+}
+
 void EngineLink::let_peer_run(std::optional<Rank> peer) {
     receive();
     if (peer) {

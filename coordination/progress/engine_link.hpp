@@ -62,6 +62,9 @@ public:
     // Waits for real bytes to or from `peer`, and keeps it awake meanwhile.
     void wait_for_peer(Rank peer, const std::function<bool()>& done);
 
+    // While the rank waits for its own threads. A ring of its bell ends it.
+    void nap(HostDuration length);
+
     // From inside a real call that spins on the progress engine until `peer` has done its part.
     void let_peer_run(std::optional<Rank> peer);
 

@@ -47,7 +47,7 @@ struct RankSlot {
     Ring<Notice, ring_size> notices;
     RunAheadLog run_ahead;
     DelegationLog delegations;
-    alignas(cache_line) OperandSlot operand;
+    alignas(cache_line) OperandSlots operands;
     alignas(cache_line) LiveClock clock;
     // The block whose end the rank waits for. The progress engine clears it when it wakes the rank.
     alignas(cache_line) std::atomic<BlockNumber> awaited{};

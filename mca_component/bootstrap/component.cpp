@@ -60,8 +60,8 @@ int close_component() {
 }
 
 void on_init_bottom(int /*argc*/, char** /*argv*/, int /*requested*/, int* provided) {
-    ompi_mpi_thread_provided = *provided = std::min<int>(*provided, MPI_THREAD_SERIALIZED);
-    start_job(read_parameters(), real_pml->component().pmlm_version.mca_component_name);
+    ompi_mpi_thread_provided = *provided = start_job(
+        read_parameters(), real_pml->component().pmlm_version.mca_component_name, *provided);
 }
 
 int enable(bool enable) {

@@ -17,6 +17,7 @@
 #include "mca_component/pml/waiting.hpp"
 #include "mca_component/recording/trace_output.hpp"
 #include "mca_component/solo/solo_job.hpp"
+#include "mca_component/threads/library.hpp"
 #include "mca_component/threads/threads.hpp"
 #include "rank_model/accounts/summary.hpp"
 #include "support/output_file.hpp"
@@ -32,12 +33,14 @@ struct Job {
     std::optional<Cluster> cluster;
     std::optional<LiveRank> live;
     HostTime started;
+    int thread_level = MPI_THREAD_SINGLE;
 
     // As they were before, and will be after.
     mca_pml_base_module_t real_pml = mca_pml;
     ompi_request_fns_t request_functions = ompi_request_functions;
     bool yielded_when_idle = false;
 
+    [[nodiscard]] bool is_multiple() const { return thread_level == MPI_THREAD_MULTIPLE; }
     const RankSettings& settings() { return live ? live->job().settings : trace->settings(); }
 };
 
@@ -92,14 +95,31 @@ void take_over() {
     if (const JobState& state = job->live->job(); state.settings.clocks == Clocks::all) {
         redirect_wall_clocks(state.origins);
     }
-    follow_threads(job->live->clock(), job->settings(), job->settings().clocks == Clocks::all);
+    follow_threads(job->live->clock(), job->settings(), job->settings().clocks == Clocks::all,
+                   job->is_multiple());
     // vtime does the waiting, and knows better when to give up the core.
     job->yielded_when_idle = opal_progress_set_yield_when_idle(false);
 }
 
+// Counters count one thread, and a solo run needs the calls in the order of the logged one.
+void choose_thread_level(MPI_Comm world, int wanted) {
+    int highest = MPI_THREAD_MULTIPLE;
+    if (job->plan && (job->plan->settings.compute == ComputeModel::counters ||
+                      job->plan->settings.log != LogUse::none)) {
+        highest = MPI_THREAD_SERIALIZED;
+    }
+    PMPI_Bcast(&highest, 1, MPI_INT, 0, world);
+    job->thread_level = std::min(wanted, highest);
+}
+
+void begin_run(RankClock& clock, LiveRank* live) {
+    const auto begin = [live] { live != nullptr ? live->begin() : job->real_run->begin(); };
+    job->is_multiple() ? Library::open(clock, live, begin) : begin();
+}
+
 } // namespace
 
-void start_job(const Options& options, std::string_view real_pml) {
+int start_job(const Options& options, std::string_view real_pml, int wanted_level) {
     refuse_unsupported_job();
     refuse_unsupported_calls();
     job = new Job;
@@ -116,7 +136,9 @@ void start_job(const Options& options, std::string_view real_pml) {
     // Before any communicator is made, so that this runs ahead of Open MPI's state machines.
     opal_progress_register(guarded<on_progress>);
     MPI_Comm world = duplicate_without_attributes(MPI_COMM_WORLD);
-    if (TraceOutput& trace = job->trace.emplace(world, job->plan ? &*job->plan : nullptr);
+    choose_thread_level(world, wanted_level);
+    if (TraceOutput& trace =
+            job->trace.emplace(world, job->plan ? &*job->plan : nullptr, job->is_multiple());
         trace.is_of_real_run()) {
         opal_progress_unregister(guarded<on_progress>);
         if (const LogUse use = trace.settings().log; use != LogUse::none) {
@@ -124,12 +146,13 @@ void start_job(const Options& options, std::string_view real_pml) {
         }
         RealRun& run = job->real_run.emplace(trace.settings());
         patch_functions();
-        follow_threads(run.clock(), trace.settings(), false);
+        follow_threads(run.clock(), trace.settings(), false, job->is_multiple());
         if (job->solo) {
             job->solo->begin(run.clock());
         }
         trace.begin(run.clock(), 1);
-        return run.begin();
+        begin_run(run.clock(), nullptr);
+        return job->thread_level;
     }
     Cluster& cluster = job->cluster.emplace(world, job->plan ? &*job->plan : nullptr);
     cluster.assemble();
@@ -142,7 +165,8 @@ void start_job(const Options& options, std::string_view real_pml) {
         job->trace->begin(job->live->clock(), location_of(own_rank()).cpu_speedup);
     }
     job->started = HostClock::now();
-    job->live->begin();
+    begin_run(job->live->clock(), &*job->live);
+    return job->thread_level;
 }
 
 void finish_job() {
@@ -151,6 +175,7 @@ void finish_job() {
     }
     // The application's callbacks there may communicate, so they are part of the run.
     delete_attributes(MPI_COMM_SELF);
+    Library::close();
     std::vector<std::string> caveats;
     if (job->real_run) {
         caveats = job->real_run->finish();

@@ -7,7 +7,8 @@
 namespace vtime {
 
 // Collective over the world. Only rank 0's options count, so the platform is read once.
-void start_job(const Options& options, std::string_view real_pml);
+// Returns the level of thread support, which is at most `wanted_level`.
+int start_job(const Options& options, std::string_view real_pml, int wanted_level);
 
 // At the top of MPI_Finalize. Collective over the world.
 void finish_job();

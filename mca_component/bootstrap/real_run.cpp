@@ -50,13 +50,16 @@ std::vector<std::string> RealRun::finish() {
     const MpiCall call;
     Recording::active()->finish();
     clock_.finish();
+    std::vector<std::string> caveats = caveats_of_callers(slot_.meter.threads);
     if (settings_.compute == ComputeModel::off) {
-        return {};
+        return caveats;
     }
     const HostReport host{.ranks = settings_.log == LogUse::read ? 1 : ranks_on_this_host(),
                           .cores = std::max(std::thread::hardware_concurrency(), 1U),
                           .meter = slot_.meter};
-    return measurement_caveats(settings_, {&host, 1}, slot_.meter);
+    std::ranges::copy(measurement_caveats(settings_, {&host, 1}, slot_.meter),
+                      std::back_inserter(caveats));
+    return caveats;
 }
 
 } // namespace vtime

@@ -3,6 +3,7 @@
 #include "annotations/vtime.h"
 #include "mca_component/compat/guarded.hpp"
 #include "mca_component/mpi_call.hpp"
+#include "mca_component/threads/library.hpp"
 #include "support/input_error.hpp"
 #include "support/spelling.hpp"
 
@@ -111,6 +112,7 @@ int pcontrol(int level, ...) {
     if (!MpiCall::is_possible()) {
         return MPI_SUCCESS;
     }
+    const Library::Call call;
     if (level == 0 || level == 1) {
         guarded<set_accounting>(level == 1);
     } else if (level == VTIME_PCONTROL_LEVEL) {

@@ -247,7 +247,8 @@ void rebind_libc_functions(std::span<const Rebinding> wanted,
 }
 
 // A call that is not resolved yet will be found in the changed table.
-void rebind_library_functions(void* library, std::span<const Rebinding> wanted) {
+void rebind_library_functions(void* library, std::span<const Rebinding> wanted,
+                              const std::function<bool(std::string_view path)>& is_spared) {
     const std::vector<Resolved> rebindings = resolve(library, wanted, Interposers::are_bypassed);
     const std::vector<LoadedObject> objects = loaded_objects();
     const auto own = std::ranges::find(objects, base_of(library), &LoadedObject::base);
@@ -258,9 +259,30 @@ void rebind_library_functions(void* library, std::span<const Rebinding> wanted) 
     rebind_exports(*own, rebindings);
     for (const LoadedObject& object : objects) {
         if (object.base() != own->base()) {
-            rebind_slots(object, rebindings, Slots::resolved);
+            const bool spared = is_spared && is_spared(object.path());
+            rebind_slots(object, rebindings, spared ? Slots::to_originals : Slots::resolved);
         }
     }
+}
+
+void* library_of(void* function) {
+    Dl_info object{};
+    dladdr(function, &object);
+    return dlopen(object.dli_fname, RTLD_LAZY | RTLD_NOLOAD);
+}
+
+std::vector<const char*> exported_functions(void* library) {
+    std::vector<const char*> names;
+    for (const LoadedObject& object : loaded_objects()) {
+        if (object.base() == base_of(library) && object.lists_exports()) {
+            object.for_each_export([&names](const char* name, const Symbol& symbol) {
+                if (ELF64_ST_TYPE(symbol.st_info) == STT_FUNC) {
+                    names.push_back(name);
+                }
+            });
+        }
+    }
+    return names;
 }
 
 std::vector<std::string_view> loaded_paths() {

@@ -31,7 +31,12 @@ void rebind_libc_functions(std::span<const Rebinding> wanted,
 
 // The same for a library that dlopen has given, which is itself spared. Calls that go to another
 // library's function of the same name are left alone.
-void rebind_library_functions(void* library, std::span<const Rebinding> wanted);
+void rebind_library_functions(void* library, std::span<const Rebinding> wanted,
+                              const std::function<bool(std::string_view path)>& is_spared = {});
+
+// As dlopen gives it.
+void* library_of(void* function);
+std::vector<const char*> exported_functions(void* library);
 
 std::vector<std::string_view> loaded_paths();
 

@@ -75,9 +75,9 @@ std::vector<CollectiveStep> Hierarchy::steps_of(const CollectiveCall& call,
 
 int Hierarchy::take_steps(LiveRank& live, std::span<const CollectiveStep> steps,
                           StepData&& data) const {
-    live.set_step_data(&data);
+    live.add_step_data(context_of(comm_), data);
     run_to_end(run_steps(live.model(), context_of(comm_), members_, steps, &data));
-    live.set_step_data(nullptr);
+    live.remove_step_data(data);
     return data.finish();
 }
 

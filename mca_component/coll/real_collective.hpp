@@ -7,6 +7,7 @@
 // collective, and goes on waiting. The engine sees none of this, so no time changes.
 #pragma once
 
+#include "mca_component/coll/side_call.hpp"
 #include "mca_component/live_rank.hpp"
 
 namespace vtime {
@@ -31,8 +32,12 @@ private:
         ompi_request_t* told = nullptr;
     };
 
+    void run();
+
     LiveRank& live_;
     const std::function<int()>& really_;
+    ContextId context_;
+    std::optional<SideCall> side_call_;
     std::vector<Neighbour> neighbours_; // until they have been met
     int error_ = OMPI_SUCCESS;
 };

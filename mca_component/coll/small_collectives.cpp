@@ -62,14 +62,21 @@ void SmallCollectives::run(const Operands& operands) {
     const Buffer& result = operands.received;
     const CollectiveKey key{
         scrambled(scrambled(index_of(context_of(comm_)) << 8U | result.bytes()) + ++calls_) | 2U};
-    OperandSlot& own = live->slot().operand;
+    OperandSlot* const slot = live->slot().operands.take();
+    if (slot == nullptr) {
+        throw std::runtime_error{
+            fmt::format("over {} threads of a rank are in barriers or small allreduces at once. "
+                        "Set pml_vtime_run_ahead=false",
+                        OperandSlots::most)};
+    }
+    OperandSlot& own = *slot;
     if (result.count > 0) {
         (operands.sent.address == MPI_IN_PLACE ? result : operands.sent)
             .pack_into(own.bytes.data());
     }
     own.waits_in.store(key);
     if (is_last_to_enter(live->segment(), key)) {
-        combine(live->segment(), operands);
+        combine(operands);
     }
     const std::function<bool()> has_result = [&own] {
         return own.waits_in.load(std::memory_order_acquire) == CollectiveKey::none;
@@ -83,34 +90,36 @@ void SmallCollectives::run(const Operands& operands) {
     if (result.count > 0) {
         result.unpack_from({own.bytes.data(), result.bytes()});
     }
+    live->slot().operands.give_back(own);
 }
 
 // Two may find that all have entered, and then only one of them gets the first member's slot.
-bool SmallCollectives::is_last_to_enter(const Segment& segment, CollectiveKey key) const {
+bool SmallCollectives::is_last_to_enter(const Segment& segment, CollectiveKey key) {
     const std::span<const Rank> members = hierarchy_.members();
-    const auto has_entered = [&](Rank member) {
-        return segment.slot(member).operand.waits_in.load() == key;
+    slots_.resize(members.size());
+    const auto has_entered = [&](const Rank& member) {
+        OperandSlot*& slot = slots_[static_cast<std::size_t>(&member - members.data())];
+        slot = segment.slot(member).operands.find(key);
+        return slot != nullptr;
     };
     // Each starts at another place, so that few look far.
     const auto own = members.begin() + ompi_comm_rank(comm_);
     return std::all_of(own + 1, members.end(), has_entered) &&
-           std::all_of(members.begin(), own, has_entered) &&
-           segment.slot(members.front())
-               .operand.waits_in.compare_exchange_strong(key, CollectiveKey::being_combined);
+           std::all_of(members.begin(), own + 1, has_entered) &&
+           slots_.front()->waits_in.compare_exchange_strong(key, CollectiveKey::being_combined);
 }
 
-void SmallCollectives::combine(const Segment& segment, const Operands& operands) const {
-    const std::span<const Rank> members = hierarchy_.members();
+void SmallCollectives::combine(const Operands& operands) const {
     const Buffer& like = operands.received;
     std::array<std::byte, OperandSlot::most_bytes> result{};
     if (like.count > 0) {
         const auto extent = static_cast<std::size_t>(like.type->super.ub - like.type->super.lb);
-        std::vector<std::byte> room(members.size() * like.count * extent);
+        std::vector<std::byte> room(slots_.size() * like.count * extent);
         std::vector<Buffer> vectors;
-        vectors.reserve(2 * members.size());
-        for (const Rank member : members) {
+        vectors.reserve(2 * slots_.size());
+        for (const OperandSlot* const slot : slots_) {
             vectors.push_back({&room[vectors.size() * like.count * extent], like.count, like.type});
-            vectors.back().unpack_from({segment.slot(member).operand.bytes.data(), like.bytes()});
+            vectors.back().unpack_from({slot->bytes.data(), like.bytes()});
         }
         for (const auto [in, in_out] : plans_.back().order) {
             PMPI_Reduce_local(vectors[in].address, vectors[in_out].address,
@@ -119,10 +128,9 @@ void SmallCollectives::combine(const Segment& segment, const Operands& operands)
         }
         vectors.back().pack_into(result.data());
     }
-    for (const Rank member : members) {
-        OperandSlot& slot = segment.slot(member).operand;
-        std::copy_n(result.begin(), like.bytes(), slot.bytes.begin());
-        slot.waits_in.store(CollectiveKey::none, std::memory_order_release);
+    for (OperandSlot* const slot : slots_) {
+        std::copy_n(result.begin(), like.bytes(), slot->bytes.begin());
+        slot->waits_in.store(CollectiveKey::none, std::memory_order_release);
     }
 }
 

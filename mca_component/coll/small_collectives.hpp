@@ -36,13 +36,14 @@ private:
     };
 
     [[nodiscard]] Plan plan_for(const CollectiveCall& call) const;
-    [[nodiscard]] bool is_last_to_enter(const Segment& segment, CollectiveKey key) const;
-    void combine(const Segment& segment, const Operands& operands) const;
+    [[nodiscard]] bool is_last_to_enter(const Segment& segment, CollectiveKey key);
+    void combine(const Operands& operands) const;
     void take_steps(LiveRank& live, const std::function<bool()>& has_result) const;
 
     ompi_communicator_t* comm_;
     const Hierarchy& hierarchy_;
-    std::vector<Plan> plans_; // the present call's is last
+    std::vector<Plan> plans_;         // the present call's is last
+    std::vector<OperandSlot*> slots_; // the members', once all have entered
     std::uint64_t calls_ = 0;
 };
 

@@ -73,18 +73,19 @@ void DataPlane::receive(const Buffer& buffer, const Envelope& envelope, bool& in
                                     &transfer.request));
 }
 
-ompi_request_t* DataPlane::send_signal(Rank destination) {
+ompi_request_t* DataPlane::send_signal(Rank destination, ContextId context) {
     ompi_request_t* request = nullptr;
-    require_success(real_.pml_isend(nullptr, 0, MPI_BYTE, static_cast<int>(destination), signal_tag,
-                                    MCA_PML_BASE_SEND_STANDARD, world_, &request));
+    require_success(real_.pml_isend(nullptr, 0, MPI_BYTE, static_cast<int>(destination),
+                                    private_tag(context, signal_tag), MCA_PML_BASE_SEND_STANDARD,
+                                    world_, &request));
     segment_->wake(destination);
     return request;
 }
 
-ompi_request_t* DataPlane::receive_signal(Rank source) {
+ompi_request_t* DataPlane::receive_signal(Rank source, ContextId context) {
     ompi_request_t* request = nullptr;
-    require_success(real_.pml_irecv(nullptr, 0, MPI_BYTE, static_cast<int>(source), signal_tag,
-                                    world_, &request));
+    require_success(real_.pml_irecv(nullptr, 0, MPI_BYTE, static_cast<int>(source),
+                                    private_tag(context, signal_tag), world_, &request));
     return request;
 }
 

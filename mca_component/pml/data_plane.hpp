@@ -47,8 +47,14 @@ public:
     void receive(const Buffer& buffer, const Envelope& envelope, bool& in_flight);
 
     // An empty message that the engine knows nothing of. The caller frees the request.
-    ompi_request_t* send_signal(Rank destination);
-    ompi_request_t* receive_signal(Rank source);
+    ompi_request_t* send_signal(Rank destination, ContextId context);
+    ompi_request_t* receive_signal(Rank source, ContextId context);
+    // For one of Open MPI's negative tags on that communicator, so that several can use world().
+    static int private_tag(ContextId context, int tag) {
+        constexpr int tags_of_each = 64;
+        constexpr std::size_t contexts = 1024;
+        return tag - tags_of_each * static_cast<int>(index_of(context) % contexts);
+    }
 
     // A receiver needs this send now.
     void clear_to_send(std::uint64_t sequence);

@@ -1,5 +1,6 @@
 #include "mca_component/pml/waiting.hpp"
 
+#include "coordination/clock/threads/shared_clock.hpp"
 #include "mca_component/coll/collectives.hpp"
 #include "mca_component/compat/guarded.hpp"
 #include "mca_component/mpi_call.hpp"
@@ -122,8 +123,28 @@ private:
         if (!has(OMPI_REQUEST_IO) && !has(OMPI_REQUEST_GEN)) {
             return model.step();
         }
+        if (live_.has_threads() && !has(OMPI_REQUEST_IO)) {
+            wait_for_other_thread(model);
+            return {};
+        }
         sleep_a_step(live_, has(OMPI_REQUEST_IO), wanted);
         return {};
+    }
+
+    // Its MPI_Grequest_complete ends the step.
+    void wait_for_other_thread(RankModel& model) {
+        const auto pending = [this] {
+            return std::ranges::count_if(handles_, [](auto* handle) {
+                return handle->req_type == OMPI_REQUEST_GEN && is_pending(handle);
+            });
+        };
+        const auto before = pending();
+        run_to_end(model.step());
+        if (Recording* const recording = Recording::active();
+            recording != nullptr && pending() < before) {
+            live_.clock().shared()->follow_last_exit();
+            recording->add_own_burst();
+        }
     }
 
     void skip_finished() {

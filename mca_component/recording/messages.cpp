@@ -83,7 +83,7 @@ BackgroundRecorder::BackgroundOp* background_op_of(const Pattern& pattern, bool 
     }
     BackgroundRecorder::BackgroundOp* const known =
         recording().background_ops().find(pattern.context, pattern.tag);
-    return known != nullptr || recording().is_in_window_call()
+    return known != nullptr || recording().is_any_thread_in_window_call()
                ? known
                : &recording().background_ops().spawn({pattern.context}, false, true);
 }
@@ -134,7 +134,15 @@ int irecv(void* address, std::size_t count, ompi_datatype_t* type, int source, i
 int send(const void* address, std::size_t count, ompi_datatype_t* type, int destination, int tag,
          Mode mode, ompi_communicator_t* comm) {
     const MpiCall call;
-    const int error = below.pml_send(address, count, type, destination, tag, mode, comm);
+    int error = OMPI_SUCCESS;
+    if (recording().is_real() && recording().clock().shared() != nullptr) {
+        // A blocking send may not call opal_progress, which is where other threads come in.
+        ompi_request_t* request = nullptr;
+        error = below.pml_isend(address, count, type, destination, tag, mode, comm, &request);
+        error = error != OMPI_SUCCESS ? error : wait_unrecorded(&request);
+    } else {
+        error = below.pml_send(address, count, type, destination, tag, mode, comm);
+    }
     if (error == OMPI_SUCCESS) {
         add(send_of(count, type, destination, tag, mode, comm));
     }

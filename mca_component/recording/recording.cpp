@@ -1,5 +1,6 @@
 #include "mca_component/recording/recording.hpp"
 
+#include "coordination/clock/threads/shared_clock.hpp"
 #include "traces/group.hpp"
 
 namespace vtime {
@@ -12,11 +13,53 @@ Recording::Recording(const Setup& setup, RankClock& clock)
       flushed_at_{read_clock(CLOCK_MONOTONIC_COARSE)} {}
 
 void Recording::finish() {
+    for (auto& [number, other] : other_threads_) {
+        other.recorder.write_all_held();
+    }
     background_ops_.close_all();
     requests_.note_all_outcomes();
     recorder_.add(event::Finish{});
     writer_.flush();
     active_recording = nullptr;
+}
+
+std::uint64_t Recording::write_all_held() {
+    add_own_burst();
+    return recorder_.write_all_held();
+}
+
+void Recording::switch_to(ThreadNumber thread) {
+    if (thread == thread_) {
+        return;
+    }
+    background_ops_.end_call();
+    background_ops_.switch_to(thread);
+    auto known = other_threads_.extract(thread);
+    AsideThread next =
+        known ? std::move(known.mapped()) : AsideThread{recorder_.for_thread(thread)};
+    other_threads_.emplace(std::exchange(thread_, thread),
+                           AsideThread{std::exchange(recorder_, std::move(next.recorder)),
+                                       std::exchange(thread_id_, own_thread_id()),
+                                       std::exchange(depth_, next.depth),
+                                       std::exchange(window_calls_, next.window_calls),
+                                       std::exchange(must_resume_, next.must_resume)});
+}
+
+void Recording::add_arrival() {
+    const std::optional<SharedClock::Arrival> arrival = clock_.shared()->take_arrival();
+    if (!arrival) {
+        return;
+    }
+    has_threads_ = true;
+    // So that a replay knows until when a thread that has ended went on polling.
+    for (const event::Handoff& handoff : arrival->handoffs) {
+        if (const auto other = other_threads_.find(handoff.from);
+            other != other_threads_.end() && !other->second.recorder.events_so_far() &&
+            has_ended({getpid(), other->second.id})) {
+            other->second.recorder.write_all_held();
+        }
+    }
+    recorder_.add_outside(arrival->own, arrival->handoffs, arrival->delay);
 }
 
 void Recording::enter(bool ended_burst) {

@@ -48,7 +48,12 @@ public:
     // A burst has ended inside a call: the arithmetic of a nonblocking collective.
     void add_background_burst();
     // The same, for a sleep while the rank waits for a file or a thread.
-    void add_own_burst() { recorder_.add_bursts(clock_.take_bursts()); }
+    void add_own_burst() {
+        if (clock_.shared() != nullptr) {
+            add_arrival();
+        }
+        recorder_.add_bursts(clock_.take_bursts());
+    }
     // MPI_Waitany and MPI_Waitsome poll for a generalized request, under this key.
     static constexpr PollKey host_wait{0};
     void add_poll_of_host_wait() {
@@ -60,18 +65,40 @@ public:
 
     // The first call after the start of a nonblocking collective lets it go on.
     void expect_resumption() { must_resume_ = true; }
+    [[nodiscard]] bool expects_resumption() const { return must_resume_; }
+
+    // When threads begin to take turns. Returns the number of events.
+    std::uint64_t write_all_held();
+    // Another thread has the library now.
+    void switch_to(ThreadNumber thread);
+    [[nodiscard]] bool has_threads() const { return has_threads_; }
 
     // Changes whenever the rank does something that a poll could have caused.
     [[nodiscard]] std::uint64_t effects() const { return background_ops_.steps() + other_effects_; }
     void count_effect() { ++other_effects_; }
 
     // While a window is made or freed for real, MPI's own traffic is not the application's.
-    void count_window_calls(int change) { window_calls_ += change; }
+    void count_window_calls(int change) {
+        window_calls_ += change;
+        all_window_calls_ += change;
+    }
+    [[nodiscard]] bool is_any_thread_in_window_call() const { return all_window_calls_ > 0; }
     [[nodiscard]] bool is_in_window_call() const { return window_calls_ > 0; }
 
     void define(ompi_communicator_t* comm);
 
 private:
+    // What is kept for a thread while others have the library.
+    struct AsideThread {
+        Recorder recorder;
+        pid_t id = 0;
+        int depth = 0;
+        int window_calls = 0;
+        bool must_resume = false;
+    };
+
+    void add_arrival();
+
     static inline Recording* active_recording = nullptr;
 
     bool is_real_;
@@ -81,6 +108,12 @@ private:
     BackgroundRecorder background_ops_;
     RecordedRequests requests_;
     RecordedWords words_;
+
+    ThreadNumber thread_{};
+    pid_t thread_id_ = own_thread_id();
+    std::map<ThreadNumber, AsideThread> other_threads_;
+    bool has_threads_ = false;
+    int all_window_calls_ = 0;
 
     int depth_ = 0;
     int window_calls_ = 0;
@@ -106,6 +139,8 @@ std::vector<MemberRun> runs_of(ompi_group_t* group);
 
 // PMPI_Request_get_status, recorded or not.
 int get_recorded_request_status(MPI_Request request, int* flag, MPI_Status* status);
+
+int wait_unrecorded(ompi_request_t** handle);
 
 // Each wraps what is in place.
 void record_messages();

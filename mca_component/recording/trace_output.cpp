@@ -6,15 +6,18 @@
 
 namespace vtime {
 
-TraceOutput::TraceOutput(MPI_Comm world, const RunPlan* plan) : world_{world} {
+TraceOutput::TraceOutput(MPI_Comm world, const RunPlan* plan, bool may_have_threads)
+    : world_{world} {
+    bool some_may = false;
+    PMPI_Reduce(&may_have_threads, &some_may, 1, MPI_CXX_BOOL, MPI_LOR, 0, world);
     if (plan != nullptr && !plan->trace_folder.empty()) {
-        make_folder(*plan);
+        make_folder(*plan, some_may);
     }
     static_assert(std::is_trivially_copyable_v<Shared>);
     PMPI_Bcast(&shared_, sizeof shared_, MPI_BYTE, 0, world);
 }
 
-void TraceOutput::make_folder(const RunPlan& plan) {
+void TraceOutput::make_folder(const RunPlan& plan, bool may_have_threads) {
     plan.trace_folder.string().copy(shared_.folder.data(), shared_.folder.size() - 1);
     shared_.job = format::new_job_number();
     shared_.is_real = plan.only_records;
@@ -23,7 +26,11 @@ void TraceOutput::make_folder(const RunPlan& plan) {
     manifest_ = {shared_.job,
                  {plan.only_records ? "real" : "modelled", ranks_in_job(), plan.settings.compute,
                   plan.settings.counters.events()}};
-    manifest_.info.fetches_words = true; // as far as is known, if the job is killed
+    // As far as is known, if the job is killed.
+    manifest_.info.fetches_words = true;
+    manifest_.info.has_threads = may_have_threads;
+    manifest_.version = shared_.version =
+        may_have_threads ? format::threaded_version : format::recorded_version;
     try {
         format::begin_trace(plan.trace_folder, manifest_,
                             plan.only_records ? nullptr : &plan.platform);
@@ -51,7 +58,7 @@ void TraceOutput::begin(RankClock& clock, double cpu_speedup) {
     };
     recording_
         .emplace(Recording::Setup{shared_.has_failed ? "" : file,
-                                  {shared_.job, own_rank(), cpu_speedup},
+                                  {shared_.job, own_rank(), cpu_speedup, shared_.version},
                                   report,
                                   shared_.settings,
                                   shared_.is_real},
@@ -63,15 +70,17 @@ void TraceOutput::begin(RankClock& clock, double cpu_speedup) {
 
 void TraceOutput::finish(const std::vector<std::string>& caveats) {
     const std::array own{recording_->has_failed() ? 1 : 0,
-                         recording_->words().has_fetched() ? 1 : 0};
+                         recording_->words().has_fetched() ? 1 : 0,
+                         recording_->has_threads() ? 1 : 0};
     std::array<int, own.size()> sums{};
     PMPI_Reduce(own.data(), sums.data(), own.size(), MPI_INT, MPI_SUM, 0, world_);
-    const auto [failures, fetchers] = sums;
+    const auto [failures, fetchers, threaded] = sums;
     if (own_rank() != Rank{0} || shared_.has_failed) {
         return;
     }
     manifest_.finished = failures == 0;
     manifest_.info.fetches_words = fetchers > 0;
+    manifest_.info.has_threads = threaded > 0;
     manifest_.info.caveats = caveats;
     try {
         format::write_manifest(shared_.folder.data(), manifest_);

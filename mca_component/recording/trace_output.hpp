@@ -12,7 +12,7 @@ namespace vtime {
 class TraceOutput {
 public:
     // Collective over `world`. `plan` is null except on rank 0.
-    TraceOutput(MPI_Comm world, const RunPlan* plan);
+    TraceOutput(MPI_Comm world, const RunPlan* plan, bool may_have_threads);
 
     [[nodiscard]] bool is_wanted() const { return shared_.folder.front() != '\0'; }
     [[nodiscard]] bool is_of_real_run() const { return shared_.is_real; }
@@ -28,13 +28,14 @@ private:
     struct Shared {
         std::array<char, PATH_MAX> folder{};
         std::uint64_t job = 0;
+        std::uint32_t version = 0;
         bool is_real = false;
         bool overwrites = false;
         bool has_failed = false;
         RankSettings settings;
     };
 
-    void make_folder(const RunPlan& plan);
+    void make_folder(const RunPlan& plan, bool may_have_threads);
 
     MPI_Comm world_;
     Shared shared_;

@@ -3,6 +3,8 @@
 #include "mca_component/mpi_call.hpp"
 #include "mca_component/pml/waiting.hpp"
 
+#include <boost/container/small_vector.hpp>
+
 namespace vtime {
 namespace recorded_waits {
 
@@ -25,8 +27,6 @@ struct Watched {
     }
 };
 
-// Waits may nest, so each uses the end of this.
-std::vector<Watched> all_watched;
 std::vector<Slot> slots;
 std::vector<BackgroundId> background_ops;
 
@@ -41,7 +41,7 @@ public:
             if (id) {
                 requests[*id].is_in_wait = true;
             }
-            const Watched& watched = all_watched.emplace_back(
+            const Watched& watched = watched_.emplace_back(
                 Watched{handle, id, is_active ? handle->req_type : OMPI_REQUEST_NULL,
                         is_active && !REQUEST_COMPLETE(handle)});
             key_ = key_ * 0x9E3779B97F4A7C15U + reinterpret_cast<std::uintptr_t>(handle);
@@ -52,10 +52,9 @@ public:
     }
     WaitCall(const WaitCall&) = delete;
     WaitCall& operator=(const WaitCall&) = delete;
-    ~WaitCall() { all_watched.resize(first_); }
 
     // After an error, MPI_Waitall may leave some pending.
-    void returned_all(bool is_so) const {
+    void returned_all(bool is_so) {
         for (std::size_t place = 0; place < handles_.size(); ++place) {
             watched()[place].is_returned =
                 is_so && (handles_[place]->req_state == OMPI_REQUEST_INACTIVE ||
@@ -107,9 +106,7 @@ public:
     }
 
 private:
-    [[nodiscard]] std::span<Watched> watched() const {
-        return std::span{all_watched}.subspan(first_);
-    }
+    std::span<Watched> watched() { return {watched_.data(), watched_.size()}; }
 
     // A test for all can fail where one for any would not.
     [[nodiscard]] PollKey key() const { return id_at<PollKey>(key_ + (chooses_ ? 1 : 0)); }
@@ -209,7 +206,7 @@ private:
     MpiCall call_;
     Kind kind_;
     std::span<ompi_request_t* const> handles_;
-    std::size_t first_ = all_watched.size();
+    boost::container::small_vector<Watched, 32> watched_;
     std::uint64_t effects_ = recording_.effects();
     std::uint64_t key_ = 0;
     bool chooses_ = false;
@@ -330,6 +327,10 @@ int get_recorded_request_status(MPI_Request request, int* flag, MPI_Status* stat
     call.returned_all(*flag != 0);
     call.record(*flag == 0);
     return error;
+}
+
+int wait_unrecorded(ompi_request_t** handle) {
+    return recorded_waits::below.req_wait(handle, MPI_STATUS_IGNORE);
 }
 
 void record_waits() {

@@ -19,7 +19,7 @@ struct Waiter : boost::intrusive::list_base_hook<> {
     const void* mutex; // null at a barrier
     ThreadStamp arrival;
     std::optional<ThreadStamp> waker;
-    Instant last_unlock; // of the mutex, at the signal
+    ThreadStamp last_unlock; // of the mutex, at the signal
 };
 
 std::mutex waiters_mutex;

@@ -11,6 +11,8 @@ std::vector<Rebinding> mutex_rebindings();
 std::vector<Rebinding> condition_rebindings();
 std::vector<Rebinding> semaphore_rebindings();
 
+// Its threads never call MPI.
+bool is_math_library(std::string_view path);
 bool is_openmp_runtime(std::string_view path);
 // Only the first runtime is followed.
 void follow_openmp(std::string_view path);

@@ -10,15 +10,21 @@ namespace {
 
 struct LockHistory {
     bool has_condition = false;
-    Instant last_unlock;
+    ThreadStamp last_unlock;
     // The first by the holder of the rank's clock, since so many threads had been created.
     Instant first_signal;
     std::uint64_t threads_before_signal = 0;
     ResourceSchedule holds;
 
+    void note_unlock(const ThreadStamp& now) {
+        if (now.awake >= last_unlock.at) {
+            last_unlock = {.at = now.awake, .awake = now.awake, .origins = now.origins};
+        }
+    }
     void clear() {
         has_condition = false;
-        last_unlock = first_signal = {};
+        last_unlock = {};
+        first_signal = {};
         threads_before_signal = 0;
         holds.clear();
     }
@@ -70,7 +76,7 @@ const void* address_of(const volatile void* mutex) {
 // A thread that starts late on the host finds its first work ready. On the modelled machine it
 // would have been waiting for the signal.
 void await_missed_signal(ThreadClock& clock, const void* mutex) {
-    if (has_met_condition || clock.is_holder() || clock.is_pooling()) {
+    if (has_met_condition || clock.calls_mpi() || clock.is_pooling()) {
         return;
     }
     lock_histories.visit(mutex, [&clock](const LockHistory& history) {
@@ -141,7 +147,7 @@ void book_hold(ThreadClock& clock, const void* lock, Instant start) {
                 RankThreads::get().count_guess(length);
             }
             clock.delay(history.holds.book(start, length, 1) - start - length);
-            history.last_unlock = std::max(history.last_unlock, clock.now().awake);
+            history.note_unlock(clock.now());
             return history.has_condition;
         });
     }
@@ -155,14 +161,14 @@ void note_condition(ThreadClock& clock, const void* mutex) {
         MutexUse::of(lock).note(&clock, false);
         lock_histories.visit(lock, [&clock](LockHistory& history) {
             history.has_condition = true;
-            history.last_unlock = std::max(history.last_unlock, clock.now().awake);
+            history.note_unlock(clock.now());
         });
     }
 }
 
 void note_signal(ThreadClock& clock) {
     note_condition(clock, nullptr);
-    if (last_locked != nullptr && clock.is_holder()) {
+    if (last_locked != nullptr && clock.calls_mpi()) {
         lock_histories.visit(last_locked, [&clock](LockHistory& history) {
             if (const std::uint64_t threads = threads_created;
                 std::exchange(history.threads_before_signal, threads) != threads) {
@@ -176,9 +182,9 @@ void note_thread_creation() {
     ++threads_created;
 }
 
-Instant last_unlock_of(const void* mutex) {
+ThreadStamp last_unlock_of(const void* mutex) {
     return lock_histories.visit(mutex, [](const LockHistory& history) {
-        return history.has_condition ? history.last_unlock : Instant{};
+        return history.has_condition ? history.last_unlock : ThreadStamp{};
     });
 }
 

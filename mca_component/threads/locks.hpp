@@ -19,7 +19,7 @@ void book_hold(ThreadClock& clock, const void* lock, Instant start);
 // finds it done does not wait on the host, but might have on the modelled machine. So such a mutex
 // keeps the latest time at which it was unlocked. Null is the last that this thread has locked.
 void note_condition(ThreadClock& clock, const void* mutex);
-Instant last_unlock_of(const void* mutex);
+ThreadStamp last_unlock_of(const void* mutex);
 
 // The same at a signal or a broadcast. The first since a thread was created may be meant for it.
 void note_signal(ThreadClock& clock);

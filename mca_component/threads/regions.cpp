@@ -1,6 +1,7 @@
 #include "mca_component/threads/regions.hpp"
 
 #include "coordination/clock/threads/rank_threads.hpp"
+#include "mca_component/threads/library.hpp"
 #include "mca_component/threads/locks.hpp"
 
 namespace vtime {
@@ -23,6 +24,7 @@ struct TeamPlace {
     int tasks = 0; // that it is in
     bool is_loop_pooled = false;
     std::optional<Chunk> chunk{};
+    std::uint64_t barriers = 0; // that it has come to
 };
 thread_local TeamPlace membership;
 
@@ -59,6 +61,8 @@ Word run_task(const RuntimeCall& task) {
         return task();
     }
     const bool was_running = clock->stop();
+    const bool was_idle = clock->watch().is_idle();
+    clock->watch().set_idle(false);
     const std::uint64_t order = team->next_order();
     const ThreadStamp start = clock->begin_pooled();
     ++membership.tasks;
@@ -74,6 +78,8 @@ Word run_task(const RuntimeCall& task) {
     }
     if (was_running) {
         clock->start();
+    } else if (was_idle) {
+        team->return_to_barrier(clock->watch(), membership.barriers);
     }
     return result;
 }
@@ -96,6 +102,7 @@ bool ParallelRegion::is_followed(int threads) {
     if (!RankThreads::are_followed() || (threads != 0 ? threads : openmp.most_threads()) == 1) {
         return false;
     }
+    Library::expect_threads();
     RankThreads::note_second_thread();
     return true;
 }
@@ -105,31 +112,44 @@ Word ParallelRegion::fork(const RuntimeCall& call) {
     if (!clock) {
         return call();
     }
-    team_ = std::make_shared<Team>(clock->give(), RankThreads::get().cores());
+    team_ = std::make_shared<Team>(clock->give(), RankThreads::get().cores(), clock->watch());
+    RankThreads::get().roster().expect_threads(1);
     TeamPlace outer = std::exchange(membership, {});
     const Word result = call();
+    clock->watch().set_idle(false);
+    team_->stop_expecting();
     clock->take(team_->leave(membership.phase));
     membership = std::move(outer);
     return result;
 }
 
 void ParallelRegion::run_in(const RuntimeCall& body) const {
-    ThreadClock* const clock = team_ ? RankThreads::follow(team_->fork()) : nullptr;
+    // So that ties between threads break alike in every run.
+    constexpr std::size_t first_team_number = std::size_t{1} << 24U;
+    const auto number = static_cast<std::size_t>(openmp.thread_number());
+    ThreadClock* const clock =
+        team_ ? RankThreads::follow(team_->fork(), id_at<ThreadNumber>(first_team_number + number))
+              : nullptr;
     if (clock == nullptr) {
+        if (team_) {
+            team_->stop_expecting();
+        }
         body();
         return;
     }
     static_cast<void>(clock->stop());
-    const auto number = static_cast<std::size_t>(openmp.thread_number());
     if (number != 0) {
         clock->reset_to(team_->fork());
     }
-    team_->enter(static_cast<std::size_t>(openmp.threads()));
     membership = {team_, number, openmp.level()};
+    clock->watch().set_idle(false);
     clock->start();
+    team_->enter(static_cast<std::size_t>(openmp.threads()), clock->watch());
     body();
     static_cast<void>(clock->stop());
     arrive(*clock);
+    team_->wait_at_barrier(clock->watch(), true);
+    ++membership.barriers;
 }
 
 Word pass_barrier(const RuntimeCall& call) {
@@ -138,9 +158,12 @@ Word pass_barrier(const RuntimeCall& call) {
         return call();
     }
     arrive(*clock);
+    membership.team->wait_at_barrier(clock->watch(), false);
+    ++membership.barriers;
     const Word result = call();
+    clock->watch().set_idle(false);
     clock->take(membership.team->leave(membership.phase));
-    if (!clock->is_holder()) {
+    if (!clock->calls_mpi()) {
         clock->forget_sleep();
     }
     clock->start();

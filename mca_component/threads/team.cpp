@@ -1,12 +1,48 @@
 #include "mca_component/threads/team.hpp"
 
+#include "coordination/clock/threads/rank_threads.hpp"
+
 namespace vtime {
 
-void Team::enter(std::size_t threads) {
+void Team::enter(std::size_t threads, ThreadWatch& watch) {
     const std::size_t at_once = std::min<std::size_t>(threads, cores_.value_or(threads));
     const std::lock_guard lock{mutex_};
     whole_.free_at.resize(at_once, fork_.at);
     awake_.free_at.resize(at_once, fork_.awake);
+    members_.push_back(&watch);
+    size_ = threads;
+    if (members_.size() == threads) {
+        stop_expecting();
+    }
+}
+
+void Team::stop_expecting() {
+    if (is_expected_.exchange(false)) {
+        RankThreads::get().roster().expect_threads(-1);
+    }
+}
+
+void Team::return_to_barrier(ThreadWatch& watch, std::uint64_t barriers) {
+    const std::lock_guard lock{mutex_};
+    watch.set_idle(barriers > barriers_passed_ || (is_over_ && &watch != &forker_));
+}
+
+void Team::wait_at_barrier(ThreadWatch& watch, bool is_last_barrier) {
+    const std::lock_guard lock{mutex_};
+    if (++waiting_ == size_) {
+        waiting_ = 0;
+        ++barriers_passed_;
+        is_over_ = is_last_barrier;
+        for (ThreadWatch* const member : members_) {
+            if (!is_last_barrier || member == &forker_) {
+                member->set_idle(false);
+            }
+        }
+        if (!is_last_barrier || &watch == &forker_) {
+            return;
+        }
+    }
+    watch.set_idle(true);
 }
 
 std::uint64_t Team::arrive(std::size_t thread, const ThreadStamp& stamp) {

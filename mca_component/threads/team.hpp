@@ -14,11 +14,19 @@ namespace vtime {
 // From any of its threads.
 class Team {
 public:
-    Team(const ThreadStamp& fork, std::optional<std::uint32_t> cores)
-        : fork_{fork}, cores_{cores}, start_{fork}, end_{fork}, tasks_ready_{fork} {}
+    Team(const ThreadStamp& fork, std::optional<std::uint32_t> cores, ThreadWatch& forker)
+        : fork_{fork}, forker_{forker}, cores_{cores}, start_{fork}, end_{fork}, tasks_ready_{
+                                                                                     fork} {}
 
     [[nodiscard]] const ThreadStamp& fork() const { return fork_; }
-    void enter(std::size_t threads);
+    void enter(std::size_t threads, ThreadWatch& watch);
+    // The rank's roster has been told to expect its threads. Their entry ends that too.
+    void stop_expecting();
+    // Until all have come, those that wait at a barrier hold no other thread back, though they may
+    // spin. After the region's last, only its first thread goes on.
+    void wait_at_barrier(ThreadWatch& watch, bool is_last_barrier);
+    // After a task, at the last of so many barriers.
+    void return_to_barrier(ThreadWatch& watch, std::uint64_t barriers);
 
     // Returns the phase, for leave(). A thread may arrive again, later.
     std::uint64_t arrive(std::size_t thread, const ThreadStamp& stamp);
@@ -57,11 +65,18 @@ private:
     ThreadStamp deal();
 
     const ThreadStamp fork_;
+    ThreadWatch& forker_;
     const std::optional<std::uint32_t> cores_;
     std::atomic<std::uint64_t> order_{0};
+    std::atomic<bool> is_expected_{true};
     std::atomic<bool> has_tasks_{false};
 
     std::mutex mutex_; // for the rest
+    std::vector<ThreadWatch*> members_;
+    std::size_t size_ = 0;
+    std::size_t waiting_ = 0;
+    std::uint64_t barriers_passed_ = 0;
+    bool is_over_ = false;
     std::uint64_t phase_ = 0;
     ThreadStamp start_; // of this phase
     ThreadStamp end_;   // as far as is known

@@ -1,6 +1,8 @@
 #include "mca_component/threads/threads.hpp"
 
+#include "coordination/progress/background_thread.hpp"
 #include "mca_component/threads/entry_points.hpp"
+#include "mca_component/threads/library.hpp"
 #include "mca_component/threads/locks.hpp"
 
 #include <dlfcn.h>
@@ -12,46 +14,59 @@ struct ThreadStart {
     void* (*function)(void*);
     void* argument;
     std::optional<ThreadStamp> stamp; // if the application made it
+    ThreadNumber number{};
 };
 
 void* run_thread(void* given) {
     const ThreadStart start = *std::unique_ptr<ThreadStart>{static_cast<ThreadStart*>(given)};
     if (start.stamp) {
-        RankThreads::follow(start.stamp);
+        RankThreads::follow(start.stamp, start.number);
+        RankThreads::get().roster().expect_threads(-1);
     } else {
         RankThreads::ignore_this_thread();
     }
     return start.function(start.argument);
 }
 
-// A runtime that was loaded after MPI_Init shows itself when it makes its first thread.
-bool starts_in_openmp_runtime(void* (*function)(void*)) {
+std::string_view path_of(void* (*function)(void*)) {
     Dl_info object{};
-    if (dladdr(reinterpret_cast<void*>(function), &object) == 0 ||
-        !is_openmp_runtime(object.dli_fname)) {
+    return dladdr(reinterpret_cast<void*>(function), &object) != 0 ? object.dli_fname : "";
+}
+
+// A runtime that was loaded after MPI_Init shows itself when it makes its first thread.
+bool is_new_openmp_runtime(std::string_view path) {
+    if (!is_openmp_runtime(path)) {
         return false;
     }
-    follow_openmp(object.dli_fname);
+    follow_openmp(path);
     return true;
 }
 
 int create_thread(pthread_t* thread, const pthread_attr_t* attributes, void* (*function)(void*),
                   void* argument) {
-    if (!RankThreads::are_followed()) {
+    if (!RankThreads::are_followed() || is_background_thread) {
         return pthread_create(thread, attributes, function, argument);
     }
     auto start = std::make_unique<ThreadStart>(ThreadStart{function, argument, {}});
+    const std::string_view path = path_of(function);
+    if (!is_math_library(path) && !is_under_application(path)) {
+        Library::expect_threads();
+    }
+    ThreadRoster& roster = RankThreads::get().roster();
     if (RankThreads::are_several() || RankThreads::get().rank().in_burst()) {
         RankThreads::note_second_thread();
-        if (const ClockStop clock{RankThreads::follow()};
-            clock && !starts_in_openmp_runtime(function)) {
+        if (const ClockStop clock{RankThreads::follow()}; clock && !is_new_openmp_runtime(path)) {
             start->stamp = clock->give();
+            start->number = roster.new_number();
+            roster.expect_threads(1);
         }
     }
     note_thread_creation();
     const int status = pthread_create(thread, attributes, run_thread, start.get());
     if (status == 0) {
         static_cast<void>(start.release()); // the thread frees it
+    } else if (start->stamp) {
+        roster.expect_threads(-1);
     }
     return status;
 }
@@ -74,8 +89,13 @@ bool keeps_own_pthreads(std::string_view path) {
 
 } // namespace
 
-void follow_threads(RankClock& clock, const RankSettings& settings, bool has_virtual_deadlines) {
-    if (settings.compute != ComputeModel::time) {
+bool is_math_library(std::string_view path) {
+    return path.find("openblas") != std::string_view::npos;
+}
+
+void follow_threads(RankClock& clock, const RankSettings& settings, bool has_virtual_deadlines,
+                    bool is_multiple) {
+    if (settings.compute != ComputeModel::time && !is_multiple) {
         return;
     }
     clock.follow_threads();

@@ -12,9 +12,10 @@
 
 namespace vtime {
 
-// Does nothing unless compute=time. If the wall clocks are redirected, that comes first, and they
-// call the four functions below.
-void follow_threads(RankClock& clock, const RankSettings& settings, bool has_virtual_deadlines);
+// Does nothing unless compute=time, or several threads may call MPI at once. If the wall clocks are
+// redirected, that comes first, and they call the four functions below.
+void follow_threads(RankClock& clock, const RankSettings& settings, bool has_virtual_deadlines,
+                    bool is_multiple);
 
 // As libc's.
 int followed_cond_timedwait(pthread_cond_t* condition, pthread_mutex_t* mutex, const timespec* end);

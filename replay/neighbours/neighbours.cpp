@@ -58,6 +58,7 @@ SharedMachine share_machine(const Platform& platform, std::size_t ranks,
     std::vector<JobNodes> jobs{{own_nodes}};
     std::size_t nodes = own_nodes;
     for (const Neighbour& each : neighbours.jobs) {
+        refuse_threads(each.trace->info(), "use as a neighbour");
         nodes +=
             jobs.emplace_back(JobNodes{each.trace->info().ranks, platform.node.ranks, each.order})
                 .count();

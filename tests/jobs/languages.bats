@@ -30,7 +30,7 @@ world = MPI.COMM_WORLD
 start = MPI.Wtime()  # importing has read the clock
 (world.Recv if world.rank else world.Send)(bytearray(1000000), 1 - world.rank)
 now = round((MPI.Wtime() - start) * 1e6)
-assert MPI.Query_thread() == MPI.THREAD_SERIALIZED
+assert MPI.Query_thread() == MPI.THREAD_MULTIPLE
 if world.rank:
     print(now, round((MPI.Wtime() - start) * 1e6), round(MPI.Wtick() * 1e9))'
 }

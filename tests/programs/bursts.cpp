@@ -156,7 +156,7 @@ void transport_is_free() {
 void threads_take_turns() {
     int provided = 0;
     MPI_Query_thread(&provided);
-    EXPECT(provided == MPI_THREAD_SERIALIZED);
+    EXPECT(provided == MPI_THREAD_MULTIPLE);
     const double took = virtual_time_of([] {
         for (int turn = 0; turn < 3; ++turn) {
             std::thread{[] {

@@ -16,7 +16,8 @@ void Endpoint::throw_broken_promise() {
         const Instant own = own_next();
         if (next_arrival <= own && next_arrival < limit) {
             take(transit_->take_arrival(rank_));
-            if (is_blocked_until(post::Until::any_arrival)) {
+            ++arrivals_;
+            if (wakes_on_arrival()) {
                 wake_at_ = next_arrival;
             }
         } else if (own < limit && running() && !posts_.empty()) {
@@ -116,7 +117,7 @@ void Endpoint::take(const post::Probe& probe, Instant now) {
         return;
     }
     if (probe.waits) {
-        waiting_probe_ = probe;
+        waiting_probes_.push_back(probe);
     } else {
         complete(probe.request, now, notice::Outcome::nothing_found);
     }
@@ -233,8 +234,10 @@ void Endpoint::take_envelope(MessageId id, Instant now) {
     }
     queues_.add_message(id, envelope);
     has_backlog_ = queues_.has_many_messages();
-    if (waiting_probe_ && waiting_probe_->pattern.accepts(envelope)) {
-        try_probe(*std::exchange(waiting_probe_, std::nullopt), now);
+    if (!waiting_probes_.empty()) {
+        std::erase_if(waiting_probes_, [&](const post::Probe& probe) {
+            return probe.pattern.accepts(envelope) && try_probe(probe, now);
+        });
     }
 }
 
@@ -311,7 +314,8 @@ void Endpoint::wake_if_satisfied(Instant now) {
     const bool satisfied =
         block_.until == Until::now || block_.until == Until::own_turn ||
         (block_.until == Until::all_awaited && awaited_complete_ == awaited_) ||
-        (block_.until == Until::any_completion && completions_ > block_.completions_seen);
+        ((block_.until == Until::any_completion || block_.until == Until::any_news) &&
+         completions_ > block_.completions_seen);
     if (satisfied) {
         wake_at_ = std::min(wake_at_, now);
     }

@@ -44,7 +44,7 @@ public:
         using Needs = NextStep::Needs;
         const Instant arrival = transit_->next_arrival(rank_);
         const Instant own = own_next();
-        const bool wakes_on_envelope = waiting_probe_ || is_blocked_until(post::Until::any_arrival);
+        const bool wakes_on_envelope = !waiting_probes_.empty() || wakes_on_arrival();
         if (arrival <= own) {
             return {arrival, Needs::nothing, wakes_on_envelope, deferrable_payloads()};
         }
@@ -84,6 +84,8 @@ public:
     [[nodiscard]] bool finished() const { return state_ == State::finished; }
     [[nodiscard]] bool running() const { return state_ == State::running; }
     [[nodiscard]] Instant clock() const { return clock_; }
+    // It may wrap around.
+    [[nodiscard]] std::uint32_t arrivals() const { return arrivals_; }
 
     // Those that the rank has named in Await or, if there are none, all.
     [[nodiscard]] std::vector<PendingOperation> pending_operations() const;
@@ -103,9 +105,9 @@ private:
     struct OneSided {
         // In flight, by window and target.
         std::map<std::pair<ContextId, Rank>, std::size_t> accesses;
-        std::optional<post::Drain> drain;
-        RequestId writes_request{};
-        Transit::Writes awaited_writes;
+        // Each thread of the rank may wait for one of these.
+        std::vector<post::Drain> drains;
+        std::map<RequestId, Transit::Writes> awaited_writes;
         LockTable locks; // others' on this rank's windows
     };
 
@@ -118,6 +120,10 @@ private:
     }
     [[nodiscard]] bool is_blocked_until(post::Until until) const {
         return state_ == State::blocked && block_.until == until;
+    }
+    [[nodiscard]] bool wakes_on_arrival() const {
+        return is_blocked_until(post::Until::any_arrival) ||
+               is_blocked_until(post::Until::any_news);
     }
     [[nodiscard]] std::uint8_t deferrable_payloads() const {
         constexpr std::uint32_t most = 255;
@@ -152,7 +158,7 @@ private:
     void take_request(MessageId id, Instant now);
     void finish_incoming_write(const Arrival& arrival);
     void finish_access(const Arrival& arrival);
-    void complete_drain_if_due(Instant now);
+    void complete_drains_due(Instant now);
     void send_grants(Instant now);
 
     void open(RequestId id, const PendingOperation& operation);
@@ -181,9 +187,10 @@ private:
     std::uint32_t awaited_ = 0;
     std::uint32_t awaited_complete_ = 0;
     std::uint32_t pending_ = 0;
+    std::uint32_t arrivals_ = 0;
 
     MatchQueues queues_;
-    std::optional<post::Probe> waiting_probe_;
+    std::vector<post::Probe> waiting_probes_; // oldest first
     // Without mpi.async_progress: steps of rendezvous that wait for the rank, in order of arrival.
     std::vector<std::pair<MessagePhase, MessageId>> stalled_;
     std::unique_ptr<OneSided> one_sided_;

@@ -22,26 +22,32 @@ void Endpoint::take(const post::Access& access, Instant now) {
 
 void Endpoint::take(const post::Drain& drain, Instant now) {
     open(drain.request, {Pending::access, {drain.window, drain.target}});
-    one_sided().drain = drain;
-    complete_drain_if_due(now);
+    one_sided().drains.push_back(drain);
+    complete_drains_due(now);
 }
 
 void Endpoint::take(const post::AwaitWrites& await, Instant now) {
     open(await.request, {Pending::access, {await.window, rank_}});
-    one_sided().writes_request = await.request;
-    one_sided().awaited_writes = transit_->incoming_writes(rank_);
-    std::erase_if(one_sided().awaited_writes,
-                  [&](const auto& write) { return std::get<0>(write) != await.window; });
-    if (one_sided().awaited_writes.empty()) {
-        complete(one_sided().writes_request, now);
+    Transit::Writes writes = transit_->incoming_writes(rank_);
+    std::erase_if(writes, [&](const auto& write) { return std::get<0>(write) != await.window; });
+    if (writes.empty()) {
+        complete(await.request, now);
+    } else {
+        one_sided().awaited_writes[await.request] = std::move(writes);
     }
 }
 
 void Endpoint::finish_incoming_write(const Arrival& arrival) {
     const std::tuple write{arrival.window, arrival.source, arrival.sequence};
     transit_->incoming_writes(rank_).erase(write);
-    if (one_sided().awaited_writes.erase(write) != 0 && one_sided().awaited_writes.empty()) {
-        complete(one_sided().writes_request, arrival.at);
+    auto& awaited = one_sided().awaited_writes;
+    for (auto each = awaited.begin(); each != awaited.end();) {
+        if (each->second.erase(write) != 0 && each->second.empty()) {
+            complete(each->first, arrival.at);
+            each = awaited.erase(each);
+        } else {
+            ++each;
+        }
     }
 }
 
@@ -89,21 +95,21 @@ void Endpoint::finish_access(const Arrival& arrival) {
     if (arrival.request != no_request) {
         complete(arrival.request, arrival.at);
     }
-    complete_drain_if_due(arrival.at);
+    complete_drains_due(arrival.at);
 }
 
-void Endpoint::complete_drain_if_due(Instant now) {
-    auto& drain = one_sided().drain;
+void Endpoint::complete_drains_due(Instant now) {
     const auto& accesses = one_sided().accesses;
-    if (!drain) {
-        return;
-    }
-    const bool any = drain->target == any_source;
-    const auto next = accesses.lower_bound({drain->window, any ? Rank{0} : drain->target});
-    if (next == accesses.end() || next->first.first != drain->window ||
-        (!any && next->first.second != drain->target)) {
-        complete(std::exchange(drain, std::nullopt)->request, now);
-    }
+    std::erase_if(one_sided().drains, [&](const post::Drain& drain) {
+        const bool any = drain.target == any_source;
+        const auto next = accesses.lower_bound({drain.window, any ? Rank{0} : drain.target});
+        const bool is_due = next == accesses.end() || next->first.first != drain.window ||
+                            (!any && next->first.second != drain.target);
+        if (is_due) {
+            complete(drain.request, now);
+        }
+        return is_due;
+    });
 }
 
 } // namespace vtime

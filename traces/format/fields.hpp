@@ -8,12 +8,12 @@
 
 namespace vtime::format {
 
-// Versions 3 and 4 add only what merged and extrapolated traces need, so recordings stay in one
-// that older vtimes read.
+// Each adds only what some traces need, so that the others stay in one that older vtimes read.
 inline constexpr std::uint32_t recorded_version = 2;
 inline constexpr std::uint32_t merged_version = 3;
 inline constexpr std::uint32_t extrapolated_version = 4;
-inline constexpr std::uint32_t newest_version = extrapolated_version;
+inline constexpr std::uint32_t threaded_version = 5;
+inline constexpr std::uint32_t newest_version = threaded_version;
 
 // What became known about a Receive after it was written.
 struct Outcome {
@@ -168,6 +168,18 @@ void fields(auto& io, Is<event::Category> auto& it) {
 
 void fields(auto& io, Is<event::Accounting> auto& it) {
     io(it.on);
+}
+
+void fields(auto& io, Is<event::Thread> auto& it) {
+    io(it.number);
+}
+
+void fields(auto& io, Is<event::Handoff> auto& it) {
+    io(it.from, it.events, it.since);
+}
+
+void fields(auto& io, Is<event::Outside> auto& it) {
+    io(it.own, it.handoffs);
 }
 
 template <class Empty>

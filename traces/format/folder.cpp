@@ -76,6 +76,7 @@ Manifest manifest_from(const nlohmann::json& json, const fs::path& folder) {
     TraceInfo& info = manifest.info;
     info.has_values = manifest.version > 1;
     info.fetches_words = info.has_values && json.at("fetches_words").get<bool>();
+    info.has_threads = manifest.version >= threaded_version && json.at("threads").get<bool>();
     if (manifest.version >= merged_version) {
         info.runs = json.at("runs").get<std::vector<std::uint64_t>>();
         info.jitter = json.at("jitter").get<double>();
@@ -203,6 +204,9 @@ void write_manifest(const fs::path& folder, const Manifest& manifest) {
     if (manifest.version >= merged_version) {
         json["runs"] = info.runs;
         json["jitter"] = info.jitter;
+    }
+    if (manifest.version >= threaded_version) {
+        json["threads"] = info.has_threads;
     }
     if (manifest.version == extrapolated_version) {
         json["grid"] = manifest.grid;

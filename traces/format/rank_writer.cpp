@@ -19,6 +19,11 @@ RankWriter::RankWriter(const std::filesystem::path& path, const RankHeader& head
     write(BlockKind::header, content_.view());
 }
 
+void RankWriter::switch_to(ThreadNumber thread) {
+    thread_ = thread;
+    add(event::Thread{thread});
+}
+
 Bytes& RankWriter::notes_about(Block block) {
     if (block == block_) {
         return notes_;

@@ -48,6 +48,11 @@ public:
         Encoder{events_, times_, version_}.add_event(event);
     }
 
+    [[nodiscard]] std::uint32_t version() const { return version_; }
+    // Whose events those are.
+    [[nodiscard]] ThreadNumber thread() const { return thread_; }
+    void switch_to(ThreadNumber thread);
+
     // The block that holds the last event.
     enum class Block : std::uint64_t {};
     [[nodiscard]] Block block() const { return block_; }
@@ -67,6 +72,7 @@ private:
     std::optional<BlockWriter> file_;
     OnFailure on_failure_;
     std::uint32_t version_;
+    ThreadNumber thread_{};
     Block block_{};
     Bytes events_;
     Bytes times_;

@@ -34,7 +34,8 @@ class FileReader final : public RankReader {
 public:
     FileReader(const std::filesystem::path& path, Rank rank, const Manifest& manifest,
                bool must_be_whole)
-        : path_{path.string()}, rank_{rank}, must_be_whole_{must_be_whole} {
+        : path_{path.string()}, rank_{rank}, must_be_whole_{must_be_whole},
+          has_threads_{manifest.info.has_threads} {
         guard([&] { index_blocks(manifest); });
     }
 
@@ -53,6 +54,9 @@ public:
             } else if (auto* const call = std::get_if<event::OneSided>(&event_);
                        call != nullptr && call->word) {
                 add_fetched(*call);
+            }
+            if (!has_threads_ && is_one_of<event::Thread, event::Outside>(event_)) {
+                throw Malformed{};
             }
             if (version_ == 1) {
                 assume_what_version_1_omits(event_);
@@ -225,6 +229,7 @@ private:
     std::string path_;
     Rank rank_;
     bool must_be_whole_;
+    bool has_threads_;
     std::uint32_t version_ = newest_version;
     double cpu_speedup_ = 1;
     std::uint64_t end_ = 0; // of the last whole block

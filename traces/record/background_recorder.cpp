@@ -12,8 +12,18 @@ BackgroundRecorder::BackgroundOp& BackgroundRecorder::spawn(Contexts contexts,
         recorder_.add(spawn);
     }
     untagged_.insert(spawn.background_op);
-    return open_[spawn.background_op] = {spawn.background_op, contexts, is_link,
-                                         cause != nullptr ? cause->spawned_in : writer_.block()};
+    if (is_started_by_call) {
+        last_caller_[contexts.own] = last_caller_[contexts.local] = thread_;
+    }
+    return open_[spawn.background_op] = {
+               spawn.background_op,
+               contexts,
+               is_link,
+               cause != nullptr ? cause->spawned_in : writer_.block(),
+               last_caller_.try_emplace(contexts.own, thread_).first->second,
+               {},
+               {},
+               format::BackgroundSteps{writer_.version()}};
 }
 
 BackgroundRecorder::BackgroundOp* BackgroundRecorder::find(ContextId context, Tag tag) {
@@ -69,7 +79,7 @@ void BackgroundRecorder::write(BackgroundOp& background_op) {
     const BackgroundId id = background_op.id;
     writer_.note(background_op.spawned_in, id, background_op.steps);
     if (background_op.is_link) {
-        unclaimed_.push_back(id);
+        unclaimed_[background_op.owner].push_back(id);
     }
     last_ = last_ == &background_op ? nullptr : last_;
     for (const ContextId context : {background_op.contexts.own, background_op.contexts.local}) {
@@ -106,8 +116,9 @@ void BackgroundRecorder::close_all() {
 
 void BackgroundRecorder::take_unclaimed(std::vector<BackgroundId>& background_ops) {
     close_those_dry();
-    background_ops.insert(background_ops.end(), unclaimed_.begin(), unclaimed_.end());
-    unclaimed_.clear();
+    if (const auto own = unclaimed_.extract(thread_)) {
+        background_ops.insert(background_ops.end(), own.mapped().begin(), own.mapped().end());
+    }
 }
 
 } // namespace vtime

@@ -38,6 +38,33 @@ void Recorder::add_bursts(const BurstTally& bursts) {
     gap_.add(bursts);
 }
 
+Recorder Recorder::for_thread(ThreadNumber thread) const {
+    Recorder other{*writer_, counters_, is_noisy_, cpu_speedup_};
+    other.thread_ = thread;
+    return other;
+}
+
+// Between two polls it is only a gap.
+void Recorder::add_outside(const BurstTally& own, std::span<const event::Handoff> handoffs,
+                           Duration delay) {
+    if (!is_polling_ || !handoffs.empty()) {
+        return add(event::Outside{burst_of(own), handoffs});
+    }
+    gap_.added += std::exchange(delay_after_gap_, delay).value_or(Duration{});
+    gap_.add(own);
+}
+
+std::optional<std::uint64_t> Recorder::write_held() {
+    if (!is_polling_) {
+        catch_up();
+    }
+    return events_so_far();
+}
+
+std::optional<std::uint64_t> Recorder::events_so_far() const {
+    return held_test_ || is_polling_ || !gap_.is_empty() ? std::nullopt : std::optional{events_};
+}
+
 // By its length on the host, since that tells an interrupt or the turn of a loop from work.
 std::optional<event::GapKind> Recorder::kind_of(const BurstTally& gap) const {
     using event::GapKind;
@@ -62,6 +89,7 @@ void Recorder::reach_next_poll() {
         next_ = {};
         return;
     }
+    gap_.added += std::exchange(delay_after_gap_, std::nullopt).value_or(Duration{});
     next_ = last_;
     ++next_.polls;
     next_.is_idle = false;
@@ -148,12 +176,12 @@ void Recorder::write_held_test(event::Wait::Kind kind) {
     held_test_->test.kind = kind;
     held_test_->test.slots = held_test_->slots;
     held_test_->test.background_ops = held_test_->background_ops;
-    writer_.add(held_test_->test);
+    write(held_test_->test);
     BurstTally joined;
     for (const BurstTally& gap : held_test_->gaps) {
         if (kind == event::Wait::Kind::optional_test) {
-            writer_.add(burst_of(gap));
-            writer_.add(event::Progress{event::Progress::Kind::settle});
+            write(burst_of(gap));
+            write(event::Progress{event::Progress::Kind::settle});
         } else {
             joined.add(gap);
         }
@@ -215,7 +243,7 @@ void Recorder::write_run() {
     cut({last_.polls + 1, last_.bursts, false, last_.gaps});
     close_run();
     for (const event::Polls& polls : stretches_) {
-        writer_.add(polls);
+        write(polls);
     }
 }
 
@@ -237,7 +265,7 @@ std::span<const event::Polls> Recorder::end_loop(PollKey key) {
     std::uint64_t polls = 0;
     for (event::Polls& stretch : stretches_) {
         if (polls < first_failure.polls) {
-            writer_.add(stretch);
+            write(stretch);
             ++kept;
         } else if (polls >= failure.polls) {
             stretch.of_others = stretch.count - (polls == failure.polls ? 1 : 0);

@@ -22,15 +22,30 @@ public:
     // `writer` must outlive the recorder. `counters` counts nothing without compute=counters.
     Recorder(format::RankWriter& writer, const CounterModel& counters, bool is_noisy,
              double cpu_speedup = 1)
-        : writer_{writer}, counters_{counters}, counted_events_{counters.events().size()},
+        : writer_{&writer}, counters_{counters}, counted_events_{counters.events().size()},
           is_noisy_{is_noisy}, cpu_speedup_{cpu_speedup} {}
 
     void add_bursts(const BurstTally& bursts);
 
     void add(const auto& event) {
         catch_up();
-        writer_.add(event);
+        write(event);
     }
+
+    // Each thread that calls MPI has a recorder, and they share the writer.
+    [[nodiscard]] Recorder for_thread(ThreadNumber thread) const;
+    // At the start of a call. The thread has then waited for the library, for `delay`.
+    void add_outside(const BurstTally& own, std::span<const event::Handoff> handoffs,
+                     Duration delay);
+    // Writes what it has held back, but for a run of polls. Returns the number of its events, if
+    // they reach up to the present.
+    std::optional<std::uint64_t> write_held();
+    std::uint64_t write_all_held() {
+        catch_up();
+        return events_;
+    }
+    // That number, if nothing is held.
+    [[nodiscard]] std::optional<std::uint64_t> events_so_far() const;
 
     // A poll has an effect if the background or a rendezvous went on from it. Its instant is kept.
     // Returns whether it is the first with this key in the run.
@@ -88,6 +103,13 @@ private:
         std::uint64_t stride = 1;
     };
 
+    void write(const auto& event) {
+        if (writer_->thread() != thread_) {
+            writer_->switch_to(thread_);
+        }
+        ++events_;
+        writer_->add(event);
+    }
     void write_held_test(event::Wait::Kind kind);
     void catch_up() {
         if (held_test_) {
@@ -96,8 +118,12 @@ private:
         if (is_polling_) {
             write_run();
         }
-        if (!gap_.is_empty()) {
-            writer_.add(burst_of(gap_));
+        if (delay_after_gap_) {
+            delay_after_gap_.reset();
+            write(event::Outside{burst_of(gap_)});
+            gap_ = {};
+        } else if (!gap_.is_empty()) {
+            write(burst_of(gap_));
             gap_ = {};
         }
     }
@@ -108,12 +134,15 @@ private:
     void close_run();
     void write_run();
 
-    format::RankWriter& writer_;
+    format::RankWriter* writer_;
+    ThreadNumber thread_{};
+    std::uint64_t events_ = 0;
     CounterModel counters_;
     std::size_t counted_events_;
     bool is_noisy_;
     double cpu_speedup_;
-    BurstTally gap_; // since the last event or poll
+    BurstTally gap_;                          // since the last event or poll
+    std::optional<Duration> delay_after_gap_; // if that was outside the library
 
     std::optional<HeldTest> held_test_;
 

@@ -64,6 +64,9 @@ void add_input(Inputs& inputs, const fs::path& folder, const fs::path& output) {
     if (!manifest.finished) {
         refuse("it is incomplete, since its job was killed or its disk was full");
     }
+    if (manifest.info.has_threads) {
+        refuse("several threads of a rank call MPI in it, so runs cannot be compared call by call");
+    }
     if (!manifest.info.has_values) {
         refuse("it is in format version 1, which lacks what tells two runs apart. Record it again");
     }

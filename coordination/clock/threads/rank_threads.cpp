@@ -12,14 +12,15 @@ char ignored_mark;
 
 } // namespace
 
-RankThreads::RankThreads(RankClock& rank, double cpu_scale, std::optional<std::uint32_t> cores)
-    : rank_{rank}, cpu_scale_{cpu_scale}, cores_{cores},
+RankThreads::RankThreads(RankClock& rank, double cpu_scale, std::optional<std::uint32_t> cores,
+                         bool is_metered)
+    : rank_{rank}, cpu_scale_{cpu_scale}, cores_{cores}, is_metered_{is_metered},
       use_of_cores_{cores ? std::make_unique<ResourceSchedule>() : nullptr} {
     instance = this;
     errno = pthread_key_create(&key, on_exit);
     check_errno(errno == 0, "cannot follow the application's threads");
     pthread_atfork(nullptr, nullptr, [] { state = State::off; });
-    add_this_thread({});
+    add_this_thread({}, {});
     state = State::one;
 }
 
@@ -34,7 +35,8 @@ ThreadClock* RankThreads::current() {
     return value != &ignored_mark ? static_cast<ThreadClock*>(value) : nullptr;
 }
 
-ThreadClock* RankThreads::follow(const std::optional<ThreadStamp>& start) {
+ThreadClock* RankThreads::follow(const std::optional<ThreadStamp>& start,
+                                 std::optional<ThreadNumber> number) {
     if (!are_followed()) {
         return nullptr;
     }
@@ -47,23 +49,40 @@ ThreadClock* RankThreads::follow(const std::optional<ThreadStamp>& start) {
         return nullptr;
     }
     note_second_thread();
-    const Instant now = get().rank_.published_floor();
-    return get().add_this_thread(start.value_or(ThreadStamp{now, now, get().mpi_calls()}));
+    const Instant now = std::max(get().rank_.published_floor(),
+                                 get().is_shared() ? get().roster_.latest_time() : Instant{});
+    return get().add_this_thread(start.value_or(ThreadStamp{now, now, get().mpi_calls()}),
+                                 get().roster_.new_number(number));
+}
+
+ThreadClock* RankThreads::follow_caller() {
+    ThreadClock* clock = current();
+    if (clock == nullptr) {
+        const Instant now = std::max(get().rank_.published_floor(), get().roster_.latest_time());
+        clock = follow(ThreadStamp{now, now, get().mpi_calls()});
+    }
+    if (clock == nullptr) {
+        throw std::runtime_error{
+            "a rank has more threads that call MPI than vtime can follow. Raise the "
+            "limit on open files (ulimit -n) to three times their number"};
+    }
+    return clock;
 }
 
 void RankThreads::ignore_this_thread() {
     pthread_setspecific(key, &ignored_mark);
 }
 
-ThreadClock* RankThreads::add_this_thread(const ThreadStamp& start) {
+ThreadClock* RankThreads::add_this_thread(const ThreadStamp& start, ThreadNumber number) {
     const std::lock_guard lock{mutex_};
     exits_.erase(pthread_self());
-    // Each meter keeps a file open, and the application needs its share of them.
-    if (static_cast<long>(clocks_.size()) >= sysconf(_SC_OPEN_MAX) / 2) {
+    // Each meter keeps files open, and the application needs its share of them.
+    if (static_cast<long>(clocks_.size()) >= sysconf(_SC_OPEN_MAX) / (is_shared() ? 3 : 2)) {
         return nullptr;
     }
     std::unique_ptr<ThreadClock>& clock = clocks_[own_thread_id()];
-    clock = std::make_unique<ThreadClock>(*this, start);
+    clock = std::make_unique<ThreadClock>(*this, start, number);
+    roster_.add(clock->watch(), number);
     pthread_setspecific(key, clock.get());
     return clock.get();
 }
@@ -84,6 +103,7 @@ void RankThreads::on_exit(void* value) {
         const ThreadStamp stamp = clock.give();
         threads.exits_[clock.handle_] = {stamp, threads.claimed_by(clock) - claimed};
     }
+    threads.roster_.remove(clock.watch());
     threads.clocks_.erase(own_thread_id());
 }
 
@@ -142,7 +162,9 @@ ThreadReport RankThreads::finish() {
             .claimed = claimed_,
             .stops = stops_,
             .guessed = Duration{guessed_},
-            .overlapped = Duration{overlapped_},
+            .overlapped = Duration{has_several_callers_ ? 0 : overlapped_.load()},
+            .late = Duration{late_},
+            .has_several_callers = has_several_callers_,
             .has_dependent_tasks = has_dependent_tasks_,
             .has_unmeasured_tasks = has_unmeasured_tasks_};
 }

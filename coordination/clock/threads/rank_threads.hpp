@@ -4,6 +4,7 @@
 #include "coordination/clock/threads/resource_schedule.hpp"
 #include "coordination/clock/threads/thread_clock.hpp"
 #include "coordination/clock/threads/thread_report.hpp"
+#include "coordination/clock/threads/thread_roster.hpp"
 #include "support/thread_id.hpp"
 
 #include <map>
@@ -18,7 +19,8 @@ class RankClock;
 class RankThreads {
 public:
     // The calling thread is the rank's first.
-    RankThreads(RankClock& rank, double cpu_scale, std::optional<std::uint32_t> cores);
+    RankThreads(RankClock& rank, double cpu_scale, std::optional<std::uint32_t> cores,
+                bool is_metered);
 
     // From then until finish(), and never in a forked child.
     static bool are_followed() { return state.load(std::memory_order_relaxed) != State::off; }
@@ -31,7 +33,10 @@ public:
     static ThreadClock* current();
     // Gives the calling thread a clock if it has none. Null if it is ignored, or there are too
     // many. A thread that was not seen to start begins at the rank's time.
-    static ThreadClock* follow(const std::optional<ThreadStamp>& start = {});
+    static ThreadClock* follow(const std::optional<ThreadStamp>& start = {},
+                               std::optional<ThreadNumber> number = {});
+    // For a thread that calls MPI, and so must have one. Throws if there are too many.
+    static ThreadClock* follow_caller();
     // Until it is given a start: it is a thread of MPI, or an idle one of an OpenMP runtime.
     static void ignore_this_thread();
 
@@ -41,6 +46,11 @@ public:
     void note_lost_hold(pid_t thread, Instant origin, std::optional<HostDuration> cpu);
 
     [[nodiscard]] RankClock& rank() const { return rank_; }
+    [[nodiscard]] bool is_metered() const { return is_metered_; }
+    // From now on no thread holds the rank's clock.
+    void share() { is_shared_ = true; }
+    [[nodiscard]] bool is_shared() const { return is_shared_.load(std::memory_order_relaxed); }
+    ThreadRoster& roster() { return roster_; }
     [[nodiscard]] double cpu_scale() const { return cpu_scale_; }
     [[nodiscard]] std::optional<std::uint32_t> cores() const { return cores_; }
     // How much longer than `work` a thread takes that starts it at `start`.
@@ -54,6 +64,8 @@ public:
     void count_stops(std::uint64_t stops) { stops_ += stops; }
     void count_guess(Duration length) { guessed_ += length.count(); }
     void count_overlap(Duration length) { overlapped_ += length.count(); }
+    void count_lateness(Duration length) { late_ += std::max(length, Duration{}).count(); }
+    void note_several_callers() { has_several_callers_ = true; }
     void note_dependent_tasks() { has_dependent_tasks_ = true; }
     void note_unmeasured_tasks() { has_unmeasured_tasks_ = true; }
 
@@ -67,7 +79,7 @@ private:
     };
 
     static void on_exit(void* value);
-    ThreadClock* add_this_thread(const ThreadStamp& start);
+    ThreadClock* add_this_thread(const ThreadStamp& start, ThreadNumber number);
     [[nodiscard]] HostDuration claimed_by(const ThreadClock& clock) const;
 
     static inline std::atomic<State> state{State::off};
@@ -78,6 +90,9 @@ private:
     RankClock& rank_;
     double cpu_scale_;
     std::optional<std::uint32_t> cores_;
+    bool is_metered_;
+    std::atomic<bool> is_shared_{false};
+    ThreadRoster roster_;
     pid_t first_thread_ = own_thread_id();
 
     std::mutex mutex_; // for the next three
@@ -94,6 +109,8 @@ private:
     std::atomic<std::uint64_t> stops_{0};
     std::atomic<Duration::rep> guessed_{0};
     std::atomic<Duration::rep> overlapped_{0};
+    std::atomic<Duration::rep> late_{0};
+    std::atomic<bool> has_several_callers_{false};
     std::atomic<bool> has_dependent_tasks_{false};
     std::atomic<bool> has_unmeasured_tasks_{false};
 };

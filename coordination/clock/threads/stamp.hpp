@@ -1,7 +1,7 @@
 // A thread's time, as it passes to another at a fork, a join, a barrier or a signal.
 #pragma once
 
-#include "support/virtual_time.hpp"
+#include "coordination/clock/threads/origins.hpp"
 
 #include <algorithm>
 
@@ -19,7 +19,10 @@ struct ThreadStamp {
     std::uint64_t begun_after = 0; // `stretch` did; zero if there is none
     Duration stretch{};            // the giver's work since it last took a stamp
 
+    Origins origins{}; // only while a rank is recorded under MPI_THREAD_MULTIPLE
+
     void merge(const ThreadStamp& other) {
+        origins.join(at, other.origins, other.at);
         at = std::max(at, other.at);
         awake = std::max(awake, other.awake);
         given_after = std::max(given_after, other.given_after);

@@ -6,7 +6,8 @@
 
 namespace vtime {
 
-ThreadClock::ThreadClock(RankThreads& threads, const ThreadStamp& start) : threads_{threads} {
+ThreadClock::ThreadClock(RankThreads& threads, const ThreadStamp& start, ThreadNumber number)
+    : threads_{threads}, number_{number} {
     if (is_holder()) {
         hold();
     } else {
@@ -28,7 +29,7 @@ bool ThreadClock::stop() {
     if (mode == Mode::own_meter) {
         const BurstMeter::Mark end = meter_.mark();
         mode_ = Mode::stopped;
-        add(meter_.usage_until(end));
+        add(threads_.is_metered() ? meter_.usage_until(end) : BurstUsage{});
     } else {
         mode_ = Mode::stopped;
         switch (threads_.rank().suspend(now_.at)) {
@@ -46,7 +47,12 @@ bool ThreadClock::stop() {
             add({.on_cpu = used});
         }
     }
-    threads_.count_stops(1);
+    if (threads_.is_shared()) {
+        rise_to_floor(true);
+        watch_.publish(now_.at);
+    }
+    threads_.count_stops(watch_.place() == ThreadWatch::Place::application && !has_called_mpi_ ? 1
+                                                                                               : 0);
     errno = error;
     return true;
 }
@@ -59,10 +65,38 @@ void ThreadClock::start() {
     if (!is_pooling() && threads_.rank().go_on_from(now_)) {
         mode_.store(Mode::holding, std::memory_order_release);
     } else {
-        cpu_seen_ = meter_.start(meter_.mark()).on_cpu;
+        rise_to_floor(false);
+        const ThreadTimes times =
+            threads_.is_metered() ? meter_.start(meter_.mark()) : ThreadTimes{};
+        cpu_seen_ = times.on_cpu;
+        watch_.publish(now_.at, times);
         mode_.store(Mode::own_meter, std::memory_order_release);
     }
     errno = error;
+}
+
+// Whatever it has waited for, no thread's call of MPI that has ended meanwhile is later than that.
+void ThreadClock::rise_to_floor(bool has_run_since) {
+    std::optional<ThreadWatch::Floor> floor = threads_.roster().take_floor(watch_);
+    if (!floor) {
+        return;
+    }
+    if (has_run_since && threads_.is_metered() && cpu_seen_ > floor->cpu) {
+        const Duration work = modelled_length({cpu_seen_ - floor->cpu}, threads_.cpu_scale());
+        floor->stamp.awake = floor->stamp.at = after(floor->stamp.at, work);
+    }
+    if (floor->is_guess) {
+        late_ += std::max(floor->stamp.at - now_.at, Duration{});
+    }
+    take(floor->stamp);
+}
+
+BurstTally ThreadClock::arrive_at_mpi() {
+    pinned_depth_ = pooled_depth_;
+    threads_.count_lateness(std::exchange(late_, {}));
+    threads_.count_guess(owed_);
+    delay(std::exchange(owed_, {}));
+    return std::exchange(reads_, {});
 }
 
 void ThreadClock::add(const BurstUsage& usage) {
@@ -92,8 +126,7 @@ bool ThreadClock::stop_for_mpi() {
     if (has_plain_hold() || !stop()) {
         return false;
     }
-    pinned_depth_ = pooled_depth_;
-    pay();
+    arrive_at_mpi();
     if (now_.begun_after != 0 && now_.begun_after != threads_.mpi_calls()) {
         threads_.count_overlap(now_.stretch);
     }
@@ -107,6 +140,12 @@ std::optional<Instant> ThreadClock::read() {
     pinned_depth_ = pooled_depth_;
     pay();
     last_read_ = std::max(last_read_ + Duration{1}, now_.at);
+    if (threads_.is_shared()) {
+        const bool is_free = threads_.is_metered() && !threads_.rank().is_paused();
+        last_read_ = is_free ? last_read_ : now_.at;
+        reads_.add_clock_reads(1, last_read_.time_since_epoch(), last_read_.time_since_epoch());
+        delay(is_free ? Duration{} : Timeline::clock_read_cost);
+    }
     start();
     return is_holder() ? std::nullopt : std::optional{last_read_};
 }
@@ -115,13 +154,13 @@ ThreadStamp ThreadClock::give() {
     cpu_when_given_.store(cpu_seen_, std::memory_order_relaxed);
     ThreadStamp stamp = now_;
     stamp.given_after = threads_.mpi_calls();
-    stamp.stretch = is_holder() ? Duration{} : stamp.stretch;
+    stamp.stretch = calls_mpi() ? Duration{} : stamp.stretch;
     return stamp;
 }
 
 bool ThreadClock::hear(const ThreadStamp& stamp) {
     const bool overlaps = stamp.stretch > Duration{} && stamp.begun_after != 0 &&
-                          stamp.begun_after != threads_.mpi_calls() && is_holder();
+                          stamp.begun_after != threads_.mpi_calls() && calls_mpi();
     if (overlaps) {
         threads_.count_overlap(stamp.stretch);
     }
@@ -133,26 +172,34 @@ bool ThreadClock::hear(const ThreadStamp& stamp) {
 void ThreadClock::take(const ThreadStamp& stamp) {
     hear(stamp);
     owed_ = std::max(owed_ - std::max(stamp.at - now_.at, Duration{}), Duration{});
+    now_.origins.join(now_.at, stamp.origins, stamp.at);
     now_.at = std::max(now_.at, stamp.at);
     now_.awake = std::max(now_.awake, stamp.awake);
 }
 
 void ThreadClock::reset_to(const ThreadStamp& stamp) {
-    now_ = {.at = stamp.at, .awake = stamp.awake, .begun_after = stamp.given_after};
+    now_ = {.at = stamp.at,
+            .awake = stamp.awake,
+            .begun_after = stamp.given_after,
+            .origins = stamp.origins};
 }
 
 void ThreadClock::begin_wait() {
-    meter_.start(meter_.mark());
+    if (threads_.is_metered()) {
+        meter_.start(meter_.mark());
+    }
 }
 
 void ThreadClock::end_wait(const std::optional<ThreadStamp>& waker) {
     const int error = errno;
-    const Duration slept = meter_.usage_until(meter_.mark()).asleep;
+    const Duration slept =
+        threads_.is_metered() ? meter_.usage_until(meter_.mark()).asleep : HostDuration{};
     if (waker) {
+        static_cast<void>(threads_.roster().take_floor(watch_));
         wake(*waker, slept);
     } else if (!threads_.rank().is_paused()) {
         now_.at = after(now_.at, slept);
-        timed_out_ += is_holder() ? Duration{} : slept;
+        timed_out_ += calls_mpi() ? Duration{} : slept;
     }
     errno = error;
 }
@@ -171,13 +218,22 @@ void ThreadClock::wake(const ThreadStamp& waker, Duration slept) {
     take(stamp);
 }
 
-void ThreadClock::owe(Instant time) {
-    if (is_holder() && !is_pooling()) {
-        owed_ = std::max(owed_, time - now_.at);
+void ThreadClock::owe(const ThreadStamp& seen) {
+    if (is_pooling()) {
+        return;
+    }
+    if (has_called_mpi_) {
+        threads_.count_guess(std::max(seen.at - now_.at, Duration{}));
+        take(seen);
+    } else if (is_holder() || threads_.is_shared()) {
+        owed_ = std::max(owed_, seen.at - now_.at);
     }
 }
 
 void ThreadClock::pay() {
+    if (!calls_mpi()) {
+        return;
+    }
     threads_.count_guess(owed_);
     delay(std::exchange(owed_, {}));
 }

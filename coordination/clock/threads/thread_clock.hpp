@@ -2,13 +2,14 @@
 //
 // It advances by the thread's own CPU time and sleep, and stands still while the thread waits for
 // another. Such a wait ends at the other's stamp. The thread that made the last MPI call *holds*
-// the rank's clock: that measures it, and is moved on by its waits.
+// the rank's clock: that measures it, and is moved on by its waits. Once threads *share* the
+// rank's clock, under MPI_THREAD_MULTIPLE, none holds it (shared_clock.hpp).
 #pragma once
 
-#include "coordination/clock/live_clock.hpp"
-#include "coordination/clock/threads/stamp.hpp"
+#include "coordination/clock/threads/thread_watch.hpp"
 #include "hwcounters/burst_meter.hpp"
 #include "support/thread_id.hpp"
+#include "traces/record/tally.hpp"
 
 namespace vtime {
 
@@ -19,7 +20,10 @@ class RankThreads;
 class ThreadClock {
 public:
     // It starts running: as the holder, or else at `start`.
-    ThreadClock(RankThreads& threads, const ThreadStamp& start);
+    ThreadClock(RankThreads& threads, const ThreadStamp& start, ThreadNumber number);
+
+    [[nodiscard]] ThreadNumber number() const { return number_; }
+    ThreadWatch& watch() { return watch_; }
 
     // Returns false, and does nothing, if the thread is not in the application's code: it is in
     // MPI, in a wait, or in here and interrupted by a signal.
@@ -32,12 +36,19 @@ public:
     // For RankClock. Returns whether it has stopped: if not, the rank's clock knows best.
     [[nodiscard]] bool stop_for_mpi();
     void hold() { mode_ = Mode::holding; }
+    void give_up_hold() { mode_ = Mode::stopped; } // inside MPI
     // From the thread that has taken the rank's clock over, in a burst that began so.
     void lose_hold(Instant origin, std::optional<HostDuration> cpu) { lost_ = {origin, cpu}; }
 
     // All below only while it is stopped.
     [[nodiscard]] const ThreadStamp& now() const { return now_; }
-    [[nodiscard]] bool is_holder() const;
+    // It holds the rank's clock, or has called MPI on a shared one.
+    [[nodiscard]] bool calls_mpi() const { return has_called_mpi_ || is_holder(); }
+
+    // On a shared clock: the thread is about to ask for the library. Returns its reads of the
+    // clock.
+    BurstTally arrive_at_mpi();
+    void note_mpi_call() { has_called_mpi_ = true; }
 
     // For another thread to take.
     [[nodiscard]] ThreadStamp give();
@@ -54,9 +65,9 @@ public:
     // The same for a wait that took no time on the host.
     void catch_up_with(const ThreadStamp& waker) { wake(waker, {}); }
 
-    // The holder has looked at what other threads had done by `time`, and may have waited for
-    // that on the modelled machine. pay() takes it that it did.
-    void owe(Instant time);
+    // It has looked at what other threads had done by then, and may have waited for that on the
+    // modelled machine. pay() takes it that it did, if it calls MPI.
+    void owe(const ThreadStamp& seen);
     void pay();
 
     // Around work for a WorkPool, which is taken off this clock again. They nest. Work that read
@@ -78,19 +89,26 @@ private:
         std::optional<HostDuration> cpu;
     };
 
+    [[nodiscard]] bool is_holder() const;
     [[nodiscard]] bool has_plain_hold() const;
+    void rise_to_floor(bool has_run_since);
     void add(const BurstUsage& usage);
     void wake(const ThreadStamp& waker, Duration slept);
     // Returns whether `stamp` has work that went on while the rank was in MPI.
     bool hear(const ThreadStamp& stamp);
 
     RankThreads& threads_;
+    const ThreadNumber number_;
+    ThreadWatch watch_;
+    bool has_called_mpi_ = false;
+    BurstTally reads_;
     BurstMeter meter_{false};
     std::atomic<Mode> mode_{Mode::stopped};
     ThreadStamp now_;
     Lost lost_;
     Instant last_read_;
     Duration owed_{};
+    Duration late_{};      // by which it was put off, since its last MPI call
     Duration timed_out_{}; // since another thread last woke it
     int pooled_depth_ = 0;
     int pinned_depth_ = 0;

@@ -21,6 +21,8 @@ void ThreadReport::add(const ThreadReport& other) {
     asleep = std::max(asleep, other.asleep);
     guessed = std::max(guessed, other.guessed);
     overlapped = std::max(overlapped, other.overlapped);
+    late = std::max(late, other.late);
+    has_several_callers |= other.has_several_callers;
     has_dependent_tasks |= other.has_dependent_tasks;
     has_unmeasured_tasks |= other.has_unmeasured_tasks;
 }
@@ -73,6 +75,23 @@ std::vector<std::string> thread_caveats(const ThreadReport& report, const BurstU
             "Threads synchronised more often than every {} us. What that costs on real cores is "
             "not modelled.",
             fine_grain.count()));
+    }
+    return caveats;
+}
+
+std::vector<std::string> caveats_of_callers(const ThreadReport& report) {
+    std::vector<std::string> caveats;
+    if (report.has_several_callers) {
+        caveats.emplace_back(
+            "Several threads of a rank called MPI. Where one computed while another waited, the "
+            "rank's time counts for whichever went on first. So its division into compute and MPI, "
+            "and its critical path, are rough.");
+    }
+    if (report.late > Duration{}) {
+        caveats.push_back(fmt::format(
+            "A rank went on without a thread whose time it could not follow, as when one spins "
+            "with compute=off. That thread was put off by up to {}, which depends on this host.",
+            format_seconds(to_seconds(report.late))));
     }
     return caveats;
 }

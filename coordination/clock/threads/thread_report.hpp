@@ -21,6 +21,8 @@ struct ThreadReport {
     Duration asleep{};     // of that
     Duration guessed{};    // that depends on the order in which the host ran the threads
     Duration overlapped{}; // work that was waited for, and went on while the rank was in MPI
+    Duration late{};       // by which threads were put off that the rank had not waited for
+    bool has_several_callers = false; // under MPI_THREAD_MULTIPLE
     bool has_dependent_tasks = false;
     bool has_unmeasured_tasks = false;
 
@@ -30,6 +32,9 @@ struct ThreadReport {
 // `own` is the usage of the rank's own bursts, and `others` the CPU time of all further threads.
 std::vector<std::string> thread_caveats(const ThreadReport& report, const BurstUsage& own,
                                         HostDuration others);
+
+// Those of MPI_THREAD_MULTIPLE, with any compute model.
+std::vector<std::string> caveats_of_callers(const ThreadReport& report);
 
 // Those that hold only for a trace of the run.
 std::vector<std::string> replayed_thread_caveats(const ThreadReport& report);

@@ -150,6 +150,7 @@ void Subgrids::define(ContextId context, AxisSet subgrid) {
 }
 
 Recording::Recording(std::unique_ptr<Trace> recorded) : trace{std::move(recorded)} {
+    refuse_threads(trace->info(), "extrapolate");
     const std::size_t size = trace->info().ranks;
     if (size < 2 || size > most_recorded_ranks) {
         throw InputError{fmt::format("a recording needs 2 to {} ranks, and this has {}",
