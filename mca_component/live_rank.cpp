@@ -205,7 +205,9 @@ void LiveRank::block_for_threads(const Post& block) {
 
 void LiveRank::serve_while_threads_run(HostDuration nap) {
     link_.receive();
-    move_bytes();
+    if (!state_machines_.may_move()) {
+        move_bytes();
+    }
     link_.nap(nap);
 }
 

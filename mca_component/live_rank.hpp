@@ -115,6 +115,7 @@ public:
 
     // For a rank whose threads take turns (mca_component/threads/library.hpp).
     [[nodiscard]] bool has_threads() const { return model_.threads() != nullptr; }
+    void share_core() { link_.share_core(); }
     void block_for_threads(const Post& block);
     void serve_while_threads_run(HostDuration nap);
     // All its threads wait or sleep, which the watchdog must know.

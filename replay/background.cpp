@@ -19,6 +19,9 @@ BackgroundOps::Operations& BackgroundOps::all() {
 }
 
 void BackgroundOps::forget(std::span<const BackgroundId> ids) {
+    if (rank_.threads() != nullptr) {
+        return; // another may wait for the same
+    }
     for (const BackgroundId id : ids) {
         all().finished.erase(id);
     }

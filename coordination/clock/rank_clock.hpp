@@ -82,6 +82,7 @@ public:
     // From now on each thread may have a clock (coordination/clock/threads/). Those call the rest,
     // from any thread.
     void follow_threads();
+    [[nodiscard]] bool uses_perf() const { return settings_.uses_perf(); }
     [[nodiscard]] bool on_metered_thread() const;
     [[nodiscard]] Instant published_floor() const { return slot_.clock.read().floor; }
     // Whether the calling thread holds the rank's clock, and is free to use it.

@@ -109,7 +109,7 @@ void EngineLink::wait_for_credit() {
     if (drives) {
         progress_thread_->begin_driving();
     }
-    Backoff backoff{slot_.bell, oversubscribed_};
+    Backoff backoff{slot_.bell, oversubscribed_ || shares_core_};
     call_driver();
     for (HostTime last_credit = HostClock::now();
          !send_window_.is_half_empty() && HostClock::now() - last_credit < patience;) {
@@ -217,7 +217,7 @@ bool EngineLink::is_over() {
 void EngineLink::wait_as_driver() {
     progress_thread_->begin_driving();
     if (!ends_without_engine()) {
-        Backoff backoff{slot_.bell, false};
+        Backoff backoff{slot_.bell, shares_core_};
         for (bool moved = drive(); !is_over(); moved = drive()) {
             move_bytes();
             moved ? backoff.restart() : backoff.pause();
@@ -262,6 +262,9 @@ void EngineLink::wait_on_own_core() {
     HostTime owner_seen = start;
     while (!spin_briefly()) {
         move_bytes();
+        if (shares_core_) {
+            sched_yield();
+        }
         const HostTime now = HostClock::now();
         if (now - owner_seen > owner_absence / 2 &&
             job_.owner_drives.load(std::memory_order_relaxed)) {
@@ -320,7 +323,7 @@ void EngineLink::sleep_until_over() {
 }
 
 void EngineLink::wait_for_peer(Rank peer, const std::function<bool()>& done) {
-    Backoff backoff{slot_.bell, oversubscribed_};
+    Backoff backoff{slot_.bell, oversubscribed_ || shares_core_};
     const HostTime start = segment_.is_local(peer) ? HostTime{} : HostClock::now();
     for (listener_.move_bytes(); !done(); listener_.move_bytes()) {
         segment_.wake(peer);

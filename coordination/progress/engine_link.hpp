@@ -62,6 +62,8 @@ public:
     // Waits for real bytes to or from `peer`, and keeps it awake meanwhile.
     void wait_for_peer(Rank peer, const std::function<bool()>& done);
 
+    // From now on other threads of the rank may need its core while it waits.
+    void share_core() { shares_core_ = true; }
     // While the rank waits for its own threads. A ring of its bell ends it.
     void nap(HostDuration length);
 
@@ -96,6 +98,7 @@ private:
     ProgressThread* progress_thread_;
     LinkListener& listener_;
     bool oversubscribed_;
+    bool shares_core_ = false;
     Yielder yielder_{segment_};
     HostDuration computed_{}; // that the job has been told of
     std::optional<notice::Released> release_;

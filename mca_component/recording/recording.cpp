@@ -32,7 +32,6 @@ void Recording::switch_to(ThreadNumber thread) {
     if (thread == thread_) {
         return;
     }
-    background_ops_.end_call();
     background_ops_.switch_to(thread);
     auto known = other_threads_.extract(thread);
     AsideThread next =

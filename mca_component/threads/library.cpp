@@ -106,6 +106,7 @@ void Library::start_turns() {
     if (live_ != nullptr) {
         const LiveRank::Entry catches_up;
         turns_.emplace(live_->model());
+        live_->share_core();
     }
     Recording* const recording = Recording::active();
     shared_clock_.emplace(clock_, user.caller, turns_ ? &*turns_ : nullptr,
@@ -172,7 +173,7 @@ void Library::leave() {
 void Library::end_call(User& user) {
     Recording* const recording = Recording::active();
     // What this thread has started must not wait for another's next call.
-    if (user.caller.has_entered() && shared_clock_->are_several() &&
+    if ((shared_clock_->are_several() || user.caller.clock().number() != ThreadNumber{}) &&
         ((live_ != nullptr && live_->state_machines().may_move()) ||
          (recording != nullptr && recording->expects_resumption()))) {
         static_cast<void>(MpiCall{});
@@ -187,16 +188,7 @@ void Library::end_call(User& user) {
     const Lock lock{mutex_};
     ++calls_;
     user.caller.clock().watch().set_place(ThreadWatch::Place::application);
-    if (live_ == nullptr) {
-        return pass_library_on();
-    }
-    if (poll_time == Duration{}) {
-        turns_->stir();
-    }
-    owner_ = nullptr;
-    if (!queue_.empty()) {
-        queue_.front()->bell.ring();
-    }
+    live_ != nullptr ? end_turn(user, poll_time > Duration{}) : pass_library_on();
 }
 
 void Library::queue_for_library(User& user, Lock& lock) {

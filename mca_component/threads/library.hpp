@@ -75,8 +75,11 @@ private:
     // In library_turns.cpp.
     void take_turn(User& user, Lock& lock);
     void await_turn(User& user, Lock& lock);
+    void sleep_in_queue(User& user, Lock& lock);
+    void end_turn(const User& user, bool has_failed_poll);
     bool schedule(const User& own, Lock& lock);
     ThreadRoster::Survey survey(Instant wanted);
+    ThreadRoster::Survey survey_for(const User& user, Instant wanted);
     Instant paced_horizon();
     void publish(Instant bound);
     void publish_between_calls();
@@ -100,6 +103,17 @@ private:
     std::optional<ThreadTurns> turns_;
     std::uint64_t calls_ = 0;
     HostTime paced_at_;
+    // One of the queue looks now and then whether the library is free.
+    User* watcher_ = nullptr;
+    HostDuration watchers_nap_{};
+    // While one thread only polls, and no other makes a call, the last survey holds for a while.
+    struct Spin {
+        const User* user = nullptr;
+        std::uint64_t stamps_given = 0;
+        ThreadRoster::Survey survey{};
+        HostTime surveyed_at{};
+    };
+    Spin spin_;
 };
 
 // Has the application's calls of MPI make a Library::Call. After all other changes to them.

@@ -6,6 +6,11 @@
 #include <thread>
 
 namespace vtime {
+namespace {
+
+constexpr HostDuration short_nap = std::chrono::microseconds{100};
+
+} // namespace
 
 void Library::take_turn(User& user, Lock& lock) {
     ThreadClock& clock = user.caller.clock();
@@ -45,9 +50,7 @@ void Library::await_turn(User& user, Lock& lock) {
     for (HostDuration nap = 0us;;) {
         owner_ = owner_ == nullptr ? &user : owner_;
         if (owner_ != &user) {
-            lock.unlock();
-            user.bell.sleep(1s);
-            lock.lock();
+            sleep_in_queue(user, lock);
         } else if (std::exchange(user.has_turn, false)) {
             break;
         } else if (schedule(user, lock)) {
@@ -63,10 +66,38 @@ void Library::await_turn(User& user, Lock& lock) {
     std::erase(queue_, &user);
 }
 
+void Library::sleep_in_queue(User& user, Lock& lock) {
+    using namespace std::chrono_literals;
+    watcher_ = watcher_ == nullptr ? &user : watcher_;
+    HostDuration nap = 1s;
+    if (watcher_ == &user) {
+        nap = watchers_nap_ = std::clamp<HostDuration>(2 * watchers_nap_, short_nap, 1s);
+    }
+    lock.unlock();
+    user.bell.sleep(nap);
+    lock.lock();
+    watcher_ = watcher_ == &user ? nullptr : watcher_;
+}
+
+// The thread will probably be back soon, so no other is woken that will look by itself.
+void Library::end_turn(const User& user, bool has_failed_poll) {
+    if (!has_failed_poll) {
+        turns_->stir();
+    }
+    if (!has_failed_poll || spin_.user != &user) {
+        spin_ = {has_failed_poll ? &user : nullptr};
+    }
+    owner_ = nullptr;
+    if (!queue_.empty() && (watcher_ == nullptr || watchers_nap_ > 4 * short_nap)) {
+        (watcher_ != nullptr ? watcher_ : queue_.front())->bell.ring();
+    }
+    watchers_nap_ = {};
+}
+
 // Returns false if nothing has happened, and other threads must get further first.
 bool Library::schedule(const User& own, Lock& lock) {
     const Instant ready = turns_->first_ready();
-    const ThreadRoster::Survey outside = survey(ready);
+    const ThreadRoster::Survey outside = survey_for(own, ready);
     const Instant horizon = outside.has_absent && ready == never ? paced_horizon() : never;
     const ThreadTurns::Next next = turns_->next(outside.bound, horizon);
     if (next.thread) {
@@ -90,6 +121,20 @@ bool Library::schedule(const User& own, Lock& lock) {
     lock.lock();
     turns_->hear_release();
     return live_->model().completions() != completions || turns_->first_ready() != never;
+}
+
+ThreadRoster::Survey Library::survey_for(const User& user, Instant wanted) {
+    const std::uint64_t stamps_given = user.caller.clock().stamps_given();
+    if (spin_.user != &user) {
+        return survey(wanted);
+    }
+    if (const HostTime now = HostClock::now();
+        std::exchange(spin_.stamps_given, stamps_given) != stamps_given ||
+        spin_.survey.bound.at <= wanted || now - spin_.surveyed_at > short_nap) {
+        spin_.survey = survey(wanted);
+        spin_.surveyed_at = now;
+    }
+    return spin_.survey;
 }
 
 // In true time, as the turns are.

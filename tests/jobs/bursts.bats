@@ -69,8 +69,9 @@ on_each_meter() {
     done
 }
 
-@test "threads may take turns, and get at most MPI_THREAD_SERIALIZED" {
-    TEST_THREAD_MULTIPLE=1 on_each_meter "" 2 "$PROGRAMS/bursts" threads_take_turns
+@test "threads may take turns" {
+    TEST_THREAD_MULTIPLE=1 passes timed "" 2 "$PROGRAMS/bursts" threads_take_turns
+    TEST_THREAD_SERIALIZED=1 on_each_meter "" 2 "$PROGRAMS/bursts" threads_take_turns
 }
 
 @test "other threads and forked children may read the clock" {

@@ -152,11 +152,8 @@ void transport_is_free() {
     EXPECT(took < (read_seconds(CLOCK_MONOTONIC) - host_start) / 3);
 }
 
-// With TEST_THREAD_MULTIPLE.
+// With TEST_THREAD_SERIALIZED or TEST_THREAD_MULTIPLE.
 void threads_take_turns() {
-    int provided = 0;
-    MPI_Query_thread(&provided);
-    EXPECT(provided == MPI_THREAD_MULTIPLE);
     const double took = virtual_time_of([] {
         for (int turn = 0; turn < 3; ++turn) {
             std::thread{[] {

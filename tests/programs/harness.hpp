@@ -111,8 +111,11 @@ struct Case {
 // "all" runs every case. Rank 0 prints "passed" if it ran at least one.
 inline int run(int argc, char** argv, std::initializer_list<Case> cases) {
     int provided = 0;
-    const bool threads = std::getenv("TEST_THREAD_MULTIPLE") != nullptr;
-    MPI_Init_thread(&argc, &argv, threads ? MPI_THREAD_MULTIPLE : MPI_THREAD_SINGLE, &provided);
+    int level = std::getenv("TEST_THREAD_SERIALIZED") != nullptr ? MPI_THREAD_SERIALIZED
+                                                                 : MPI_THREAD_SINGLE;
+    level = std::getenv("TEST_THREAD_MULTIPLE") != nullptr ? MPI_THREAD_MULTIPLE : level;
+    MPI_Init_thread(&argc, &argv, level, &provided);
+    EXPECT(provided == level);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     MPI_Comm_size(MPI_COMM_WORLD, &ranks);
     const std::string_view wanted = argc > 1 ? argv[1] : "";

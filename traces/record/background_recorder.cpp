@@ -12,18 +12,18 @@ BackgroundRecorder::BackgroundOp& BackgroundRecorder::spawn(Contexts contexts,
         recorder_.add(spawn);
     }
     untagged_.insert(spawn.background_op);
-    if (is_started_by_call) {
-        last_caller_[contexts.own] = last_caller_[contexts.local] = thread_;
-    }
-    return open_[spawn.background_op] = {
-               spawn.background_op,
-               contexts,
-               is_link,
-               cause != nullptr ? cause->spawned_in : writer_.block(),
-               last_caller_.try_emplace(contexts.own, thread_).first->second,
-               {},
-               {},
-               format::BackgroundSteps{writer_.version()}};
+    return open_[spawn.background_op] = {.id = spawn.background_op,
+                                         .contexts = contexts,
+                                         .is_link = is_link,
+                                         .spawned_in =
+                                             cause != nullptr ? cause->spawned_in : writer_.block(),
+                                         .steps = format::BackgroundSteps{writer_.version()}};
+}
+
+void BackgroundRecorder::switch_to(ThreadNumber thread) {
+    end_call();
+    thread_ = thread;
+    claimed_.try_emplace(thread, ended_links_.size());
 }
 
 BackgroundRecorder::BackgroundOp* BackgroundRecorder::find(ContextId context, Tag tag) {
@@ -79,7 +79,7 @@ void BackgroundRecorder::write(BackgroundOp& background_op) {
     const BackgroundId id = background_op.id;
     writer_.note(background_op.spawned_in, id, background_op.steps);
     if (background_op.is_link) {
-        unclaimed_[background_op.owner].push_back(id);
+        ended_links_.push_back(id);
     }
     last_ = last_ == &background_op ? nullptr : last_;
     for (const ContextId context : {background_op.contexts.own, background_op.contexts.local}) {
@@ -116,9 +116,12 @@ void BackgroundRecorder::close_all() {
 
 void BackgroundRecorder::take_unclaimed(std::vector<BackgroundId>& background_ops) {
     close_those_dry();
-    if (const auto own = unclaimed_.extract(thread_)) {
-        background_ops.insert(background_ops.end(), own.mapped().begin(), own.mapped().end());
+    const auto unclaimed = std::span{ended_links_}.subspan(claimed_.at(thread_));
+    background_ops.insert(background_ops.end(), unclaimed.begin(), unclaimed.end());
+    if (claimed_.size() == 1) {
+        ended_links_.clear();
     }
+    claimed_.at(thread_) = ended_links_.size();
 }
 
 } // namespace vtime

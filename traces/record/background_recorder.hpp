@@ -26,7 +26,6 @@ public:
         Contexts contexts;
         bool is_link = false; // in the making of a communicator, and so not the application's
         format::RankWriter::Block spawned_in{};
-        ThreadNumber owner{};
         std::optional<Tag> tag{}; // set by add_request()
         // Until it has a tag: one that ends without a message must not take another's.
         std::function<bool()> has_ended{};
@@ -39,7 +38,7 @@ public:
     BackgroundRecorder(Recorder& recorder, format::RankWriter& writer)
         : recorder_{recorder}, writer_{writer} {}
 
-    void switch_to(ThreadNumber thread) { thread_ = thread; }
+    void switch_to(ThreadNumber thread);
 
     // The reference lasts until end_call() finds the background operation over.
     BackgroundOp& spawn(Contexts contexts, bool is_started_by_call, bool is_link);
@@ -76,7 +75,8 @@ public:
     void close(BackgroundId id);
     void close_all();
 
-    // Appends the thread's links that have ended since this was last asked.
+    // Appends the links that have ended since this thread last asked. Open MPI makes one
+    // communicator at a time, so it may have waited for other threads' too.
     void take_unclaimed(std::vector<BackgroundId>& background_ops);
 
 private:
@@ -92,8 +92,8 @@ private:
     std::set<std::tuple<Tag, ContextId, BackgroundId>> by_tag_; // under each of its contexts
     std::set<BackgroundId> untagged_;                           // with no tag yet
     std::set<BackgroundId> drained_; // that have freed all that they posted
-    std::map<ThreadNumber, std::vector<BackgroundId>> unclaimed_;
-    std::map<ContextId, ThreadNumber> last_caller_;
+    std::vector<BackgroundId> ended_links_;
+    std::map<ThreadNumber, std::size_t> claimed_{{ThreadNumber{}, 0}}; // of those, by each thread
     ThreadNumber thread_{};
     BackgroundOp* last_ = nullptr;
     std::uint64_t steps_ = 0;

@@ -83,12 +83,13 @@ bool SharedClock::end_burst() {
     return true;
 }
 
-// `prologue` is what the call has computed before it came here. Among several threads it is moved
-// to the call's end, so that the turn stays where it was given.
+// `prologue` is what the call has computed before it came here. It is moved to the call's end, so
+// that the turn stays where it was given.
 void SharedClock::enter(Duration prologue) {
     Caller& caller = *caller_;
     const ThreadStamp& arrival = caller.arrival_;
     caller.has_entered_ = true;
+    caller.prologue_ = prologue;
     caller.clock_.note_mpi_call();
     rank_.threads_->count_mpi_call();
     if (caller.clock_.number() != ThreadNumber{} && !std::exchange(are_several_, true)) {
@@ -102,14 +103,13 @@ void SharedClock::enter(Duration prologue) {
     const Duration polled = std::min(caller.poll_time_, ahead);
     if (!are_several_) {
         rank_.timeline_.spend(polled);
-        ahead += prologue - polled;
+        ahead -= polled;
         const BurstTally burst = tally_of(ahead, arrival.at - arrival.awake, caller.declared_);
         add_to_rank(burst, ahead);
         if (rank_.meter_) {
             rank_.ledger_.note_live_burst(burst.cpu);
         }
     } else {
-        caller.prologue_ = prologue;
         if (ahead > Duration{}) {
             rank_.timeline_.add_burst(ahead, {});
             rank_.compute_at_take_ = rank_.timeline_.usage().compute;

@@ -27,9 +27,9 @@ bool ThreadClock::stop() {
     }
     const int error = errno;
     if (mode == Mode::own_meter) {
-        const BurstMeter::Mark end = meter_.mark();
+        const BurstMeter::Mark end = meter_->mark();
         mode_ = Mode::stopped;
-        add(threads_.is_metered() ? meter_.usage_until(end) : BurstUsage{});
+        add(threads_.is_metered() ? meter_->usage_until(end) : BurstUsage{});
     } else {
         mode_ = Mode::stopped;
         switch (threads_.rank().suspend(now_.at)) {
@@ -67,7 +67,7 @@ void ThreadClock::start() {
     } else {
         rise_to_floor(false);
         const ThreadTimes times =
-            threads_.is_metered() ? meter_.start(meter_.mark()) : ThreadTimes{};
+            threads_.is_metered() ? meter_->start(meter_->mark()) : ThreadTimes{};
         cpu_seen_ = times.on_cpu;
         watch_.publish(now_.at, times);
         mode_.store(Mode::own_meter, std::memory_order_release);
@@ -92,6 +92,11 @@ void ThreadClock::rise_to_floor(bool has_run_since) {
 }
 
 BurstTally ThreadClock::arrive_at_mpi() {
+    // That meter is quicker, and takes long to make.
+    constexpr std::uint64_t calls_worth_perf = 64;
+    if (threads_.is_shared() && ++arrivals_at_mpi_ == calls_worth_perf && threads_.is_metered()) {
+        meter_.emplace(threads_.rank().uses_perf());
+    }
     pinned_depth_ = pooled_depth_;
     threads_.count_lateness(std::exchange(late_, {}));
     threads_.count_guess(owed_);
@@ -151,6 +156,7 @@ std::optional<Instant> ThreadClock::read() {
 }
 
 ThreadStamp ThreadClock::give() {
+    ++stamps_given_;
     cpu_when_given_.store(cpu_seen_, std::memory_order_relaxed);
     ThreadStamp stamp = now_;
     stamp.given_after = threads_.mpi_calls();
@@ -186,14 +192,14 @@ void ThreadClock::reset_to(const ThreadStamp& stamp) {
 
 void ThreadClock::begin_wait() {
     if (threads_.is_metered()) {
-        meter_.start(meter_.mark());
+        meter_->start(meter_->mark());
     }
 }
 
 void ThreadClock::end_wait(const std::optional<ThreadStamp>& waker) {
     const int error = errno;
     const Duration slept =
-        threads_.is_metered() ? meter_.usage_until(meter_.mark()).asleep : HostDuration{};
+        threads_.is_metered() ? meter_->usage_until(meter_->mark()).asleep : HostDuration{};
     if (waker) {
         static_cast<void>(threads_.roster().take_floor(watch_));
         wake(*waker, slept);

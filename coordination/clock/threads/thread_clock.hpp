@@ -52,6 +52,7 @@ public:
 
     // For another thread to take.
     [[nodiscard]] ThreadStamp give();
+    [[nodiscard]] std::uint64_t stamps_given() const { return stamps_given_; }
     void take(const ThreadStamp& stamp);
     // Also backwards.
     void reset_to(const ThreadStamp& stamp);
@@ -102,7 +103,9 @@ private:
     ThreadWatch watch_;
     bool has_called_mpi_ = false;
     BurstTally reads_;
-    BurstMeter meter_{false};
+    std::uint64_t stamps_given_ = 0;
+    std::uint64_t arrivals_at_mpi_ = 0;
+    std::optional<BurstMeter> meter_{std::in_place, false};
     std::atomic<Mode> mode_{Mode::stopped};
     ThreadStamp now_;
     Lost lost_;
