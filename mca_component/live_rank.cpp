@@ -82,11 +82,7 @@ bool LiveRank::spans_nodes(ompi_communicator_t* comm) const {
 }
 
 [[gnu::noinline]] bool LiveRank::enter(Time time) {
-    if (has_threads() && !Library::is_in_call()) {
-        throw std::runtime_error{
-            "under MPI_THREAD_MULTIPLE, a thread has called MPI through a pointer that "
-            "was taken before MPI_Init_thread. vtime cannot keep such calls apart"};
-    }
+    Library::check_call();
     const bool was_in_burst = clock_.end_burst();
     calls_with_true_time_ += time == Time::is_true ? 1 : 0;
     run_ahead_.enter_call(time == Time::is_true);
@@ -353,6 +349,17 @@ bool LiveRank::move_bytes() {
     state_machines_.progress();
     data_plane_.collect();
     return (has_threads() && !in_real_call_ && serve_real_collectives()) || data_plane_.busy();
+}
+
+// A state machine that went on now would do so at no defined time.
+bool LiveRank::move_bytes_outside_calls() {
+    if (!data_plane_.has_copies() || state_machines_.may_move()) {
+        return false;
+    }
+    link_.receive();
+    state_machines_.progress_while_still();
+    data_plane_.collect();
+    return data_plane_.has_copies();
 }
 
 void LiveRank::serve_outside_wait() {

@@ -124,6 +124,8 @@ public:
     // Starts to receive the real bytes.
     void on_matched(const notice::Matched& matched) override;
     bool move_bytes() override;
+    // From another thread, while no call is open. Returns whether eager messages are left.
+    bool move_bytes_outside_calls();
     // Open MPI has called opal_progress by itself, which it does when it waits.
     void serve_outside_wait();
 

@@ -341,7 +341,7 @@ void EngineLink::warn_of_long_transfer(Rank peer, HostDuration waited) {
         return;
     }
     warn(fmt::format("rank {} has waited {} s for the real bytes of a message between it and rank "
-                     "{}, on another host. They move only while that rank is in MPI. If it is "
+                     "{}, on another host. Some move only while that rank is in MPI. If it is "
                      "computing, all is well. If it waits for this rank outside MPI, it will wait "
                      "for ever.",
                      index_of(slot_.rank), patience_with_transfer_.count(), index_of(peer)));

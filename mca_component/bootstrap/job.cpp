@@ -113,8 +113,8 @@ void choose_thread_level(MPI_Comm world, int wanted) {
 }
 
 void begin_run(RankClock& clock, LiveRank* live) {
-    const auto begin = [live] { live != nullptr ? live->begin() : job->real_run->begin(); };
-    job->is_multiple() ? Library::open(clock, live, begin) : begin();
+    Library::open(clock, live, job->is_multiple(),
+                  [live] { live != nullptr ? live->begin() : job->real_run->begin(); });
 }
 
 } // namespace

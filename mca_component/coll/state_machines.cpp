@@ -29,10 +29,14 @@ void StateMachines::run() {
     communicators_ = communicator_count();
 }
 
-void StateMachines::progress() {
+void StateMachines::progress_while_still() {
     ++progress_depth_;
     opal_progress();
     --progress_depth_;
+}
+
+void StateMachines::progress() {
+    progress_while_still();
     end_arithmetic();
     if (progress_depth_ == 0 && std::exchange(has_closing_callbacks_, false)) {
         std::for_each(closing_callbacks.begin(), closing_callbacks.end(), opal_progress_unregister);

@@ -44,6 +44,8 @@ public:
     }
     // One call of opal_progress.
     void progress();
+    // The same, without the rank's clock. Only if they may not move.
+    void progress_while_still();
     [[nodiscard]] bool in_progress() const { return progress_depth_ > 0; }
 
     // Counts all that they can be seen to do, or could go on from.

@@ -70,6 +70,11 @@ public:
     [[nodiscard]] const mca_pml_base_module_t& real_pml() const { return real_; }
     [[nodiscard]] ompi_communicator_t* world() const { return world_; }
     [[nodiscard]] bool busy() const { return !transfers_.empty(); }
+    // Of eager messages, in the real transport.
+    [[nodiscard]] bool has_copies() const {
+        return std::ranges::any_of(transfers_,
+                                   [](const Transfer& each) { return each.in_flight == nullptr; });
+    }
 
 private:
     struct RealSend {

@@ -19,19 +19,31 @@ int let_others_in_during_progress() {
 
 } // namespace
 
-void Library::open(RankClock& clock, LiveRank* live, const std::function<void()>& begin) {
+void Library::open(RankClock& clock, LiveRank* live, bool is_multiple,
+                   const std::function<void()>& begin) {
+    const bool has_other_hosts = live != nullptr && live->segment().has_other_hosts();
+    if (!is_multiple && !has_other_hosts) {
+        return begin();
+    }
     redirect_mpi_calls();
-    instance = new Library{clock, live};
-    // Its threads would wait for each other's locks, and not come back to us.
-    opal_set_using_threads(false);
+    instance = new Library{clock, live, is_multiple};
+    if (is_multiple) {
+        // Its threads would wait for each other's locks, and not come back to us.
+        opal_set_using_threads(false);
+    }
     if (live == nullptr) {
         opal_progress_register(guarded<let_others_in_during_progress>);
     }
     pthread_atfork(nullptr, nullptr, [] { mode = Mode::closed; });
-    const bool has_threads = std::ranges::none_of(loaded_paths(), is_math_library) &&
+    const bool has_threads = is_multiple && std::ranges::none_of(loaded_paths(), is_math_library) &&
                              RankThreads::get().roster().add_early_threads();
-    begin();
     mode = Mode::one_thread;
+    if (has_other_hosts) {
+        start_background_thread("vtime-bytes", [] {
+            instance->move_bytes_between_calls();
+        }).detach();
+    }
+    begin();
     if (has_threads) {
         expect_threads();
     }
@@ -45,7 +57,7 @@ void Library::close() {
 }
 
 void Library::expect_threads() {
-    if (mode.load() != Mode::one_thread) {
+    if (mode.load() != Mode::one_thread || !instance->is_multiple_) {
         return;
     }
     instance->wants_turns_ = true;
@@ -83,12 +95,26 @@ Library::Call::~Call() {
     --depth;
 }
 
+void Library::note_unseen_call() {
+    if (mode.load() == Mode::shared) {
+        throw std::runtime_error{
+            "under MPI_THREAD_MULTIPLE, a thread has called MPI through a pointer that "
+            "was taken before MPI_Init_thread. vtime cannot keep such calls apart"};
+    }
+    // Our own thread then stays out, once it has left.
+    if (!has_unseen_calls_.exchange(true)) {
+        const Call call;
+    }
+}
+
 // Returns false if threads take turns, also if they do from now on.
 bool Library::take_alone() {
-    thread_local const bool is_first = own_thread_id() == first_thread_;
-    while (mode.load() == Mode::one_thread) {
+    constexpr int most_yields = 100;
+    thread_local const bool is_first = !is_multiple_ || own_thread_id() == first_thread_;
+    for (int tries = 0; mode.load() == Mode::one_thread; tries = std::min(tries + 1, most_yields)) {
         if (is_taken_.exchange(true, std::memory_order_acquire)) {
-            std::this_thread::sleep_for(std::chrono::microseconds{50});
+            tries < most_yields ? std::this_thread::yield()
+                                : std::this_thread::sleep_for(std::chrono::microseconds{50});
         } else if (is_first && !wants_turns_.load(std::memory_order_relaxed)) {
             return true;
         } else {
@@ -212,6 +238,31 @@ void Library::pass_library_on() {
         queue_length_ = queue_.size();
         owner_->bell.ring();
     }
+}
+
+// The real transport may keep an eager message until its sender calls it again. The sender may be
+// computing for long, or waiting for that very receiver.
+void Library::move_bytes_between_calls() {
+    using namespace std::chrono_literals;
+    constexpr HostDuration longest_nap = 20ms;
+    for (HostDuration nap = longest_nap; mode.load() != Mode::closed;) {
+        std::this_thread::sleep_for(nap);
+        nap = try_to_move_bytes() ? 200us : longest_nap;
+    }
+}
+
+// Returns whether eager messages are still on their way.
+bool Library::try_to_move_bytes() {
+    const Lock lock{mutex_};
+    if (mode.load() == Mode::shared) {
+        return owner_ == nullptr && queue_.empty() && live_->move_bytes_outside_calls();
+    }
+    if (mode.load() == Mode::closed || is_taken_.exchange(true)) {
+        return false;
+    }
+    const bool has_more = !has_unseen_calls_.load() && live_->move_bytes_outside_calls();
+    is_taken_.store(false);
+    return has_more;
 }
 
 // A thread gets a few rounds of progress before it hands over, since that takes far longer.

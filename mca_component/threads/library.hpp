@@ -1,6 +1,7 @@
-// MPI_THREAD_MULTIPLE: one thread at a time is in Open MPI and in vtime.
+// One thread at a time is in Open MPI and in vtime, so neither needs locks of its own. That gives
+// MPI_THREAD_MULTIPLE, and lets a thread of ours move real bytes between the application's calls.
 //
-// So neither needs locks of its own. A thread gives the library up when its call returns, and where
+// A thread gives the library up when its call returns, and where
 // the call waits. In a modelled run the next is chosen in virtual time
 // (rank_model/thread_turns.hpp), and in a real one they queue. Until the application has a second
 // thread, none of that is done.
@@ -17,7 +18,8 @@ class LiveRank;
 class Library {
 public:
     // At the end of MPI_Init. `live` is null in a real run. `begin` starts the first burst.
-    static void open(RankClock& clock, LiveRank* live, const std::function<void()>& begin);
+    static void open(RankClock& clock, LiveRank* live, bool is_multiple,
+                     const std::function<void()>& begin);
     // In MPI_Finalize.
     static void close();
 
@@ -38,7 +40,12 @@ public:
         enum class Hold : std::uint8_t { none, alone, turn };
         Hold hold_ = Hold::none;
     };
-    static bool is_in_call() { return depth > 0; }
+    // At each entry into vtime, in case the call has come past Call. Throws if that cannot be safe.
+    static void check_call() {
+        if (instance != nullptr && depth == 0) {
+            instance->note_unseen_call();
+        }
+    }
 
     // In a modelled run: lets others in until the wait is over. Returns false if it must not.
     bool wait(const post::Block& block);
@@ -60,8 +67,10 @@ private:
         ByteCount working_set = 0;
     };
 
-    Library(RankClock& clock, LiveRank* live) : clock_{clock}, live_{live} {}
+    Library(RankClock& clock, LiveRank* live, bool is_multiple)
+        : clock_{clock}, live_{live}, is_multiple_{is_multiple} {}
 
+    void note_unseen_call();
     bool take_alone();
     void start_turns();
     User& own_user();
@@ -71,6 +80,8 @@ private:
     void take_up(User& user);
     void queue_for_library(User& user, Lock& lock);
     void pass_library_on();
+    void move_bytes_between_calls();
+    bool try_to_move_bytes();
 
     // In library_turns.cpp.
     void take_turn(User& user, Lock& lock);
@@ -90,9 +101,11 @@ private:
 
     RankClock& clock_;
     LiveRank* live_;
+    bool is_multiple_;
     const pid_t first_thread_ = own_thread_id();
     std::atomic<bool> is_taken_{false}; // while there is one thread
     std::atomic<bool> wants_turns_{false};
+    std::atomic<bool> has_unseen_calls_{false};
     std::optional<SharedClock> shared_clock_;
 
     std::mutex mutex_; // for the rest

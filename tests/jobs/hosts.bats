@@ -101,6 +101,16 @@ one_sided_component() {
     said 'rank 2 waits in MPI_Barrier'
 }
 
+@test "eager messages leave a sender that waits outside MPI" {
+    COMPUTE='time' passes across 2 1 "" "$PROGRAMS/transport" sender_waits_outside
+}
+
+@test "threads give the one-host times" {
+    same_as_on_one 3 1 "" "$PROGRAMS/multiple" one_link
+    same_as_on_one 2 1 "" "$PROGRAMS/multiple" one_blocks
+    passes across 2 2 node.ranks=2,mpi.collectives=hierarchical "$PROGRAMS/multiple" collectives
+}
+
 @test "the relay follows the choice of interface" {
     unset OMPI_MCA_pml # the ucx PML would fail before the relay does
     UCX_NET_DEVICES=lo OMPI_MCA_pml_vtime_host_timeout=2 run ! --separate-stderr \

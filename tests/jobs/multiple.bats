@@ -118,8 +118,8 @@ END
     TEST_THREAD_MULTIPLE=1 passes recorded timed "" 1 --bind-to none taskset -c "$(first_cpu)" \
         "$PROGRAMS/threads" all
     jq -e '.threads == false' trace/trace.json
-    passes exact "" 4 "$PROGRAMS/collectives" all
+    passes exact "" 4 "$PROGRAMS/collectives" every_kind
     mv summary.json single.json
-    TEST_THREAD_MULTIPLE=1 passes exact "" 4 "$PROGRAMS/collectives" all
+    TEST_THREAD_MULTIPLE=1 passes exact "" 4 "$PROGRAMS/collectives" every_kind
     diff <(jq .per_rank single.json) <(jq .per_rank summary.json)
 }

@@ -25,6 +25,12 @@ on_one_core() {
         "$BATS_FILE_TMPDIR/gcc" equal phases
 }
 
+@test "OpenMP's constructs, under MPI_THREAD_MULTIPLE" {
+    TEST_THREAD_MULTIPLE=1 passes on_one_core "" 1 "$BATS_FILE_TMPDIR/gcc" "${CONSTRUCTS[@]}"
+    TEST_THREAD_MULTIPLE=1 passes recorded on_one_core "" 2 "$BATS_FILE_TMPDIR/gcc" overlap
+    replay_is_exact
+}
+
 @test "OpenMP's constructs, with LLVM's runtime" {
     [[ -e $BATS_FILE_TMPDIR/clang ]] || skip
     passes on_one_core "" 1 "$BATS_FILE_TMPDIR/clang" "${CONSTRUCTS[@]}"

@@ -216,7 +216,8 @@ static void check(const char* name, void (*run)(void), double units) {
 int main(int argc, char** argv) {
     int provided = 0;
     int rank = 0;
-    MPI_Init_thread(&argc, &argv, MPI_THREAD_SERIALIZED, &provided);
+    const int level = getenv("TEST_THREAD_MULTIPLE") ? MPI_THREAD_MULTIPLE : MPI_THREAD_SERIALIZED;
+    MPI_Init_thread(&argc, &argv, level, &provided);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     omp_set_num_threads(8);
     int ran = 0;

@@ -197,6 +197,20 @@ void freed_communicator() {
     EXPECT(values == (std::array{1 - rank, 1 - rank, 1 - rank}));
 }
 
+// The first message between two hosts, and more than their transport sends at once.
+void sender_waits_outside() {
+    constexpr int messages = 200;
+    for (int message = 0; message < messages; ++message) {
+        rank == 0 ? send_bytes(60'000, 1) : static_cast<void>(receive_bytes(0));
+    }
+    if (rank == 1) {
+        std::ofstream{"received"} << messages;
+    }
+    while (access("received", F_OK) != 0) {
+        usleep(1000);
+    }
+}
+
 } // namespace
 
 extern "C" {
@@ -217,5 +231,5 @@ int main(int argc, char** argv) {
                         {CASE(device_memory), CASE(more_sends_than_tags),
                          CASE(many_sends_backwards), CASE(many_collectives),
                          CASE(one_receiver_is_away), CASE(stream), CASE(endless_stream),
-                         CASE(freed_communicator)});
+                         CASE(freed_communicator), CASE(sender_waits_outside)});
 }
