@@ -32,7 +32,7 @@ EXTRA_DIST = $(library_sources) LICENSE README.md docs quickstart annotations/vt
 	examples/ethernet.toml examples/infiniband.toml examples/melt.lammps bench/run \
 	bench/accuracy bench/accuracy.gnuplot bench/hosts bench/median bench/testnet \
 	bench/measure bench/published bench/parts bench/simgrid-trace bench/smpi bench/routing bench/htsim.csv
-EXTRA_DIST += bench/threads.c
+EXTRA_DIST += bench/threads.c debian packaging
 include platform_models/presets/presets.am
 include analysis/report/page/page.am
 

@@ -81,9 +81,12 @@ void end_launcher_soon() {
     // mpirun ends a rank's whole process group, and waits until its output is closed.
     setsid();
     dup2(handle.get(), 0);
-    constexpr int most_descriptors = 4096;
-    for (int descriptor = 1; descriptor < most_descriptors; ++descriptor) {
-        close(descriptor);
+    // glibc 2.28 has no name for close_range, and a kernel before 5.9 does not have it.
+    constexpr long close_range_call = 436;
+    if (syscall(close_range_call, 1, ~0U, 0) != 0) {
+        for (long descriptor = sysconf(_SC_OPEN_MAX); descriptor-- > 1;) {
+            close(static_cast<int>(descriptor));
+        }
     }
     pollfd ended{0, POLLIN, 0};
     int patience_ms = 5000;

@@ -18,21 +18,18 @@ AC_DEFUN([VTIME_FIND_OPEN_MPI], [
   AC_PATH_PROGS([MPICC], [mpicc.openmpi mpicc], [], [`AS_DIRNAME(["$OMPI_INFO"])`])
   AS_IF([test -z "$MPICC"], [VTIME_MISSING([Open MPI's mpicc], [libopenmpi-dev])])
 
+  ompi_folder() {
+    "$OMPI_INFO" --parsable --path "$[]1" | sed -n "s/^path:$[]1://p"
+  }
   AC_MSG_CHECKING([for Open MPI's version])
   ompi_version=`"$OMPI_INFO" --version | sed -n 's/^Open MPI v//p'`
   AC_MSG_RESULT([$ompi_version])
   dnl Naming the internal libraries makes a build for another Open MPI fail to load, not crash.
   AS_CASE([$ompi_version],
     [4.1.*], [OMPI_INTERNAL_LIBS="-lopen-rte -lopen-pal"],
-    [5.0.*], [VTIME_REQUIRE_MODULE([PMIX], [pmix], [PMIx], [libpmix-dev])
-              OMPI_INTERNAL_LIBS="-lopen-pal $PMIX_LIBS"
-              pmix_folder=`$PKG_CONFIG --variable=libdir pmix`/pmix
-              AS_IF([test -d "$pmix_folder"], [AC_SUBST([PMIX_COMPONENT_DIR], [$pmix_folder])])],
+    [5.0.*], [VTIME_FIND_PMIX],
     [AC_MSG_ERROR([vtime needs Open MPI 4.1 or 5.0, and $OMPI_INFO is version $ompi_version])])
 
-  ompi_folder() {
-    "$OMPI_INFO" --parsable --path "$[]1" | sed -n "s/^path:$[]1://p"
-  }
   AC_SUBST([OMPI_COMPONENT_DIR], [`ompi_folder pkglibdir`])
   for folder in `"$MPICC" --showme:incdirs` `ompi_folder pkgincludedir` `echo $PMIX_CFLAGS | sed 's/-I//g'`; do
     AS_IF([test "$folder" != /usr/include], [MPI_CPPFLAGS="$MPI_CPPFLAGS -isystem $folder"])
@@ -58,6 +55,16 @@ tarball or tree there (see docs/installing.md)])])
   CPPFLAGS=$vtime_saved_CPPFLAGS
 ])
 
+# Without its own headers, it lies beside Open MPI, whose source then supplies them.
+AC_DEFUN([VTIME_FIND_PMIX], [
+  PKG_CHECK_MODULES([PMIX], [pmix], [pmix_libdir=`$PKG_CONFIG --variable=libdir pmix`], [
+    pmix_libdir=`ompi_folder libdir`
+    PMIX_CFLAGS= PMIX_LIBS=-l:libpmix.so.2
+    AS_IF([test ! -e "$pmix_libdir/libpmix.so.2"], [VTIME_MISSING([PMIx], [libpmix-dev])])])
+  OMPI_INTERNAL_LIBS="-lopen-pal $PMIX_LIBS"
+  AS_IF([test -d "$pmix_libdir/pmix"], [AC_SUBST([PMIX_COMPONENT_DIR], [$pmix_libdir/pmix])])
+])
+
 # A source tree supplies the headers that are not installed, and only those.
 AC_DEFUN([VTIME_ADD_OMPI_SOURCE], [
   AC_ARG_WITH([ompi-source],
@@ -65,7 +72,7 @@ AC_DEFUN([VTIME_ADD_OMPI_SOURCE], [
       [take missing headers from the source of the same Open MPI])])
   AS_IF([test -n "$with_ompi_source"], [
     AC_MSG_NOTICE([taking headers from Open MPI's source, which may take a few minutes])
-    source_flags=`CC=$CC CXX=$CXX CPPFLAGS="$CPPFLAGS $HWLOC_CFLAGS" LDFLAGS="$LDFLAGS $HWLOC_LIBS" \
+    source_flags=`CC=$CC CXX=$CXX PKG_CONFIG=$PKG_CONFIG CPPFLAGS="$CPPFLAGS $HWLOC_CFLAGS" LDFLAGS="$LDFLAGS $HWLOC_LIBS" \
       "$srcdir/build-aux/open-mpi-source" "$OMPI_INFO" "$with_ompi_source" open-mpi` ||
       AC_MSG_ERROR([--with-ompi-source=$with_ompi_source has failed])
     MPI_CPPFLAGS="$MPI_CPPFLAGS $source_flags"

@@ -84,7 +84,7 @@ SoloJob::SoloJob(MPI_Comm world, LogUse use, const RunPlan* plan) : world_{world
         throw std::runtime_error{fmt::format("the log is of {} ranks, and this job has {}",
                                              header_.ranks, ranks_in_job())};
     }
-    queue_->wait_for_turn(own_rank(), header_.cores, opal_progress);
+    queue_->wait_for_turn(own_rank(), header_.cores, [] { opal_progress(); });
     has_turn_ = true;
     start_background_thread("vtime-solo", [this] { watch_for_standstill(); }).detach();
 }

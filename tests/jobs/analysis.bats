@@ -101,6 +101,7 @@ is_slope() {
 }
 
 @test "a sweep refuses mistakes, and keeps its inputs" {
+    needs chartjs
     incast
     local sweep=(vtime sweep incast.txt --csv out.csv --vary)
     refuses 'did you mean "network.latency"' "${sweep[@]}" network.latncy=1us
@@ -126,6 +127,7 @@ is_slope() {
 }
 
 @test "the report works in a browser, and names stay text there" {
+    needs chartjs chromium
     record 2 "$PROGRAMS/annotated" categories
     local name='</script><img src=x onerror=console.error(1)><!--'
     printf 'name = "%s"\nnetwork = { bandwidth = "1MB/s", latency = "1ms" }\n' "$name" >odd.toml
@@ -150,6 +152,7 @@ is_slope() {
 }
 
 @test "the tutorial's commands run, and the parts of LAMMPS's path are the slopes of its time" {
+    needs lmp chartjs
     cp -r "$SOURCE/examples" .
     sed -n 's/^    \$ //p' "$SOURCE/docs/tutorial.md" >commands
     [[ $(grep -c '^vtime ' commands) -ge 5 ]]

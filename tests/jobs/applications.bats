@@ -14,6 +14,7 @@ loop_time() {
 }
 
 @test "LAMMPS on 8 ranks prints the native thermo output, and replays exactly" {
+    needs lmp
     native 8 "${LAMMPS[@]}" >native.log
     recorded timed "" 8 "${LAMMPS[@]}" >vtime.log
     replay_is_exact
@@ -22,6 +23,7 @@ loop_time() {
 }
 
 @test "LAMMPS's loop time follows the bandwidth, in the replay of a real run too" {
+    needs lmp
     # With no compute and next to no latency, the time is inversely proportional to it.
     exact network.latency=1ns,network.bandwidth=10MB/s 8 "${LAMMPS[@]}" >slow.log
     exact network.latency=1ns,network.bandwidth=40MB/s 8 "${LAMMPS[@]}" >fast.log
@@ -39,6 +41,7 @@ hpcc_result() {
 }
 
 @test "hpcc succeeds, its ping-pong finds the platform, and it replays exactly" {
+    needs hpcc
     cp "$SOURCE/tests/fixtures/hpccinf.txt" .
     LIMIT=200 recorded timed "" 4 hpcc
     replay_is_exact
@@ -51,6 +54,7 @@ hpcc_result() {
 }
 
 @test "mpi4py computes what it does natively" {
+    needs mpi4py
     local script='
 from mpi4py import MPI
 import numpy

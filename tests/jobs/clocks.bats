@@ -45,6 +45,7 @@ FAR=network.latency=500s
 }
 
 @test "Python's clocks, sleeps and timeouts" {
+    needs mpi4py
     local script='
 from mpi4py import MPI
 import datetime, threading, time

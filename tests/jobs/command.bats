@@ -47,6 +47,7 @@ load helpers
 }
 
 @test "a full disk leaves each output as it was, or absent" {
+    needs chartjs
     needs_small_disk
     local trace=$SOURCE/tests/fixtures/trace-v1 sweep
     sweep="sweep $trace --vary network.latency=1us,2us"

@@ -89,6 +89,7 @@ swept() {
 }
 
 @test "a tie is called a tie" {
+    needs chartjs
     ping_pong
     machine one 1us
     machine other 1.0005us
@@ -102,6 +103,7 @@ swept() {
 }
 
 @test "links that carried nothing are said to have" {
+    needs chartjs
     ping_pong
     swept --platform infiniband-hdr --set node.ranks=2 --vary network.latency=1us,2us --search latency
     [[ $output == *"links unused"*"All ranks are on one node, so the links between nodes carried nothing"* ]]
@@ -132,6 +134,7 @@ swept() {
 }
 
 @test "the report shows what the order rests on, in a browser" {
+    needs chartjs chromium
     two_machines
     echo "known_error = { against = '<i>ours</i>', pairs = 0.04 }" >>near.toml
     run vtime report run.txt --platform far.toml --platform near.toml --output report.html

@@ -47,6 +47,7 @@ ring() {
 }
 
 @test "OTF2 has the times of the timing rules, on the chosen platform" {
+    needs otf2 otf2-print
     otf2 incast
     printed 'Ticks per Seconds: 1000000000000,' \
         '^MPI_ISEND 1 0 Receiver: 0 .*WORLD.*Tag: 11, Length: 1000000,' \
@@ -60,6 +61,7 @@ ring() {
 }
 
 @test "OTF2 numbers ranks within communicators, and within an intercommunicator's other side" {
+    needs otf2 otf2-print
     otf2 communicators
     awk -f "$SOURCE/tests/fixtures/otf2_rules.awk" printed
     printed '^GROUP .* 2 Members: 2 \("rank 2" <2>\), 0 ' '^INTER_COMM ' \
@@ -74,6 +76,7 @@ ring() {
 }
 
 @test "OTF2 has one-sided accesses, from their issue to their completion" {
+    needs otf2 otf2-print
     otf2 window
     awk -f "$SOURCE/tests/fixtures/otf2_rules.awk" printed
     # In ns after the put. It takes 10 us + L and the fence 2L; the post's message L; the get
@@ -100,6 +103,7 @@ ring() {
 }
 
 @test "Paje shares a link between categories, as they were at the post" {
+    needs pj_dump
     paje incast --set $'name=my "own" #1'
     local odd='a \\u0022b\\u0022 #c\\n�[\]{2}'
     printed '^Link, platform my \\u0022own\\u0022 #1, Message, 0.0000, 0.0153, .*rank 1, rank 0, .*, 1000000, 11$' \
@@ -112,11 +116,13 @@ ring() {
 }
 
 @test "Paje gives a sprayed link its share" {
+    needs pj_dump
     paje incast --set network.topology=fat_tree,network.children=2x2,network.routing=spray
     printed '^Variable, switch1_1 to switch2_0 and 1 like it, Use by .*, 25000000\.'
 }
 
 @test "every format has a random program's messages, and the links carry their bytes" {
+    needs otf2 otf2-print
     read -r messages bytes < <(jq -r '"\(.messages) \(.bytes)"' "$TRACES/random.json")
     otf2 random
     [[ $(awk -f "$SOURCE/tests/fixtures/otf2_rules.awk" printed) == "$messages $bytes" ]]
@@ -139,6 +145,7 @@ ring() {
 }
 
 @test "1,024 ranks need few files" {
+    needs otf2 otf2-print pj_dump
     ring 1024 >ring.txt
     ulimit -n 64
     for format in otf2 perfetto paje simgrid; do
@@ -151,6 +158,7 @@ ring() {
 }
 
 @test "an export replaces nothing unasked, and never its input" {
+    needs otf2
     echo old >old.json
     refuses 'old.json exists.*--overwrite' vtime export "$TRACES/incast" --format perfetto --output old.json
     [[ $(<old.json) == old ]]
@@ -166,6 +174,7 @@ ring() {
 }
 
 @test "a failed export leaves nothing" {
+    needs otf2
     mkdir out
     printf '%s\n' '0 init' '0 recv 1 0 8' '0 finalize' '1 init' '1 recv 0 0 8' '1 finalize' >stuck.txt
     for format in otf2 perfetto paje simgrid; do

@@ -73,6 +73,7 @@ extends_exactly() {
 }
 
 @test "a report draws the scaling curve, with the times of recordings at those sizes" {
+    needs chartjs chromium
     record_as small 9 "$PROGRAMS/gridded" halos
     record_as middle 16 "$PROGRAMS/gridded" halos
     limited vtime extrapolate small --ranks 36 --output extended
@@ -94,6 +95,7 @@ extends_exactly() {
 }
 
 @test "a long extrapolation is sampled, unless it is to be exact" {
+    needs chartjs chromium
     record_as small 9 "$PROGRAMS/gridded" many_steps
     limited vtime extrapolate small --ranks 36 --output extended
     local options=(--platform "$EXAMPLE" --compute off)

@@ -29,7 +29,34 @@ EXAMPLE=$SOURCE/tests/fixtures/example.toml
 LIMIT=${LIMIT:-60}
 
 setup() {
+    needs "pml_$TRANSPORT"
     cd "$BATS_TEST_TMPDIR" || return
+}
+
+uses_this_open_mpi() {
+    local own
+    own=$(ompi_info --parsable --path libdir | cut -d: -f3)/libmpi.so
+    [[ $(ldd "$1" | awk '$1 ~ /^libmpi.so/ { print $3 }') -ef $own ]]
+}
+
+has() {
+    case $1 in
+    lmp | hpcc) command -v "$1" && uses_this_open_mpi "$(command -v "$1")" ;;
+    mpi4py) uses_this_open_mpi "$(find /usr/lib/python3/dist-packages/mpi4py -name 'MPI.*.so' | head -n 1)" ;;
+    chartjs | otf2 | ucx) vtime doctor | grep -E "^ok +built +with $1" ;;
+    pml_ucx) ompi_info --parsable | grep '^mca:pml:ucx:' ;;
+    pml_cm) ompi_info --parsable | grep '^mca:mtl:ofi:' ;;
+    pml_ob1) ;;
+    *) command -v "$1" ;;
+    esac
+}
+
+# needs PROGRAM_OR_PART...: only a user who cannot install it may skip the test.
+needs() {
+    local thing
+    for thing; do
+        [[ ! $MAY_SKIP_TESTS ]] || has "$thing" &>/dev/null || skip "it needs $thing, and this user cannot install that"
+    done
 }
 
 limited() {

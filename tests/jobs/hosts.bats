@@ -71,6 +71,7 @@ one_sided_component() {
 }
 
 @test "LAMMPS gives the one-host output and times" {
+    needs lmp
     same_as_on_one 4 2 "" lmp -in "$SOURCE/examples/melt.lammps" -log none
 }
 

@@ -24,6 +24,7 @@ prints_virtual_time() {
 }
 
 @test "Python" {
+    needs mpi4py
     prints_virtual_time /usr/bin/python3 -c '
 from mpi4py import MPI
 world = MPI.COMM_WORLD

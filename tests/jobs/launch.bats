@@ -12,6 +12,7 @@ script() {
 }
 
 @test "a program without MPI, or with another MPI, fails and is named" {
+    needs mpicc.mpich
     refuses 'plugin never ran, so there is no prediction.*no MPI' exact "" 2 true
     refuses 'plugin never ran, so there is no whole trace.*no MPI' real 2 true
     mpicc.mpich -o other "$SOURCE/tests/programs/clock.c"
@@ -51,6 +52,7 @@ script() {
 }
 
 @test "another MPI's mpirun does not give jobs of one rank" {
+    needs mpicc.mpich
     mkdir bin
     ln -s "$(command -v mpirun.mpich)" bin/mpirun
     PATH=$PWD/bin:$PATH refuses 'HYDRA' limited vtime run -- -np 2 touch started

@@ -20,6 +20,7 @@ fake_srun() {
 }
 
 @test "a sweep and a report through mpirun write what they would have alone" {
+    needs chartjs
     limited "${SWEEP[@]}" >alone.txt
     mv sweep.json alone.json
     limited "${SWEEP[@]}" --launcher mpirun -- --oversubscribe -np 3 >shared.txt

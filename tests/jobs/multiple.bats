@@ -75,6 +75,7 @@ replays_in() {
 }
 
 @test "a recording of a real run gives the derived times" {
+    needs chartjs
     passes real 3 "$PROGRAMS/multiple" one_link
     replays_in 20.3 name=example
     passes real 2 "$PROGRAMS/multiple" by_condition
@@ -91,6 +92,7 @@ replays_in() {
 }
 
 @test "Python's threads" {
+    needs mpi4py
     cat >threads.py <<'END'
 import threading
 from mpi4py import MPI

@@ -25,6 +25,7 @@ undisturbed_on_star() {
 }
 
 @test "background traffic slows a job on a tapered tree, by its seed, and the report says so" {
+    needs chartjs
     real 16 "$PROGRAMS/gridded" transposes
     tree=(--platform "$EXAMPLE" --compute off --set "network.topology=fat_tree,network.radix=8,network.taper=3")
     limited vtime replay trace "${tree[@]}" --background 30% --summary summary.json

@@ -92,6 +92,7 @@ readonly IS_POINT='$low == $high and $low != null and .doubts == []' IS_BOUNDED=
 
 # bats test_tags=sanitized
 @test "verdicts, sweeps and reports claim nothing that the range does not support" {
+    needs chartjs
     recorded exact "${NETWORKS[slow]}" 4 "$PROGRAMS/steered" work_until_done
     vtime platform show "$EXAMPLE" --set "${NETWORKS[slow]}" >slow.toml
     vtime platform show "$EXAMPLE" --set "${NETWORKS[fast]}" >fast.toml

@@ -4,6 +4,7 @@
 load helpers
 
 setup() {
+    needs "pml_$TRANSPORT"
     [[ $TRANSPORT != cm ]] || skip "ranks stay in step over cm"
     cd "$BATS_TEST_TMPDIR" || return
 }

@@ -7,6 +7,7 @@ load helpers
 FIXTURES=$SOURCE/tests/fixtures/simgrid
 
 setup_file() {
+    [[ ! $MAY_SKIP_TESTS ]] || has smpicc || return 0
     smpicc -O1 -o "$BATS_FILE_TMPDIR/for_smpi" "$SOURCE/tests/programs/for_smpi.c"
 }
 
@@ -53,6 +54,7 @@ exports() {
 }
 
 @test "SMPI's traces replay within 1% of its plain model" {
+    needs smpirun
     for case in ring collectives; do
         smpi_records "$case"
         seconds=$(smpi_replays 4 "$case.txt")
@@ -62,6 +64,7 @@ exports() {
 }
 
 @test "a shared trace that SMPI cannot replay comes within 1% of its live run" {
+    needs smpirun
     seconds=$(smpi_records pipeline --cfg=smpi/simulate-computation:no --cfg=smpi/grow-injected-times:no \
         --cfg=tracing/smpi/format/ti-one-file:yes)
     replayed pipeline.txt
@@ -71,12 +74,14 @@ exports() {
 }
 
 @test "every datatype has SMPI's size" {
+    needs smpirun
     bytes=$(smpi_records datatypes)
     replayed datatypes.txt
     summary_has ".per_rank[0].bytes == $bytes"
 }
 
 @test "mistakes are refused with their file and line" {
+    needs smpirun
     smpi_records sub_communicators
     refuses 'rank-2.txt, line [0-9]+: rank 1 has bcast of 101 bytes.*sub-communicator' \
         replayed sub_communicators.txt
@@ -117,6 +122,7 @@ exports() {
 }
 
 @test "smpirun replays an export of every action" {
+    needs smpirun
     limited vtime export "$FIXTURES/every-action.txt" --platform "$EXAMPLE" --format simgrid \
         --output out.txt
     smpi_replays 3 out.txt
@@ -126,17 +132,20 @@ exports() {
 }
 
 @test "smpirun replays exported collectives, and vtime reads them back to the same time" {
+    needs smpirun
     exports 4 collectives every_kind
     within 1e-6 "$recorded"
 }
 
 @test "smpirun replays exports with wildcards, polls, sub-communicators and nonblocking collectives" {
+    needs smpirun
     exports 4 random_program 1 2
     grep 'Wildcard receives' notes
     grep 'written as their messages' notes
 }
 
 @test "smpirun replays exported one-sided calls" {
+    needs smpirun
     exports 4 window_semantics every_case
     grep 'One-sided operations' notes
 }

@@ -4,6 +4,7 @@
 load helpers
 
 @test "the site's PML moves the bytes, and the summary names it" {
+    needs pml_ucx
     use_transport ucx
     export OMPI_MCA_btl=self
     passes exact "" 2 "$PROGRAMS/transfers" large
@@ -15,6 +16,7 @@ load helpers
 }
 
 @test "a site may give a list or exclusions, and real_pml comes first" {
+    needs pml_cm
     use_transport cm
     OMPI_MCA_pml=^ob1,ucx passes exact "" 2 "$PROGRAMS/faults" nothing
     summary_has '.real_pml == "cm"'
@@ -25,12 +27,14 @@ load helpers
 }
 
 @test "no count of messages confuses two" {
+    needs pml_cm
     use_transport cm
     # This leaves it 20 bits for tags. A million messages over TCP take a while.
     LIMIT=300 OMPI_MCA_mtl_ofi_tag_mode=ofi_tag_2 passes exact mpi.eager_limit=0B 2 "$PROGRAMS/transport" more_sends_than_tags
 }
 
 @test "a send that waits for a connection does not hang ranks that are ahead" {
+    needs pml_cm
     use_transport cm
     limited vtime run --platform "$EXAMPLE" --compute off \
         --set node.ranks=2,mpi.send_overhead=300ns,mpi.recv_overhead=7us,mpi.async_progress=false \
@@ -39,6 +43,7 @@ load helpers
 
 # bats test_tags=sanitized
 @test "a communicator may be freed before its receives complete" {
+    needs pml_ucx
     use_transport ucx
     passes real 2 "$PROGRAMS/transport" freed_communicator
     limited vtime replay trace
