@@ -1,6 +1,7 @@
 #include "mca_component/live_rank.hpp"
 
 #include "mca_component/coll/side_call.hpp"
+#include "mca_component/compat/interfaces.hpp"
 #include "mca_component/mpi_call.hpp"
 #include "mca_component/threads/library.hpp"
 
@@ -44,7 +45,7 @@ void LiveRank::finish() {
             before_apply(request->id);
         }
         if (void* const space = std::exchange(request->run.attached_space, nullptr)) {
-            mca_pml_base_bsend_request_free(space);
+            free_attached_space(request->comm(), space);
         }
     }
     active_rank = nullptr;
@@ -328,7 +329,7 @@ void LiveRank::wake_background(RequestId applied) {
         return;
     }
     if (void* const space = std::exchange(request->run.attached_space, nullptr)) {
-        mca_pml_base_bsend_request_free(space);
+        free_attached_space(request->comm(), space);
     }
     request->fill_status(requests_[id]);
     if (!requests_[id].is_orphan) {

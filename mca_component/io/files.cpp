@@ -1,19 +1,17 @@
 #include "mca_component/io/files.hpp"
 
 #include "mca_component/compat/guarded.hpp"
+#include "mca_component/compat/interfaces.hpp"
 #include "mca_component/mpi_call.hpp"
 #include "mca_component/solo/unservable.hpp"
 
 namespace vtime {
 namespace {
 
-using IoModule = mca_io_base_module_2_0_0_t;
-using Query = mca_io_base_component_file_query_2_0_0_fn_t;
-
 // A query does not say which component it is for, so each gets a function of its own.
 struct RealComponent {
-    Query ours;
-    Query query = nullptr;
+    IoQuery ours;
+    IoQuery query = nullptr;
     const IoModule* module = nullptr;
     IoModule as_io_call{};
 };
@@ -33,7 +31,7 @@ void count_as_io(int change) {
 template <auto entry, class... Arguments>
 int as_io_call(ompi_file_t* file, Arguments... arguments) {
     const auto* const real = std::find_if(components.begin(), components.end(), [file](auto& each) {
-        return each.ours == file->f_io_selected_component.v2_0_0.io_file_query;
+        return each.ours == selected_query_of(file);
     });
     guarded<count_as_io>(1);
     const int status = (real->module->*entry)(file, arguments...);
@@ -88,8 +86,8 @@ void install_file_brackets() {
         // NOLINTNEXTLINE(cppcoreguidelines-pro-type-const-cast): components are writable data
         auto* const header = const_cast<mca_base_component_t*>(entry.cli_component);
         RealComponent& real = components.at(place++);
-        real.query = std::exchange(
-            reinterpret_cast<mca_io_base_component_2_0_0_t*>(header)->io_file_query, real.ours);
+        real.query =
+            std::exchange(reinterpret_cast<IoComponent*>(header)->io_file_query, real.ours);
     });
 }
 

@@ -2,13 +2,14 @@
 #pragma once
 
 #include "mca_component/compat/guarded.hpp"
+#include "mca_component/compat/interfaces.hpp"
 #include "mca_component/pml/buffer.hpp"
 
 namespace vtime {
 
 // As the application gives it. Buffers that the call does not have are null.
 struct AccessArguments {
-    int count = 0; // at the target
+    ElementCount count = 0; // at the target
     ompi_datatype_t* type = nullptr;
     std::ptrdiff_t displacement = 0;
     ompi_op_t* op = nullptr; // null for a compare-and-swap
@@ -54,7 +55,7 @@ private:
         return guarded<call>(arguments..., nullptr);
     }
 
-    static Buffer buffer_of(const void* address, int count, Type* type) {
+    static Buffer buffer_of(const void* address, ElementCount count, Type* type) {
         // NOLINTNEXTLINE(cppcoreguidelines-pro-type-const-cast): it is only read
         return {const_cast<void*>(address), static_cast<std::size_t>(count), type};
     }
@@ -69,8 +70,9 @@ private:
                 request, given};
     }
 
-    static int put(const void* from, int count, Type* type, int target, std::ptrdiff_t offset,
-                   int target_count, Type* target_type, ompi_win_t* window, Request request) {
+    static int put(const void* from, ElementCount count, Type* type, int target,
+                   std::ptrdiff_t offset, ElementCount target_count, Type* target_type,
+                   ompi_win_t* window, Request request) {
         const AccessCall call = describe(
             AccessKind::write, false, target, request,
             {target_count, target_type, offset, MPI_REPLACE, buffer_of(from, count, type)});
@@ -78,8 +80,9 @@ private:
             window, call, from, count, type, target, offset, target_count, target_type);
     }
 
-    static int get(void* into, int count, Type* type, int target, std::ptrdiff_t offset,
-                   int target_count, Type* target_type, ompi_win_t* window, Request request) {
+    static int get(void* into, ElementCount count, Type* type, int target, std::ptrdiff_t offset,
+                   ElementCount target_count, Type* target_type, ompi_win_t* window,
+                   Request request) {
         const AccessCall call = describe(
             AccessKind::read, false, target, request,
             {target_count, target_type, offset, MPI_NO_OP, {}, buffer_of(into, count, type)});
@@ -87,9 +90,9 @@ private:
             window, call, into, count, type, target, offset, target_count, target_type);
     }
 
-    static int accumulate(const void* from, int count, Type* type, int target,
-                          std::ptrdiff_t offset, int target_count, Type* target_type, ompi_op_t* op,
-                          ompi_win_t* window, Request request) {
+    static int accumulate(const void* from, ElementCount count, Type* type, int target,
+                          std::ptrdiff_t offset, ElementCount target_count, Type* target_type,
+                          ompi_op_t* op, ompi_win_t* window, Request request) {
         const AccessCall call =
             describe(AccessKind::write, true, target, request,
                      {target_count, target_type, offset, op, buffer_of(from, count, type)});
@@ -97,10 +100,10 @@ private:
             window, call, from, count, type, target, offset, target_count, target_type, op);
     }
 
-    static int get_accumulate(const void* from, int count, Type* type, void* into, int result_count,
-                              Type* result_type, int target, std::ptrdiff_t offset,
-                              int target_count, Type* target_type, ompi_op_t* op,
-                              ompi_win_t* window, Request request) {
+    static int get_accumulate(const void* from, ElementCount count, Type* type, void* into,
+                              ElementCount result_count, Type* result_type, int target,
+                              std::ptrdiff_t offset, ElementCount target_count, Type* target_type,
+                              ompi_op_t* op, ompi_win_t* window, Request request) {
         const AccessCall call =
             describe(AccessKind::exchange, true, target, request,
                      {target_count, target_type, offset, op, buffer_of(from, count, type),

@@ -1,6 +1,7 @@
 #include "mca_component/osc/one_sided.hpp"
 
 #include "mca_component/compat/guarded.hpp"
+#include "mca_component/compat/interfaces.hpp"
 #include "mca_component/mpi_call.hpp"
 #include "mca_component/osc/accesses.hpp"
 #include "mca_component/osc/window.hpp"
@@ -170,7 +171,7 @@ bool records_real_window() {
     return recording != nullptr && recording->is_real() && !recording->is_in_window_call();
 }
 
-int select_real_window(ompi_win_t* handle, void** base, std::size_t size, int unit,
+int select_real_window(ompi_win_t* handle, void** base, std::size_t size, DisplacementUnit unit,
                        ompi_communicator_t* parent, int flavor, int* model) {
     const MpiCall call;
     solo::note_unservable(solo::Unservable::window);
@@ -190,8 +191,9 @@ int select_real_window(ompi_win_t* handle, void** base, std::size_t size, int un
 }
 
 // During our own select, Open MPI asks again, and must then pick the real component.
-int query_window(ompi_win_t* /*handle*/, void** /*base*/, std::size_t /*size*/, int /*unit*/,
-                 ompi_communicator_t* comm, opal_info_t* /*info*/, int flavor) {
+int query_window(ompi_win_t* /*handle*/, void** /*base*/, std::size_t /*size*/,
+                 DisplacementUnit /*unit*/, ompi_communicator_t* comm, opal_info_t* /*info*/,
+                 int flavor) {
     if (LiveRank::timed() != nullptr && flavor == MPI_WIN_FLAVOR_SHARED) {
         refuse_memory_across_hosts(LiveRank::timed()->segment(), comm);
     }
@@ -199,7 +201,7 @@ int query_window(ompi_win_t* /*handle*/, void** /*base*/, std::size_t /*size*/, 
                                                                  : -1;
 }
 
-int select_window(ompi_win_t* handle, void** base, std::size_t size, int unit,
+int select_window(ompi_win_t* handle, void** base, std::size_t size, DisplacementUnit unit,
                   ompi_communicator_t* parent, opal_info_t* /*info*/, int flavor, int* model) {
     if (records_real_window()) {
         return select_real_window(handle, base, size, unit, parent, flavor, model);

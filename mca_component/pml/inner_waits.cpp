@@ -1,6 +1,7 @@
 #include "mca_component/pml/inner_waits.hpp"
 
 #include "mca_component/compat/guarded.hpp"
+#include "mca_component/compat/interfaces.hpp"
 #include "mca_component/mpi_call.hpp"
 #include "mca_component/recording/starts.hpp"
 #include "mca_component/solo/logged_rank.hpp"
@@ -38,7 +39,7 @@ int detach_buffer(void* address, int* size) {
         if (LiveRank* const live = LiveRank::active()) {
             run_to_end(live->model().wait_for_buffered_sends());
         }
-        error = mca_pml_base_bsend_detach(address, size);
+        error = detach_process_buffer(address, size);
         if (solo::LoggedRank::active() != nullptr) {
             const solo::LoggedRank::Call takes_what_came_meanwhile;
         }

@@ -1,6 +1,7 @@
 #include "mca_component/pml/point_to_point.hpp"
 
 #include "mca_component/compat/guarded.hpp"
+#include "mca_component/compat/interfaces.hpp"
 #include "mca_component/mpi_call.hpp"
 
 namespace vtime {
@@ -28,11 +29,11 @@ post::Send post_of(const Request& send) {
 [[gnu::noinline]] int post_buffered_send(LiveRank& live, Request& request) {
     const LiveRank::Entry with_true_time;
     const ByteCount bytes = request.buffer.bytes();
-    void* space = mca_pml_base_bsend_request_alloc_buf(bytes);
+    void* space = take_attached_space(request.comm(), bytes);
     if (space == nullptr) {
         add_to_trace(event::Progress{event::Progress::Kind::settle});
         run_to_end(live.model().settle());
-        space = mca_pml_base_bsend_request_alloc_buf(bytes);
+        space = take_attached_space(request.comm(), bytes);
     }
     if (space == nullptr) {
         return OMPI_ERR_BUFFER;

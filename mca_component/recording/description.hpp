@@ -2,6 +2,7 @@
 #pragma once
 
 #include "mca_component/coll/in_network.hpp"
+#include "mca_component/compat/interfaces.hpp"
 #include "traces/event.hpp"
 
 #include <tuple>
@@ -60,7 +61,7 @@ private:
         call_.commutative = commutes != 0;
         call_.switches_can_reduce = switches_can_reduce(std::get<4>(all));
         if constexpr (operation == Operation::reduce_scatter) {
-            set_block(std::get<2>(all)[ompi_comm_rank(comm)], std::get<3>(all));
+            set_block(count_at(std::get<2>(all), ompi_comm_rank(comm)), std::get<3>(all));
             call_.received = list(received_, std::get<2>(all), std::get<3>(all));
         } else {
             set_block(std::get<2>(all), std::get<3>(all));
@@ -83,7 +84,7 @@ private:
         }
         call_.in_place = std::get<own>(all) == MPI_IN_PLACE;
         if constexpr (has_list) {
-            set_block(std::get<roots + 1>(all)[call_.root], std::get<roots + 3>(all));
+            set_block(count_at(std::get<roots + 1>(all), call_.root), std::get<roots + 3>(all));
             (gathers ? call_.received : call_.sent) =
                 list(sent_, std::get<roots + 1>(all), std::get<roots + 3>(all));
         } else {
@@ -97,7 +98,7 @@ private:
         if constexpr (operation == Operation::allgather || operation == Operation::alltoall) {
             set_block(std::get<4>(all), std::get<5>(all));
         } else if constexpr (operation == Operation::allgatherv) {
-            set_block(std::get<4>(all)[ompi_comm_rank(comm)], std::get<6>(all));
+            set_block(count_at(std::get<4>(all), ompi_comm_rank(comm)), std::get<6>(all));
             call_.received = list(received_, std::get<4>(all), std::get<6>(all));
         } else {
             call_.received = list(received_, std::get<5>(all), std::get<7>(all));
@@ -106,8 +107,8 @@ private:
         }
     }
 
-    void set_block(int count, const ompi_datatype_t* type) {
-        call_.count = static_cast<std::uint64_t>(count);
+    void set_block(std::size_t count, const ompi_datatype_t* type) {
+        call_.count = count;
         call_.element = type->super.size;
     }
 
@@ -119,14 +120,14 @@ private:
 
     // `types` is one datatype, or one for each member.
     template <class Types>
-    std::span<const ByteCount> list(std::vector<ByteCount>& bytes, const int* counts,
+    std::span<const ByteCount> list(std::vector<ByteCount>& bytes, CountArray counts,
                                     Types types) const {
         bytes.assign(members_, 0);
         for (std::size_t member = 0; member < members_; ++member) {
             if constexpr (std::is_same_v<Types, ompi_datatype_t*>) {
-                bytes[member] = static_cast<ByteCount>(counts[member]) * types->super.size;
-            } else if (counts[member] > 0) {
-                bytes[member] = static_cast<ByteCount>(counts[member]) * types[member]->super.size;
+                bytes[member] = count_at(counts, member) * types->super.size;
+            } else if (count_at(counts, member) > 0) {
+                bytes[member] = count_at(counts, member) * types[member]->super.size;
             }
         }
         return bytes;
