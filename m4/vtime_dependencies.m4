@@ -27,8 +27,6 @@ AC_DEFUN([VTIME_CHECK_LINUX], [
   AC_SEARCH_LIBS([dlopen], [dl])
   AC_SEARCH_LIBS([timer_settime], [rt])
   AC_SEARCH_LIBS([sem_timedwait], [pthread])
-  dnl Where GNU libiconv is installed, its header takes the place of libc's.
-  AC_CHECK_DECL([_LIBICONV_VERSION], [LIBS="-liconv $LIBS"], [], [#include <iconv.h>])
 ])
 
 AC_DEFUN([VTIME_CHECK_LIBRARIES], [
@@ -48,6 +46,17 @@ AC_DEFUN([VTIME_CHECK_LIBRARIES], [
   AC_CHECK_HEADER([boost/container/small_vector.hpp], [], [VTIME_MISSING([Boost], [libboost-dev])], [ ])
   AC_CHECK_HEADER([tsl/robin_map.h], [], [VTIME_MISSING([robin-map], [robin-map-dev])], [ ])
   VTIME_REQUIRE_MODULE([CLI11], [CLI11 >= 2], [CLI11 2 or later], [libcli11-dev])
+])
+
+# Where GNU libiconv is installed, as beside conda's Open MPI, its header takes the place of libc's.
+AC_DEFUN([VTIME_CHECK_ICONV], [
+  vtime_saved_CPPFLAGS=$CPPFLAGS
+  CPPFLAGS="$CPPFLAGS $MPI_CPPFLAGS"
+  AC_CHECK_DECL([_LIBICONV_VERSION], [
+    LIBS="-liconv $LIBS"
+    AS_IF([test -n "$OMPI_INFO" && test -e "`ompi_folder libdir`/libiconv.so"],
+      [LDFLAGS="$LDFLAGS -L`ompi_folder libdir` -Wl,-rpath,`ompi_folder libdir`"])], [], [#include <iconv.h>])
+  CPPFLAGS=$vtime_saved_CPPFLAGS
 ])
 
 # Only "make check" needs these, and it says so if they are missing.
