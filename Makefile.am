@@ -4,7 +4,7 @@ plugindir = $(libdir)/openmpi
 
 AM_CPPFLAGS = -I$(srcdir) $(FMT_CFLAGS) $(TOML_CFLAGS) $(JSON_CFLAGS) $(BPF_CFLAGS) \
 	$(PAPI_CFLAGS) $(UCX_CFLAGS) $(HWLOC_CFLAGS) $(ZSTD_CFLAGS) $(OTF2_CFLAGS) \
-	$(PUGIXML_CFLAGS) $(CLI11_CFLAGS) $(MPI_CPPFLAGS)
+	$(PUGIXML_CFLAGS) $(LIBDW_CFLAGS) $(CLI11_CFLAGS) $(MPI_CPPFLAGS)
 # Without contraction, virtual times are the same to the last bit on every processor.
 AM_CXXFLAGS = -Wall -Wextra -Wshadow -Wno-subobject-linkage $(WERROR) -ffp-contract=off -pthread \
 	-fvisibility=hidden -fvisibility-inlines-hidden
@@ -22,7 +22,7 @@ command_sources := $(call sources_in,tools)
 library_sources = $(core_sources) $(offline_sources) $(calibration_sources) $(plugin_sources) \
 	$(command_sources)
 if !HAVE_OTF2
-left_out = analysis/exports/otf2/%
+left_out = analysis/exports/otf2/% traces/import/otf2/%
 endif
 
 BUILT_SOURCES = mca_component/sources.checksum
@@ -110,7 +110,7 @@ mca_component/sources.checksum: $(core_sources) $(plugin_sources)
 mca_pml_vtime_la_SOURCES =
 nodist_EXTRA_mca_pml_vtime_la_SOURCES = empty.cpp
 mca_pml_vtime_la_DEPENDENCIES = $(plugin_objects) libcore.la mca_component/exports.map
-mca_pml_vtime_la_LIBADD = $(plugin_objects) libcore.la $(MPI_LIBS) $(OMPI_INTERNAL_LIBS)
+mca_pml_vtime_la_LIBADD = $(plugin_objects) libcore.la $(MPI_LIBS) $(OMPI_INTERNAL_LIBS) $(LIBDW_LIBS)
 # nodelete: patched functions jump into the plugin after Open MPI has closed it.
 mca_pml_vtime_la_LDFLAGS = -module -avoid-version -Wl,-z,nodelete -Wl,-z,defs \
 	-Wl,--version-script=$(srcdir)/mca_component/exports.map
@@ -198,17 +198,17 @@ EXTRA_PROGRAMS += tests/fuzz/trace_reader
 tests_fuzz_trace_reader_LDFLAGS = -fsanitize=fuzzer
 tests_fuzz_trace_reader_LDADD = liboffline.la libcore.la
 
-# Each of these is a program by itself.
+# Each of these is a program by itself. ONLY may name those that clang-tidy is to read.
 program_sources = $(call sources_in,annotations bench examples tests/programs tests/fuzz) \
 	calibration/probe.cpp $(mca_hook_vtime_la_SOURCES)
 lint_flags = -std=c++20 -I. $(AM_CPPFLAGS) $(installed_paths) $(unit_test_CPPFLAGS)
 lint: vtime_config.h $(BUILT_SOURCES)
 	cd $(srcdir) && clang-format --dry-run --Werror $(library_sources) $(unit_test_sources) \
 		$(program_sources) tests/programs/*.c bench/*.c $(include_HEADERS) $(bpf_sources)
-	printf '%s\n' $(objects:.lo=.cpp) $(addprefix $(srcdir)/,$(filter %.cpp,$(program_sources))) | \
+	printf '%s\n' $(objects:.lo=.cpp) $(addprefix $(srcdir)/,$(filter $(or $(ONLY),%),$(filter %.cpp,$(program_sources)))) | \
 		xargs -P "$$(nproc)" -I FILE clang-tidy --quiet --config-file=$(srcdir)/.clang-tidy FILE -- \
 		-fno-caret-diagnostics $(lint_flags)
-	cd $(srcdir) && clang-tidy --quiet tests/programs/*.c -- -fno-caret-diagnostics $(MPI_CPPFLAGS)
+	cd $(srcdir) && clang-tidy --quiet tests/programs/*.c -- -fno-caret-diagnostics -I. $(MPI_CPPFLAGS)
 	cd $(srcdir) && clang-tidy --quiet --checks=-performance-no-int-to-ptr hwcounters/*.bpf.c -- \
 		-fno-caret-diagnostics -I. $(BPF_TARGET_FLAGS)
 

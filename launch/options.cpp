@@ -68,6 +68,14 @@ RankSettings settings_for(const Platform& platform, const Options& options) {
     if (!options.host_timeout.empty()) {
         settings.host_timeout_ticks = seconds_in("host_timeout", options.host_timeout, 2);
     }
+    if (!options.frames.empty()) {
+        constexpr std::uint32_t most_frames = 8;
+        settings.frames = plain_number(options.frames).value_or(0);
+        if (settings.frames < 1 || settings.frames > most_frames) {
+            throw InputError{fmt::format("frames = {} is not from 1 to {}",
+                                         in_quotes(options.frames), most_frames)};
+        }
+    }
     // Interruptions and the recorder need the true time at every call.
     settings.runs_ahead = is_on("run_ahead", options.run_ahead, true) && options.record.empty() &&
                           !platform.noise.length;

@@ -23,6 +23,7 @@ struct Options {
     std::string summary;
     std::string record;
     std::string overwrite;
+    std::string frames;
     std::string real_pml;
     std::string run_ahead;
     std::string progress;
@@ -65,6 +66,9 @@ inline constexpr auto option_table = std::to_array<OptionInfo>({
     {"summary", "FILE", "Also write the summary to this file, as JSON", &Options::summary},
     {"record", "FOLDER", "Write a trace to this folder", &Options::record},
     {"overwrite", nullptr, "Replace a trace that is in that folder already", &Options::overwrite},
+    {"frames", "N",
+     "Record so many callers of each MPI call, to see past wrappers (1 to 8; default 1)",
+     &Options::frames},
     {"real_pml", "NAME",
      "The PML that moves the bytes (default: the one that a run without vtime would use)",
      &Options::real_pml},

@@ -24,6 +24,7 @@ struct RankSettings {
     AccountsId accounts{}; // if the eBPF meter is in use on this host
     std::optional<HostDuration> progress_interval{};
     int host_timeout_ticks = 30;
+    std::uint32_t frames = 1;          // of each call site
     bool runs_ahead = false;           // only if the job has one host
     bool has_usual_algorithms = false; // of Open MPI's blocking collectives
     bool names_nodes = false;          // in MPI_Get_processor_name

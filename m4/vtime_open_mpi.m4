@@ -6,7 +6,7 @@ AC_DEFUN([VTIME_CHECK_OPEN_MPI], [
 AS_HELP_STRING([--without-ompi], [build only the commands that work on traces])])
   AS_CASE([$with_ompi], [yes | ""], [ompi_path=$PATH], [ompi_path=$with_ompi/bin])
   AS_IF([test "$with_ompi" = no],
-    [for part in papi ucx ebpf fortran; do eval "with_$part=no"; done], [VTIME_FIND_OPEN_MPI])
+    [for part in papi ucx ebpf fortran libdw; do eval "with_$part=no"; done], [VTIME_FIND_OPEN_MPI])
   AC_DEFINE_UNQUOTED([VTIME_OMPI_VERSION], ["$ompi_version"], [The Open MPI that we build for, if any.])
   AM_CONDITIONAL([HAVE_OMPI], [test "$with_ompi" != no])
 ])

@@ -59,9 +59,15 @@ AC_DEFUN([VTIME_CHECK_CHART_JS], [
   AS_IF([test "$found" = no], [CHART_JS=])
 ])
 
+AC_DEFUN([VTIME_CHECK_LIBDW], [
+  VTIME_OPTIONAL([libdw], [the lines of call sites], [
+    PKG_CHECK_MODULES([LIBDW], [libdw], [found=yes], [:])], [libdw-dev])
+  AS_IF([test "$found" = yes], [AC_DEFINE([VTIME_HAVE_LIBDW], [1], [Call sites get their lines.])])
+])
+
 AC_DEFUN([VTIME_CHECK_OTF2], [
-  VTIME_OPTIONAL([otf2], [the export to OTF2], [
+  VTIME_OPTIONAL([otf2], [traces in OTF2], [
     PKG_CHECK_MODULES([OTF2], [otf2 >= 3], [found=yes], [:])], [libotf2-trace-dev])
-  AS_IF([test "$found" = yes], [AC_DEFINE([VTIME_HAVE_OTF2], [1], [The export to OTF2 is built.])])
+  AS_IF([test "$found" = yes], [AC_DEFINE([VTIME_HAVE_OTF2], [1], [Traces in OTF2 are read and written.])])
   AM_CONDITIONAL([HAVE_OTF2], [test "$found" = yes])
 ])

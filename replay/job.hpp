@@ -23,6 +23,7 @@ struct Job : RunOptions {
     Engine& engine;
     MemberRun world; // among the ranks of all jobs on the engine
     bool shows_calls = observer != nullptr && observer->follows_calls();
+    bool shows_reads = observer != nullptr && observer->follows_reads();
     BurstPrices prices{trace, plan};
     Groups groups{engine.fabric(), engine.ranks(), plan.platform.mpi};
 

@@ -92,6 +92,9 @@ std::string Player::whereabouts() const {
     const Event* const event = stops_short_ ? nullptr : reader_->next();
     stops_short_ = event == nullptr;
     ++rank_.job().events;
+    if (rank_.job().shows_reads && event != nullptr) {
+        rank_.job().observer->read(rank_.rank(), rank_.timeline().now(), *event, reader_->call());
+    }
     word_accesses_ += event != nullptr && word_access_in(*event) != nullptr ? 1 : 0;
     return event != nullptr && bursts_ ? &bursts_->read(*event, rank_.job().changed_burst) : event;
 }

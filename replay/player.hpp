@@ -87,7 +87,9 @@ private:
     Task live_as_thread(std::uint64_t events_alone);
     Task play_whole(const Event& event);
     Task perform(const event::Outside& outside);
-    static Task perform(const event::Thread& thread);
+    // Readers take these out.
+    static Task perform(const event::Thread& /*thread*/) { return {}; }
+    static Task perform(const event::Call& /*call*/) { return {}; }
 
     Task wait_for_all_awaited();
     Task wait_for_awaited(const event::Wait& wait);

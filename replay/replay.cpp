@@ -27,7 +27,7 @@ Summary replay(const Trace& trace, const ReplayPlan& plan, ReplayObserver* obser
     const auto start = std::chrono::steady_clock::now();
     // No run had these bursts, so none has shown the course that they lead to.
     std::optional<ReplayPlan> in_doubt;
-    if ((trace.info().jitter > 0 || trace.self_check() != nullptr) &&
+    if ((trace.info().jitter > 0 || trace.info().is_changed || trace.self_check() != nullptr) &&
         plan.is_on_recorded_platform) {
         in_doubt.emplace(plan).is_on_recorded_platform = false;
     }

@@ -50,6 +50,10 @@ public:
     // messages are events too, also if the replay supplies them. Background steps are not.
     virtual void begin(Rank /*rank*/, Instant /*at*/, const Event& /*event*/) {}
     virtual void end(Rank /*rank*/, Instant /*at*/, const Event& /*event*/) {}
+    // Only if it asks: every event as it is read, bursts too. `site` is set if it begins a call.
+    [[nodiscard]] virtual bool follows_reads() const { return false; }
+    virtual void read(Rank /*rank*/, Instant /*at*/, const Event& /*event*/,
+                      std::optional<SiteId> /*site*/) {}
     virtual void spent(Rank /*rank*/, const Span& /*span*/) {}
     // After each event in which the rank has waited. An epoch is that of MPI_Win_start or _post.
     virtual void end_waits(Rank /*rank*/, bool /*are_for_epoch*/) {}

@@ -144,7 +144,8 @@ void check_counters(Findings& findings, CounterSpec spec) {
 void list_optional_parts(Findings& findings) {
     constexpr auto parts = std::to_array<std::pair<std::string_view, std::string_view>>(
         {{"chartjs", "vtime report"},
-         {"otf2", "the export to OTF2"},
+         {"otf2", "traces in OTF2"},
+         {"libdw", "the lines of call sites"},
          {"ucx", "jobs on several hosts"},
          {"papi", "compute=counters"},
          {"ebpf", "the eBPF meter"},

@@ -2,6 +2,7 @@
 #include "analysis/exports/exporters.hpp"
 #include "analysis/exports/simgrid/writer.hpp"
 #include "analysis/exports/staged_output.hpp"
+#include "analysis/profile/event_table.hpp"
 #include "support/input_error.hpp"
 #include "tools/commands.hpp"
 #include "tools/output_files.hpp"
@@ -88,6 +89,8 @@ std::vector<std::string> write_export(const ExportArguments& arguments, const Tr
     if (arguments.format == "simgrid") {
         notes = export_simgrid(trace, plan, output.draft(), stage("replaying"),
                                output.place().parent_path());
+    } else if (arguments.format == "csv") {
+        notes = export_events(trace, plan, output.draft(), stage("replaying"));
     } else {
         const auto exporter =
             exporter_for(arguments.format)({output.draft(), plan.platform.name, stage("writing")});
@@ -125,9 +128,9 @@ void add_export_command(CLI::App& app) {
         app.add_subcommand("export", "Write a trace's timeline on a platform for another program");
     command
         ->add_option("--format", arguments->format,
-                     "For OTF2 tools, ui.perfetto.dev, Paje tools, or smpirun -replay")
+                     "For OTF2 tools, ui.perfetto.dev, Paje tools, smpirun -replay, or pandas")
         ->required()
-        ->check(CLI::IsMember({"otf2", "perfetto", "paje", "simgrid"}));
+        ->check(CLI::IsMember({"otf2", "perfetto", "paje", "simgrid", "csv"}));
     command->add_option("--output", arguments->output, "The file to write; for otf2, a folder")
         ->required()
         ->type_name("PATH");

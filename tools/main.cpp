@@ -31,6 +31,9 @@ int run_command_line(int argc, char** argv) {
     vtime::add_replay_command(app);
     vtime::add_sweep_command(app);
     vtime::add_report_command(app);
+    vtime::add_profile_command(app);
+    vtime::add_diff_command(app);
+    vtime::add_place_command(app);
     vtime::add_export_command(app);
     vtime::add_calibrate_command(app);
     vtime::add_platform_command(app);

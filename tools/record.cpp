@@ -272,7 +272,7 @@ void add_record_command(CLI::App& app, int& status) {
                       "caches. The program's side effects happen again");
     for (const OptionInfo& option : option_table) {
         if (const std::array taken{&Options::overwrite, &Options::compute, &Options::meter,
-                                   &Options::set, &Options::real_pml};
+                                   &Options::set, &Options::real_pml, &Options::frames};
             std::ranges::find(taken, option.value) != taken.end()) {
             add_run_option(*command, option, arguments->run);
         }

@@ -5,6 +5,7 @@
 #include "platform_models/config/platform_keys.hpp"
 #include "support/input_error.hpp"
 #include "support/spelling.hpp"
+#include "tools/change_options.hpp"
 #include "traces/import/open_trace.hpp"
 
 #include <CLI/CLI.hpp>
@@ -82,7 +83,7 @@ void add_neighbour_options(CLI::App& command, Neighbours& neighbours) {
 void add_replay_options(CLI::App& command, ReplayArguments& arguments, Platforms platforms) {
     command
         .add_option("TRACE", arguments.trace,
-                    "The folder of a vtime trace, or a SimGrid trace or its index")
+                    "The folder of a vtime trace, a SimGrid trace or its index, or an .otf2 file")
         ->required()
         ->type_name("");
     const auto add_list = [&command](const char* flag, std::vector<std::string>& values,
@@ -107,6 +108,7 @@ void add_replay_options(CLI::App& command, ReplayArguments& arguments, Platforms
     add_list("--algorithm", arguments.algorithms, "COLLECTIVE=NAME,...",
              "Algorithms in place of Open MPI's own choice, such as allreduce=ring,bcast=binomial");
     add_neighbour_options(command, arguments.neighbours);
+    add_change_options(command, arguments.reading);
     command.add_flag("--partial", arguments.reading.partial,
                      "Replay a truncated trace as far as it goes");
     command

@@ -24,6 +24,9 @@ enum class Slot : std::uint32_t {};
 inline constexpr std::size_t most_slots = std::size_t{1} << 24U;
 enum class BackgroundId : std::uint64_t {};
 
+// Names a call site (traces/sites.hpp).
+enum class SiteId : std::uint64_t {};
+
 // Stands for the place in the program that polls: the variable of a test, or what a probe asks for.
 enum class PollSite : std::uint16_t { unknown };
 
@@ -324,6 +327,11 @@ struct Outside {
     std::span<const Handoff> handoffs{};
 };
 
+// The next event is the first of one of the application's calls. Readers keep this to themselves.
+struct Call {
+    SiteId site{};
+};
+
 } // namespace event
 
 // Traces hold the places in this list, so new ones go at the end.
@@ -331,7 +339,7 @@ using Event = std::variant<event::Burst, event::Polls, event::Send, event::Recei
                            event::Wait, event::Free, event::Collective, event::EndCollective,
                            event::Spawn, event::Progress, event::Communicator, event::OneSided,
                            event::Category, event::Accounting, event::SplitByNode, event::Finish,
-                           event::Cancel, event::Thread, event::Outside>;
+                           event::Cancel, event::Thread, event::Outside, event::Call>;
 
 template <class... Kinds> bool is_one_of(const Event& event) {
     return (std::holds_alternative<Kinds>(event) || ...);

@@ -6,6 +6,7 @@
 #include "support/input_error.hpp"
 #include "traces/event.hpp"
 #include "traces/sections.hpp"
+#include "traces/sites.hpp"
 
 #include <filesystem>
 #include <memory>
@@ -15,7 +16,7 @@
 namespace vtime {
 
 struct TraceInfo {
-    std::string origin; // "modelled", "real", "extrapolated" or "simgrid"
+    std::string origin; // "modelled", "real", "extrapolated", "simgrid" or "otf2"
     std::size_t ranks = 0;
     ComputeModel compute{};
     std::vector<std::string> counter_events{};
@@ -30,6 +31,9 @@ struct TraceInfo {
     // that of their lengths, from 0 to 1.
     std::vector<std::uint64_t> runs{};
     double jitter = 0;
+    std::string command{};                // of rank 0
+    std::shared_ptr<const Sites> sites{}; // null if its readers tell of no calls
+    bool is_changed = false;              // it is not all that was recorded, as it was recorded
 };
 
 // For what follows one course of events in each rank. `what` is such as "extrapolate".
@@ -47,6 +51,9 @@ public:
 
     // Lasts until the next call. Null if the rank's events stop short of its Finish.
     virtual const Event* next() = 0;
+
+    // If the last event is the first of one of the application's calls.
+    [[nodiscard]] virtual std::optional<SiteId> call() const { return {}; }
 
     // Once for each Spawn that has been read. Null if the trace stops before the operation's end.
     virtual std::shared_ptr<const std::vector<BackgroundStep>> background_op(BackgroundId /*id*/) {
@@ -100,6 +107,11 @@ struct TraceOptions {
     std::string dialect{};      // of a SimGrid trace; empty to find out
     std::string start_delays{}; // for a SimGrid trace
     bool partial = false;       // accept files that were cut short after the job had ended
+    // As the user has typed them (traces/transform/changes.hpp).
+    std::string region{};
+    std::vector<std::string> compute_factors{};
+    std::vector<std::string> byte_factors{};
+    std::string balanced_ranks{};
 };
 
 } // namespace vtime

@@ -59,8 +59,15 @@ void CriticalPath::take(Rank rank, const post::Barrier& barrier) {
 void CriticalPath::barrier_filled(const post::Barrier& barrier, std::span<const Rank> members,
                                   std::span<const RequestId> requests, Duration transfer) {
     const auto last_entry = last_barrier_entries_.extract({barrier.context, barrier.first_member});
+    Rank last_member{};
+    for (std::size_t place = 0; place < members.size(); ++place) {
+        if (request(members[place], requests[place]).path.end() == last_entry.mapped().end()) {
+            last_member = members[place];
+        }
+    }
     for (std::size_t place = 0; place < members.size(); ++place) {
         Request& entered = request(members[place], requests[place]);
+        entered.lateness.rank = last_member;
         entered.path = last_entry.mapped();
         entered.lateness.until = entered.path.end();
         entered.path.add(Cost::bandwidth, transfer);

@@ -19,6 +19,7 @@ enum class Partner : std::uint8_t { none, sender, receiver, collective, lock_hol
 
 struct Lateness {
     Partner partner{};
+    Rank rank = any_source; // the partner, if it is known
     Instant until{};
 
     // In an exchange, a peer is late as both, and counts as the sender.
@@ -38,18 +39,18 @@ public:
     void posted(Rank rank, const Post& post) override;
     void completed(Rank rank, const notice::Completed& completed) final;
     void spent(Rank rank, const Span& span) override;
-    void released(Rank rank, Instant at, RequestId id) final;
+    void released(Rank rank, Instant at, RequestId id) override;
     void reached(Instant horizon) final;
     [[nodiscard]] bool follows_calls() const final { return false; }
     [[nodiscard]] bool accepts_late_receives() const final { return true; }
 
     void sent(const Message& message) override;
-    void matched_by(const Message& message, RequestId id) final;
+    void matched_by(const Message& message, RequestId id) override;
     void progressed(const Message& message, Rank rank, Instant at) final;
     void transferred(const Message& message, MessagePhase phase,
                      const FlowInterval& interval) override;
     void departed(const Message& message, MessagePhase phase, Instant departure,
-                  Instant arrival) final;
+                  Instant arrival) override;
     void barrier_filled(const post::Barrier& barrier, std::span<const Rank> members,
                         std::span<const RequestId> requests, Duration transfer) override;
 

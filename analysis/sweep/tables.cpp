@@ -3,6 +3,7 @@
 #include "analysis/assumptions/sentences.hpp"
 #include "analysis/diagnosis/wording.hpp"
 #include "analysis/sweep/idle_links.hpp"
+#include "analysis/table.hpp"
 
 #include <fmt/ranges.h>
 
@@ -11,8 +12,6 @@
 
 namespace vtime {
 namespace {
-
-using Cells = std::vector<std::string>;
 
 // A heading, and a row for each point, with the cells that say which it is.
 std::vector<Cells> named_rows(const Sweep& sweep) {
@@ -26,24 +25,6 @@ std::vector<Cells> named_rows(const Sweep& sweep) {
         row.insert(row.end(), point.values.begin(), point.values.end());
     }
     return rows;
-}
-
-std::string aligned(const std::vector<Cells>& rows) {
-    std::vector<std::size_t> widths(rows[0].size());
-    for (const Cells& row : rows) {
-        for (std::size_t column = 0; column < row.size(); ++column) {
-            widths[column] = std::max(widths[column], legible(row[column]).size());
-        }
-    }
-    widths.back() = 0;
-    std::string text;
-    for (const Cells& row : rows) {
-        for (std::size_t column = 0; column < row.size(); ++column) {
-            text += fmt::format("{:<{}}{}", legible(row[column]), widths[column],
-                                column + 1 < row.size() ? "  " : "\n");
-        }
-    }
-    return text;
 }
 
 std::string times_table(const Sweep& sweep) {
@@ -136,30 +117,6 @@ std::vector<std::string> assumption_lines(const Sweep& sweep) {
     return assumes ? std::vector<std::string>{"The order may rest on assumed figures, which "
                                               "--assumptions would vary."}
                    : std::vector<std::string>{};
-}
-
-std::string csv_cell(const std::string& text) {
-    const std::size_t first = text.find_first_not_of(' ');
-    const bool is_formula = first != std::string::npos &&
-                            std::string_view{"=+-@"}.find(text[first]) != std::string_view::npos;
-    std::string cell = (is_formula ? "'" : "") + legible(text);
-    // In some countries a semicolon ends a cell.
-    if (cell.find_first_of("\",;") == std::string::npos) {
-        return cell;
-    }
-    std::string quoted = "\"";
-    for (const char letter : cell) {
-        quoted.append(letter == '"' ? 2 : 1, letter);
-    }
-    return quoted + '"';
-}
-
-std::string csv_line(const Cells& cells) {
-    std::string line;
-    for (const std::string& cell : cells) {
-        line += csv_cell(cell) + (&cell == &cells.back() ? '\n' : ',');
-    }
-    return line;
 }
 
 Cells figure_headings(std::span<const Tolerance> tolerances) {

@@ -113,6 +113,10 @@ int pcontrol(int level, ...) {
         return MPI_SUCCESS;
     }
     const Library::Call call;
+    if (Recording* const recording = Recording::active();
+        recording != nullptr && call.is_outermost()) {
+        recording->begin_call({"MPI_Pcontrol", __builtin_return_address(0)});
+    }
     if (level == 0 || level == 1) {
         guarded<set_accounting>(level == 1);
     } else if (level == VTIME_PCONTROL_LEVEL) {

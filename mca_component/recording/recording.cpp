@@ -10,7 +10,7 @@ Recording::Recording(const Setup& setup, RankClock& clock)
       recorder_{writer_, setup.settings.counters, setup.settings.noise.length.has_value(),
                 setup.header.cpu_speedup},
       background_ops_{recorder_, writer_}, requests_{recorder_, writer_}, words_{writer_},
-      flushed_at_{read_clock(CLOCK_MONOTONIC_COARSE)} {}
+      sites_{setup.settings.frames}, flushed_at_{read_clock(CLOCK_MONOTONIC_COARSE)} {}
 
 void Recording::finish() {
     for (auto& [number, other] : other_threads_) {
@@ -41,7 +41,8 @@ void Recording::switch_to(ThreadNumber thread) {
                                        std::exchange(thread_id_, own_thread_id()),
                                        std::exchange(depth_, next.depth),
                                        std::exchange(window_calls_, next.window_calls),
-                                       std::exchange(must_resume_, next.must_resume)});
+                                       std::exchange(must_resume_, next.must_resume),
+                                       std::exchange(open_call_, next.open_call)});
 }
 
 void Recording::add_arrival() {

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "coordination/clock/rank_clock.hpp"
+#include "mca_component/recording/call_sites.hpp"
 #include "mca_component/recording/requests.hpp"
 #include "mca_component/recording/words.hpp"
 #include "rank_model/accounts/ledger.hpp"
@@ -10,7 +11,7 @@
 
 namespace vtime {
 
-class Recording {
+class Recording final : private CallSiteSource {
 public:
     struct Setup {
         std::filesystem::path file;
@@ -38,6 +39,13 @@ public:
     BackgroundRecorder& background_ops() { return background_ops_; }
     RecordedRequests& requests() { return requests_; }
     RecordedWords& words() { return words_; }
+
+    CallSites& sites() { return sites_; }
+    // From the wrapper of the function that the application has called.
+    void begin_call(const OpenCall& call) {
+        open_call_ = call;
+        recorder_.begin_call(*this);
+    }
 
     // Around every call that stops the burst, nested ones too. `ended_burst` if there was one.
     void enter(bool ended_burst);
@@ -95,9 +103,11 @@ private:
         int depth = 0;
         int window_calls = 0;
         bool must_resume = false;
+        OpenCall open_call{};
     };
 
     void add_arrival();
+    SiteId site_of_open_call() override { return sites_.site_of(open_call_); }
 
     static inline Recording* active_recording = nullptr;
 
@@ -108,6 +118,8 @@ private:
     BackgroundRecorder background_ops_;
     RecordedRequests requests_;
     RecordedWords words_;
+    CallSites sites_;
+    OpenCall open_call_;
 
     ThreadNumber thread_{};
     pid_t thread_id_ = own_thread_id();

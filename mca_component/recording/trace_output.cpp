@@ -4,7 +4,21 @@
 
 #include <fmt/format.h>
 
+#include <fstream>
+
 namespace vtime {
+namespace {
+
+std::string own_command() {
+    std::ifstream file{"/proc/self/cmdline"};
+    std::string command;
+    for (std::string word; std::getline(file, word, '\0');) {
+        command.append(command.empty() ? "" : " ").append(word);
+    }
+    return command;
+}
+
+} // namespace
 
 TraceOutput::TraceOutput(MPI_Comm world, const RunPlan* plan, bool may_have_threads)
     : world_{world} {
@@ -26,11 +40,10 @@ void TraceOutput::make_folder(const RunPlan& plan, bool may_have_threads) {
     manifest_ = {shared_.job,
                  {plan.only_records ? "real" : "modelled", ranks_in_job(), plan.settings.compute,
                   plan.settings.counters.events()}};
+    manifest_.info.command = own_command();
     // As far as is known, if the job is killed.
     manifest_.info.fetches_words = true;
     manifest_.info.has_threads = may_have_threads;
-    manifest_.version = shared_.version =
-        may_have_threads ? format::threaded_version : format::recorded_version;
     try {
         format::begin_trace(plan.trace_folder, manifest_,
                             plan.only_records ? nullptr : &plan.platform);
@@ -58,7 +71,7 @@ void TraceOutput::begin(RankClock& clock, double cpu_speedup) {
     };
     recording_
         .emplace(Recording::Setup{shared_.has_failed ? "" : file,
-                                  {shared_.job, own_rank(), cpu_speedup, shared_.version},
+                                  {shared_.job, own_rank(), cpu_speedup},
                                   report,
                                   shared_.settings,
                                   shared_.is_real},
@@ -75,6 +88,7 @@ void TraceOutput::finish(const std::vector<std::string>& caveats) {
     std::array<int, own.size()> sums{};
     PMPI_Reduce(own.data(), sums.data(), own.size(), MPI_INT, MPI_SUM, 0, world_);
     const auto [failures, fetchers, threaded] = sums;
+    const Sites sites = recording_->sites().gather(world_);
     if (own_rank() != Rank{0} || shared_.has_failed) {
         return;
     }
@@ -83,6 +97,7 @@ void TraceOutput::finish(const std::vector<std::string>& caveats) {
     manifest_.info.has_threads = threaded > 0;
     manifest_.info.caveats = caveats;
     try {
+        format::write_sites(shared_.folder.data(), sites);
         format::write_manifest(shared_.folder.data(), manifest_);
     } catch (const std::system_error& error) {
         warn(fmt::format("cannot update the manifest in {}: {}", shared_.folder.data(),

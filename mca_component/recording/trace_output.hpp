@@ -28,7 +28,6 @@ private:
     struct Shared {
         std::array<char, PATH_MAX> folder{};
         std::uint64_t job = 0;
-        std::uint32_t version = 0;
         bool is_real = false;
         bool overwrites = false;
         bool has_failed = false;

@@ -22,16 +22,17 @@ int let_others_in_during_progress() {
 void Library::open(RankClock& clock, LiveRank* live, bool is_multiple,
                    const std::function<void()>& begin) {
     const bool has_other_hosts = live != nullptr && live->segment().has_other_hosts();
-    if (!is_multiple && !has_other_hosts) {
+    if (!is_multiple && !has_other_hosts && Recording::active() == nullptr) {
         return begin();
     }
     redirect_mpi_calls();
     instance = new Library{clock, live, is_multiple};
+    instance->is_contended_ = is_multiple || has_other_hosts;
     if (is_multiple) {
         // Its threads would wait for each other's locks, and not come back to us.
         opal_set_using_threads(false);
     }
-    if (live == nullptr) {
+    if (is_multiple && live == nullptr) {
         opal_progress_register(guarded<let_others_in_during_progress>);
     }
     pthread_atfork(nullptr, nullptr, [] { mode = Mode::closed; });
@@ -111,6 +112,9 @@ void Library::note_unseen_call() {
 bool Library::take_alone() {
     constexpr int most_yields = 100;
     thread_local const bool is_first = !is_multiple_ || own_thread_id() == first_thread_;
+    if (!is_contended_) {
+        return true;
+    }
     for (int tries = 0; mode.load() == Mode::one_thread; tries = std::min(tries + 1, most_yields)) {
         if (is_taken_.exchange(true, std::memory_order_acquire)) {
             tries < most_yields ? std::this_thread::yield()

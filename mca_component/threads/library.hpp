@@ -1,5 +1,6 @@
 // One thread at a time is in Open MPI and in vtime, so neither needs locks of its own. That gives
 // MPI_THREAD_MULTIPLE, and lets a thread of ours move real bytes between the application's calls.
+// The same wrappers tell a recording of each call.
 //
 // A thread gives the library up when its call returns, and where
 // the call waits. In a modelled run the next is chosen in virtual time
@@ -35,6 +36,8 @@ public:
         Call(const Call&) = delete;
         Call& operator=(const Call&) = delete;
         ~Call();
+
+        [[nodiscard]] bool is_outermost() const { return hold_ != Hold::none; }
 
     private:
         enum class Hold : std::uint8_t { none, alone, turn };
@@ -102,6 +105,7 @@ private:
     RankClock& clock_;
     LiveRank* live_;
     bool is_multiple_;
+    bool is_contended_ = true; // if not, it only wraps the calls
     const pid_t first_thread_ = own_thread_id();
     std::atomic<bool> is_taken_{false}; // while there is one thread
     std::atomic<bool> wants_turns_{false};

@@ -18,10 +18,15 @@ using Arguments = std::array<Word, 13>;
 
 constexpr std::size_t most_functions = 640;
 std::array<Function*, most_functions> originals{};
+std::array<const char*, most_functions> names{};
 Function* completes_generalized_request = nullptr;
 
-Word call_in_library(std::size_t place, const Arguments& arguments) {
+Word call_in_library(std::size_t place, void* returns_to, const Arguments& arguments) {
     const Library::Call call;
+    if (Recording* const recording = Recording::active();
+        recording != nullptr && call.is_outermost()) {
+        recording->begin_call({names.at(place), returns_to});
+    }
     Function* const function = originals.at(place);
     // It does not come to vtime by itself, and another thread may be waiting for its time.
     if (function == completes_generalized_request && Library::shared() != nullptr) {
@@ -31,10 +36,10 @@ Word call_in_library(std::size_t place, const Arguments& arguments) {
 }
 
 // So that it is compiled once.
-Word (*volatile const call)(std::size_t, const Arguments&) = call_in_library;
+Word (*volatile const call)(std::size_t, void*, const Arguments&) = call_in_library;
 
 template <std::size_t place, class... Words> Word stand_in(Words... words) {
-    return call(place, {words...});
+    return call(place, __builtin_return_address(0), {words...});
 }
 
 template <std::size_t... places>
@@ -100,6 +105,7 @@ void redirect_mpi_calls() {
             void* const original = dlsym(library, symbol);
             const std::size_t place = places.try_emplace(original, places.size()).first->second;
             originals.at(place) = reinterpret_cast<Function*>(original);
+            names.at(place) = name.data();
             rebindings.push_back(rebinding(symbol, functions.at(place)));
         }
     }

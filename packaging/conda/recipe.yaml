@@ -25,7 +25,7 @@ build:
 requirements:
   build: ["${{ compiler('c') }}", "${{ compiler('cxx') }}", "${{ stdlib('c') }}", autoconf, automake,
           libtool, make, pkg-config, curl]
-  host: [openmpi, ucx, fmt, tomlplusplus, nlohmann_json, cli11, libhwloc, libxml2-devel, pugixml, zstd,
+  host: [openmpi, ucx, elfutils, fmt, tomlplusplus, nlohmann_json, cli11, libhwloc, libxml2-devel, pugixml, zstd,
          libboost-headers, tsl_robin_map]
   run:
     - ${{ pin_compatible("openmpi", exact=True) }}

@@ -27,6 +27,7 @@ class Vtime(AutotoolsPackage):
     depends_on("tomlplusplus@3:")
     depends_on("hwloc@2.1:")
     depends_on("pugixml")
+    depends_on("elfutils")
     depends_on("zstd@1.4:")
     depends_on("ucx@1.10:", when="+ucx")
     depends_on("papi", when="+papi")

@@ -86,9 +86,4 @@ Task Player::perform(const event::Outside& outside) {
     return rank_.threads()->stay_outside(rank_.length_of(outside.own), std::move(handoffs));
 }
 
-// ThreadStreams has taken them out.
-Task Player::perform(const event::Thread& /*thread*/) {
-    return {};
-}
-
 } // namespace vtime::replaying

@@ -155,6 +155,7 @@ is_slope() {
     needs lmp chartjs
     cp -r "$SOURCE/examples" .
     sed -n 's/^    \$ //p' "$SOURCE/docs/tutorial.md" >commands
+    sed -i '/--output melt.trace/! s/--repeat 3 --solo //' commands # once is enough, and saves a minute
     [[ $(grep -c '^vtime ' commands) -ge 5 ]]
     LIMIT=400 limited bash -ex commands >log
     grep -E 'the fastest|hardly matters' log

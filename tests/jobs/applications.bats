@@ -13,13 +13,15 @@ loop_time() {
     awk '/^Loop time/ { print $4 }' "$1"
 }
 
-@test "LAMMPS on 8 ranks prints the native thermo output, and replays exactly" {
+@test "LAMMPS on 8 ranks prints the native thermo output, replays exactly, and has its loop found" {
     needs lmp
     native 8 "${LAMMPS[@]}" >native.log
     recorded timed "" 8 "${LAMMPS[@]}" >vtime.log
     replay_is_exact
     [[ $(thermo native.log | wc -l) == 7 ]]
     diff <(thermo native.log) <(thermo vtime.log)
+    limited vtime replay trace --region "$(limited vtime profile trace | sed -n "s/^  --region '\(.*\)'$/\1/p")" --summary loop.json
+    holds "($(jq .predicted_seconds loop.json) / $(loop_time vtime.log) - 1) ^ 2 < 0.02 ^ 2"
 }
 
 @test "LAMMPS's loop time follows the bandwidth, in the replay of a real run too" {

@@ -91,7 +91,7 @@ END
 @test "doctor finds the installation in order, and names the meter" {
     run limited "$PROGRAMS/without_perf" vtime doctor
     [[ $status == 0 && $output == *"Open MPI loads"* && $output == *"slower proc meter"* ]]
-    [[ $(grep -cE "^(ok +built +with|note +built +without) (chartjs|otf2|ucx|papi|ebpf|fortran)," <<<"$output") == 6 ]]
+    [[ $(grep -cE "^(ok +built +with|note +built +without) (chartjs|otf2|libdw|ucx|papi|ebpf|fortran)," <<<"$output") == 7 ]]
 }
 
 @test "doctor fails on another mpirun, and without the plugin" {

@@ -91,6 +91,26 @@ ring() {
     [[ $(grep -cE '^RMA_WIN_(CREATE|DESTROY)' printed) == 8 ]]
 }
 
+# bats test_tags=sanitized
+@test "an export to OTF2 replays within 1% when it is read back, also on another network" {
+    needs otf2
+    local name network
+    for name in incast communicators random; do
+        vtime export "$TRACES/$name" --format otf2 --output "$name"
+        for network in name=same network.latency=20us,network.bandwidth=1GB/s; do
+            limited vtime replay "$TRACES/$name" --set $network --summary direct.json >/dev/null
+            limited vtime replay "$name/traces.otf2" --platform "$EXAMPLE" --set $network --summary summary.json >/dev/null
+            summary_has "(.predicted_seconds / $(jq .predicted_seconds direct.json) - 1 | fabs) < 0.01"
+        done
+    done
+    vtime export "$TRACES/window" --format otf2 --output window
+    run limited vtime replay window
+    [[ $status != 0 && $output == *"one-sided accesses"* ]]
+    truncate -s 100 random/traces/1.evt
+    run limited vtime replay random
+    [[ $status != 0 && $output == *"OTF2"* ]]
+}
+
 @test "Perfetto's arrows lie in the calls that send and receive" {
     vtime export "$TRACES/incast" --format perfetto --output out.json
     jq -r 'foreach .traceEvents[] as $event ({};

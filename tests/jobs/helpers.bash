@@ -43,7 +43,7 @@ has() {
     case $1 in
     lmp | hpcc) command -v "$1" && uses_this_open_mpi "$(command -v "$1")" ;;
     mpi4py) uses_this_open_mpi "$(find /usr/lib/python3/dist-packages/mpi4py -name 'MPI.*.so' | head -n 1)" ;;
-    chartjs | otf2 | ucx) vtime doctor | grep -E "^ok +built +with $1" ;;
+    chartjs | libdw | otf2 | ucx) vtime doctor | grep -E "^ok +built +with $1" ;;
     pml_ucx) ompi_info --parsable | grep '^mca:pml:ucx:' ;;
     pml_cm) ompi_info --parsable | grep '^mca:mtl:ofi:' ;;
     pml_ob1) ;;

@@ -322,6 +322,19 @@ TEST(ReleasedTrace, Version2Replays) {
     EXPECT_TRUE(summary.is_whole);
 }
 
+// tests/programs/multiple.cpp's "one_blocks": a message leaves after 50 ms, and takes 100 us.
+TEST(ReleasedTrace, Version5ReplaysWithItsThreadsAndSites) {
+    const auto trace = open_trace(VTIME_FIXTURES "/trace-v5", {});
+    const Summary summary =
+        replay(*trace, {.platform = load_platform(*trace->info().platform_file, ""),
+                        .compute = ComputeModel::off});
+    EXPECT_EQ(summary.predicted(), Instant{50ms + 100us});
+    EXPECT_EQ(std::ranges::count_if(
+                  *trace->info().sites,
+                  [](const auto& entry) { return entry.second.is_named("multiple.cpp:43"); }),
+              1);
+}
+
 // Each of two ranks has recorded 7 ms of arithmetic in an allreduce. 1,000 bytes take 110 us.
 TEST_F(OwnTrace, PricedArithmeticReplacesTheRecordedOneInAnyComputeModel) {
     record(2, [](Rank /*rank*/, Recorder& recorder, format::RankWriter& /*writer*/) {

@@ -49,7 +49,7 @@ template <class Record, std::size_t place = 0> constexpr std::size_t place_in_ev
 // Times are noise, and the rest repeats, so each compresses better apart. The two may be one.
 class Encoder {
 public:
-    Encoder(Bytes& structure, Bytes& times, std::uint32_t file_version = recorded_version)
+    Encoder(Bytes& structure, Bytes& times, std::uint32_t file_version = newest_version)
         : structure_{structure}, times_{times}, version_{file_version} {}
 
     template <class Record> void add_event(const Record& event) {

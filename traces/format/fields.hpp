@@ -8,12 +8,10 @@
 
 namespace vtime::format {
 
-// Each adds only what some traces need, so that the others stay in one that older vtimes read.
-inline constexpr std::uint32_t recorded_version = 2;
-inline constexpr std::uint32_t merged_version = 3;
-inline constexpr std::uint32_t extrapolated_version = 4;
-inline constexpr std::uint32_t threaded_version = 5;
-inline constexpr std::uint32_t newest_version = threaded_version;
+inline constexpr std::uint32_t first_version_with_spread = 3;
+inline constexpr std::uint32_t extrapolated_version = 4; // which holds recordings of any version
+inline constexpr std::uint32_t first_version_with_threads = 5;
+inline constexpr std::uint32_t newest_version = 5;
 
 // What became known about a Receive after it was written.
 struct Outcome {
@@ -180,6 +178,10 @@ void fields(auto& io, Is<event::Handoff> auto& it) {
 
 void fields(auto& io, Is<event::Outside> auto& it) {
     io(it.own, it.handoffs);
+}
+
+void fields(auto& io, Is<event::Call> auto& it) {
+    io(it.site);
 }
 
 template <class Empty>

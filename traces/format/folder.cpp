@@ -22,6 +22,7 @@ constexpr std::string_view format_name = "vtime-trace";
 constexpr std::size_t most_recordings = 64;
 constexpr const char* platform_name = "platform.toml";
 constexpr const char* hwloc_name = "platform-node.xml";
+constexpr const char* sites_name = "sites.json";
 constexpr const char* map_name = "platform-ranks.map";
 
 bool is_rank_file(const std::string& name) {
@@ -76,8 +77,10 @@ Manifest manifest_from(const nlohmann::json& json, const fs::path& folder) {
     TraceInfo& info = manifest.info;
     info.has_values = manifest.version > 1;
     info.fetches_words = info.has_values && json.at("fetches_words").get<bool>();
-    info.has_threads = manifest.version >= threaded_version && json.at("threads").get<bool>();
-    if (manifest.version >= merged_version) {
+    info.has_threads =
+        manifest.version >= first_version_with_threads && json.at("threads").get<bool>();
+    info.command = manifest.version >= first_version_with_threads ? json.at("command") : "";
+    if (manifest.version >= first_version_with_spread) {
         info.runs = json.at("runs").get<std::vector<std::uint64_t>>();
         info.jitter = json.at("jitter").get<double>();
         if (info.jitter < 0 || info.jitter > 1) {
@@ -125,7 +128,7 @@ fs::path recording_in(const fs::path& folder, std::size_t ranks) {
 
 bool belongs_to_trace(const std::string& name) {
     return is_rank_file(name) || is_recording(name) || name == manifest_in("") ||
-           name == platform_name || name == hwloc_name || name == map_name;
+           name == platform_name || name == hwloc_name || name == map_name || name == sites_name;
 }
 
 std::vector<fs::path> trace_files_in(const fs::path& folder) {
@@ -201,12 +204,13 @@ void write_manifest(const fs::path& folder, const Manifest& manifest) {
                                 {"fetches_words", info.fetches_words},
                                 {"finished", manifest.finished},
                                 {"caveats", info.caveats}};
-    if (manifest.version >= merged_version) {
+    if (manifest.version >= first_version_with_spread) {
         json["runs"] = info.runs;
         json["jitter"] = info.jitter;
     }
-    if (manifest.version >= threaded_version) {
+    if (manifest.version >= first_version_with_threads) {
         json["threads"] = info.has_threads;
+        json["command"] = info.command;
     }
     if (manifest.version == extrapolated_version) {
         json["grid"] = manifest.grid;
@@ -217,8 +221,25 @@ void write_manifest(const fs::path& folder, const Manifest& manifest) {
                "manifest");
 }
 
-void copy_platform(const fs::path& from, const fs::path& to) {
-    for (const char* const name : {platform_name, hwloc_name, map_name}) {
+void write_sites(const fs::path& folder, const Sites& sites) {
+    write_file(folder / sites_name, sites_json(sites), "call sites");
+}
+
+std::shared_ptr<const Sites> read_sites(const fs::path& folder) {
+    const std::string path = folder / sites_name;
+    if (std::error_code absent; !fs::exists(path, absent)) {
+        return {};
+    }
+    const std::string text = read_text_file(path, "trace's call sites");
+    try {
+        return std::make_shared<Sites>(sites_from_json(text));
+    } catch (const std::exception& error) {
+        throw InputError{fmt::format("{}: cannot use these call sites: {}", path, error.what())};
+    }
+}
+
+void copy_side_files(const fs::path& from, const fs::path& to) {
+    for (const char* const name : {platform_name, hwloc_name, map_name, sites_name}) {
         if (fs::exists(from / name)) {
             fs::copy_file(from / name, to / name);
         }

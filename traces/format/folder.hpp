@@ -13,7 +13,7 @@ struct Manifest {
     std::uint64_t job = 0; // random, and in every rank's file too
     TraceInfo info;
     bool finished = false; // every rank has written all of its file
-    std::uint32_t version = recorded_version;
+    std::uint32_t version = newest_version;
     // Of an extrapolated trace: the sizes of the recordings inside it, and its process grid.
     std::vector<std::size_t> recordings{};
     std::string grid{};
@@ -34,14 +34,16 @@ void remove_trace(const std::filesystem::path& folder);
 // Throws InputError unless a trace could be written there, and changes nothing.
 void check_new_trace(const std::filesystem::path& folder, bool overwrite);
 
-// Removes any old trace. `platform` is null for a real run. Both throw std::system_error.
+// Removes any old trace. `platform` is null for a real run. All throw std::system_error.
 void begin_trace(const std::filesystem::path& folder, const Manifest& manifest,
                  const Platform* platform);
 void write_manifest(const std::filesystem::path& folder, const Manifest& manifest);
-// Copies the files of a trace's platform, if it has one. Throws std::system_error.
-void copy_platform(const std::filesystem::path& from, const std::filesystem::path& to);
+void write_sites(const std::filesystem::path& folder, const Sites& sites);
+// Copies the files of a trace's platform and call sites, if it has those. Throws std::system_error.
+void copy_side_files(const std::filesystem::path& from, const std::filesystem::path& to);
 
-// Throws InputError.
+// Both throw InputError.
 Manifest read_manifest(const std::filesystem::path& folder);
+std::shared_ptr<const Sites> read_sites(const std::filesystem::path& folder); // null if it has none
 
 } // namespace vtime::format

@@ -12,7 +12,7 @@ struct RankHeader {
     std::uint64_t job = 0;
     Rank rank{};
     double cpu_speedup = 1;
-    std::uint32_t version = recorded_version;
+    std::uint32_t version = newest_version;
 };
 
 // A background operation, while it is being written.
@@ -31,7 +31,7 @@ public:
 private:
     Bytes bytes_;
     std::uint64_t last_order_ = 0;
-    std::uint32_t version_ = recorded_version;
+    std::uint32_t version_ = newest_version;
 };
 
 class RankWriter {
@@ -48,7 +48,6 @@ public:
         Encoder{events_, times_, version_}.add_event(event);
     }
 
-    [[nodiscard]] std::uint32_t version() const { return version_; }
     // Whose events those are.
     [[nodiscard]] ThreadNumber thread() const { return thread_; }
     void switch_to(ThreadNumber thread);

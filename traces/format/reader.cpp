@@ -41,13 +41,16 @@ public:
 
     const Event* next() override {
         return guard([this]() -> const Event* {
-            while (events_.left() == 0) {
-                if (!load_block()) {
-                    return nullptr;
+            call_.reset();
+            do {
+                while (events_.left() == 0) {
+                    if (!load_block()) {
+                        return nullptr;
+                    }
                 }
-            }
-            memory_.release();
-            Decoder{events_, times_, memory_, version_}.read_event(event_);
+                memory_.release();
+                Decoder{events_, times_, memory_, version_}.read_event(event_);
+            } while (takes_call());
             ++events_read_;
             if (auto* const receive = std::get_if<event::Receive>(&event_)) {
                 add_outcome(*receive);
@@ -64,6 +67,8 @@ public:
             return &event_;
         });
     }
+
+    [[nodiscard]] std::optional<SiteId> call() const override { return call_; }
 
     std::shared_ptr<const std::vector<BackgroundStep>> background_op(BackgroundId id) override {
         struct Whole {
@@ -104,6 +109,14 @@ private:
         } catch (const std::runtime_error& error) {
             throw InputError{fmt::format("{} (rank {}): {}", path_, index_of(rank_), error.what())};
         }
+    }
+
+    bool takes_call() {
+        const auto* const call = std::get_if<event::Call>(&event_);
+        if (call != nullptr) {
+            call_ = call->site;
+        }
+        return call != nullptr;
     }
 
     // Checks the header and the row of blocks, and finds the notes that came late.
@@ -247,6 +260,7 @@ private:
     std::map<BackgroundId, std::string> background_ops_;
 
     Event event_;
+    std::optional<SiteId> call_;
     std::uint64_t events_read_ = 0;
     std::uint64_t receives_ = 0;
     std::uint64_t word_accesses_ = 0;
@@ -258,6 +272,7 @@ class Folder final : public Trace {
 public:
     Folder(std::filesystem::path path, bool partial)
         : path_{std::move(path)}, manifest_{read_manifest(path_)}, partial_{partial} {
+        manifest_.info.sites = read_sites(path_);
         std::error_code absent;
         for (const auto& entry : std::filesystem::directory_iterator{path_ / "."}) {
             if (belongs_to_trace(entry.path().filename())) {

@@ -15,9 +15,8 @@ BackgroundRecorder::BackgroundOp& BackgroundRecorder::spawn(Contexts contexts,
     return open_[spawn.background_op] = {.id = spawn.background_op,
                                          .contexts = contexts,
                                          .is_link = is_link,
-                                         .spawned_in =
-                                             cause != nullptr ? cause->spawned_in : writer_.block(),
-                                         .steps = format::BackgroundSteps{writer_.version()}};
+                                         .spawned_in = cause != nullptr ? cause->spawned_in
+                                                                        : writer_.block()};
 }
 
 void BackgroundRecorder::switch_to(ThreadNumber thread) {

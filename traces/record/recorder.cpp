@@ -48,7 +48,8 @@ Recorder Recorder::for_thread(ThreadNumber thread) const {
 void Recorder::add_outside(const BurstTally& own, std::span<const event::Handoff> handoffs,
                            Duration delay) {
     if (!is_polling_ || !handoffs.empty()) {
-        return add(event::Outside{burst_of(own), handoffs});
+        catch_up();
+        return write(event::Outside{burst_of(own), handoffs});
     }
     gap_.added += std::exchange(delay_after_gap_, delay).value_or(Duration{});
     gap_.add(own);
@@ -128,6 +129,9 @@ bool Recorder::add_failed_poll(PollKey key, bool has_effect) {
     if (is_polling_ && has_effect) {
         cut(last_);
     }
+    if (!is_polling_) {
+        first_poll_ = take_call();
+    }
     if (!std::exchange(is_polling_, true) || has_effect) {
         cut(next_);
     }
@@ -166,6 +170,7 @@ void Recorder::add_idle_poll() {
 void Recorder::add_successful_test(const event::Wait& test, const void* variable) {
     catch_up();
     held_test_ = {variable,
+                  take_call(),
                   test,
                   {test.slots.begin(), test.slots.end()},
                   {test.background_ops.begin(), test.background_ops.end()}};
@@ -176,6 +181,7 @@ void Recorder::write_held_test(event::Wait::Kind kind) {
     held_test_->test.kind = kind;
     held_test_->test.slots = held_test_->slots;
     held_test_->test.background_ops = held_test_->background_ops;
+    write_call(held_test_->call);
     write(held_test_->test);
     BurstTally joined;
     for (const BurstTally& gap : held_test_->gaps) {
@@ -242,6 +248,7 @@ void Recorder::write_run() {
     cut(last_);
     cut({last_.polls + 1, last_.bursts, false, last_.gaps});
     close_run();
+    write_call(first_poll_);
     for (const event::Polls& polls : stretches_) {
         write(polls);
     }
@@ -265,6 +272,7 @@ std::span<const event::Polls> Recorder::end_loop(PollKey key) {
     std::uint64_t polls = 0;
     for (event::Polls& stretch : stretches_) {
         if (polls < first_failure.polls) {
+            write_call(std::exchange(first_poll_, std::nullopt));
             write(stretch);
             ++kept;
         } else if (polls >= failure.polls) {

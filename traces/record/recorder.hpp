@@ -17,6 +17,12 @@ namespace vtime {
 // Tells apart what a rank polls for.
 enum class PollKey : std::uint64_t {};
 
+class CallSiteSource {
+public:
+    virtual ~CallSiteSource() = default;
+    virtual SiteId site_of_open_call() = 0;
+};
+
 class Recorder {
 public:
     // `writer` must outlive the recorder. `counters` counts nothing without compute=counters.
@@ -29,8 +35,12 @@ public:
 
     void add(const auto& event) {
         catch_up();
+        write_call(take_call());
         write(event);
     }
+
+    // One of the application's calls begins. Its site is asked for only if the trace needs that.
+    void begin_call(CallSiteSource& source) { open_call_ = &source; }
 
     // Each thread that calls MPI has a recorder, and they share the writer.
     [[nodiscard]] Recorder for_thread(ThreadNumber thread) const;
@@ -94,6 +104,7 @@ private:
 
     struct HeldTest {
         const void* variable;
+        std::optional<SiteId> call;
         event::Wait test;
         std::vector<Slot> slots;
         std::vector<BackgroundId> background_ops;
@@ -103,12 +114,25 @@ private:
         std::uint64_t stride = 1;
     };
 
-    void write(const auto& event) {
+    void take_over_writer() {
         if (writer_->thread() != thread_) {
             writer_->switch_to(thread_);
         }
+    }
+    void write(const auto& event) {
+        take_over_writer();
         ++events_;
         writer_->add(event);
+    }
+    std::optional<SiteId> take_call() {
+        CallSiteSource* const source = std::exchange(open_call_, nullptr);
+        return source != nullptr ? std::optional{source->site_of_open_call()} : std::nullopt;
+    }
+    void write_call(std::optional<SiteId> site) {
+        if (site) {
+            take_over_writer();
+            writer_->add(event::Call{*site});
+        }
     }
     void write_held_test(event::Wait::Kind kind);
     void catch_up() {
@@ -137,6 +161,8 @@ private:
     format::RankWriter* writer_;
     ThreadNumber thread_{};
     std::uint64_t events_ = 0;
+    CallSiteSource* open_call_ = nullptr; // until its first event
+    std::optional<SiteId> first_poll_;    // of the run
     CounterModel counters_;
     std::size_t counted_events_;
     bool is_noisy_;

@@ -40,6 +40,9 @@ EventCopier::EventCopier(std::unique_ptr<RankReader> reader, const std::filesyst
 
 // What a wildcard matched is in its event by now, and needs no note.
 void EventCopier::write(const Event& event) {
+    if (const std::optional<SiteId> site = reader_->call()) {
+        writer_.add(event::Call{*site});
+    }
     std::visit([this](const auto& each) { writer_.add(each); }, event);
     if (const auto* const call = std::get_if<event::OneSided>(&event);
         call != nullptr && call->word) {

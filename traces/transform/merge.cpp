@@ -218,7 +218,7 @@ MergeReport merge_traces(std::span<const std::filesystem::path> folders,
     const StagedTrace staged{output, options.overwrite};
     format::Manifest manifest = inputs.manifests.front();
     manifest.job = format::new_job_number();
-    manifest.version = format::merged_version;
+    manifest.version = format::newest_version;
     manifest.info.runs = inputs.runs;
     Findings findings = merge_ranks(inputs, staged.draft(), manifest, {}, options);
     check_same_program(inputs, findings);
@@ -229,7 +229,7 @@ MergeReport merge_traces(std::span<const std::filesystem::path> folders,
     MergeReport report = report_of(inputs, findings);
     manifest.info.jitter = report.jitter;
     manifest.info.caveats = all_caveats(inputs, report);
-    format::copy_platform(folders.front(), staged.draft());
+    format::copy_side_files(folders.front(), staged.draft());
     format::write_manifest(staged.draft(), manifest);
     staged.publish();
     return report;

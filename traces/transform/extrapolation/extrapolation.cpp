@@ -54,6 +54,7 @@ public:
         : largest_{*recordings.back()}, tiling_{largest_, shape}, scaling_{recordings, tiling_},
           info_{largest_.trace->info()} {
         info_.origin = "extrapolated";
+        info_.sites.reset();
         info_.ranks = tiling_.grid().ranks();
         double bytes = 0;
         for (const RecordedRank& rank : largest_.ranks) {

@@ -22,7 +22,7 @@ struct Script {
     double cpu_speedup = 1;
 
     void add(const Event& event) {
-        format::Encoder encoder{events, events, format::merged_version};
+        format::Encoder encoder{events, events, format::newest_version};
         std::visit([&encoder](const auto& each) { encoder.add_event(each); }, event);
     }
 };
@@ -41,7 +41,7 @@ public:
             return nullptr;
         }
         memory_.release();
-        format::Decoder{rest_, rest_, memory_, format::merged_version}.read_event(event_);
+        format::Decoder{rest_, rest_, memory_, format::newest_version}.read_event(event_);
         return &event_;
     }
 
