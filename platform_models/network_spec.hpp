@@ -5,6 +5,7 @@
 
 #include <array>
 #include <map>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -17,6 +18,8 @@ struct Counts {
 
     std::vector<std::uint32_t> values;
 };
+
+struct Zones;
 
 struct GraphSpec {
     struct End {
@@ -35,6 +38,7 @@ struct GraphSpec {
     std::uint32_t nodes = 0;
     std::vector<std::string> switches;
     std::vector<Link> links;
+    std::shared_ptr<const Zones> zones; // from network.zones, whose links have no ends
 };
 
 // docs/routing.md explains each. The dragonfly's static routes are called minimal.

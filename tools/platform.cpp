@@ -1,8 +1,8 @@
-// vtime platform: lists the presets, shows what a platform comes to, and imports SimGrid's.
+// vtime platform: lists the presets, shows what a platform comes to, and imports other tools'.
 #include "analysis/report/network_picture.hpp"
 #include "platform_models/config/platform_file.hpp"
 #include "platform_models/config/platform_keys.hpp"
-#include "platform_models/import/simgrid_cluster.hpp"
+#include "platform_models/import/imported_platform.hpp"
 #include "platform_models/routing/network_metrics.hpp"
 #include "support/input_error.hpp"
 #include "support/output_file.hpp"
@@ -52,12 +52,18 @@ struct ShowArguments {
     std::string picture;
 };
 
-std::size_t count_in(std::string_view option, const std::string& text) {
+template <class Value>
+Value option_value(std::string_view option, const std::string& text,
+                   Value (*parse)(std::string_view)) {
     try {
-        return parse_count(text);
+        return parse(text);
     } catch (const InputError& error) {
         throw InputError{fmt::format("{} {} {}", option, in_quotes(text), error.what())};
     }
+}
+
+std::size_t count_in(std::string_view option, const std::string& text) {
+    return option_value(option, text, parse_count);
 }
 
 std::size_t ranks_to_show(const ShowArguments& arguments, const Platform& platform) {
@@ -78,8 +84,10 @@ std::string figures_of(const Platform& platform, const Fabric& fabric, std::size
     };
     line("job", fmt::format("ranks: {}, nodes: {}", ranks, fabric.nodes_in_use()));
     line("network", outline.description);
-    line("size", fmt::format("nodes: {}, switches: {}, links: {}", outline.nodes(),
-                             outline.switches, outline.cables));
+    line("size", outline.has_stated_routes
+                     ? fmt::format("nodes: {}", outline.nodes())
+                     : fmt::format("nodes: {}, switches: {}, links: {}", outline.nodes(),
+                                   outline.switches, outline.cables));
     if (fabric.nodes_in_use() > 1) {
         const Extent extent = extent_of(fabric);
         const Duration longest = extent.longest_latency + 2 * platform.node.nic_latency;
@@ -88,6 +96,8 @@ std::string figures_of(const Platform& platform, const Fabric& fabric, std::size
         line("latency",
              fmt::format("{} on the longest route{}", format_seconds(to_seconds(longest)),
                          extent.is_latency_exact ? "" : " of a sample"));
+    }
+    if (fabric.nodes_in_use() > 1 && !outline.has_stated_routes) {
         const Bandwidth bisection = bisection_of(fabric);
         const bool is_regular = platform.link.empty() && !platform.network.links &&
                                 (fabric.nodes_in_use() == outline.nodes() || outline.switches == 1);
@@ -106,6 +116,9 @@ void show(const ShowArguments& arguments) {
     const std::size_t ranks = ranks_to_show(arguments, platform);
     const Fabric fabric{platform, ranks};
     if (!arguments.picture.empty()) {
+        if (fabric.topology().outline().has_stated_routes) {
+            throw InputError{"--picture cannot draw network.zones, whose links have no ends"};
+        }
         write_text(picture_of(platform, fabric), arguments.picture, arguments.source);
     }
     write_text(figures_of(platform, fabric, ranks) + '\n' + text_of(platform));
@@ -114,23 +127,54 @@ void show(const ShowArguments& arguments) {
 struct ImportArguments {
     std::string input;
     std::string output;
+    std::string bandwidth;
+    std::string latency;
+    bool keeps_simgrid_routes = false;
 };
 
-void import_cluster(const ImportArguments& arguments) {
-    const ImportedCluster cluster = import_simgrid_cluster(
-        read_text_file(arguments.input, "SimGrid platform"), arguments.input);
-    std::string text = "# Imported from a SimGrid <cluster>.\n";
-    for (const std::string& note : cluster.notes) {
-        text += fmt::format("# {}\n", note);
+// Tries the routes from the first two nodes and the last.
+void note_missing_route(const Topology& topology, ImportedPlatform& imported) {
+    const std::size_t nodes = topology.outline().has_stated_routes ? topology.outline().ports : 0;
+    for (const std::size_t from : {std::size_t{0}, std::size_t{1}, nodes - 1}) {
+        for (std::size_t to = 0; to < nodes && from < nodes; ++to) {
+            if (from != to && topology.paths(id_at<Vertex>(from), id_at<Vertex>(to)) == 0) {
+                imported.note(fmt::format("Some hosts have no route, such as node{} to node{}. A "
+                                          "job that sends between those is stopped.",
+                                          from, to));
+                return;
+            }
+        }
     }
-    text += "\nversion = 1\n";
-    for (const auto& [key, value] : cluster.settings) {
-        text += toml_line(key, value) + '\n';
+}
+
+void import_file(const ImportArguments& arguments) {
+    ImportOptions options;
+    options.keeps_simgrid_routes = arguments.keeps_simgrid_routes;
+    if (!arguments.bandwidth.empty()) {
+        options.bandwidth = option_value("--bandwidth", arguments.bandwidth, parse_bandwidth);
     }
+    if (!arguments.latency.empty()) {
+        options.latency = option_value("--latency", arguments.latency, positive_time);
+    }
+    ImportedPlatform imported = import_platform(read_text_file(arguments.input, "file to import"),
+                                                arguments.input, options);
+    std::string keys = "version = 1\n";
+    for (const auto& [key, value] : imported.settings) {
+        keys += toml_line(key, value) + '\n';
+    }
+    const auto whole_text = [&] {
+        return fmt::format("# Imported from {}.\n# {}\n\n{}", imported.kind,
+                           fmt::join(imported.notes, "\n# "), keys);
+    };
     // What could not run is refused now, and not written.
-    const Fabric trial{parse_platform(text, arguments.input + ", once imported"), 1};
-    write_text(text, arguments.output, arguments.input);
-    for (const std::string& note : cluster.notes) {
+    const std::string origin = arguments.input + ", once imported";
+    if (constexpr std::size_t most_mebibytes = 15; keys.size() > most_mebibytes << 20U) {
+        throw InputError{fmt::format("{}: larger than {} MiB, the limit", origin, most_mebibytes)};
+    }
+    const Fabric trial{parse_platform(whole_text(), origin), 1};
+    note_missing_route(trial.topology(), imported);
+    write_text(whole_text(), arguments.output, arguments.input);
+    for (const std::string& note : imported.notes) {
         fmt::print(stderr, "vtime: note: {}\n", note);
     }
 }
@@ -165,14 +209,23 @@ void add_show(CLI::App& parent) {
 void add_import(CLI::App& parent) {
     const auto arguments = std::make_shared<ImportArguments>();
     CLI::App* const command =
-        parent.add_subcommand("import", "Turn a SimGrid <cluster> into a platform file");
-    command->add_option("FILE.xml", arguments->input, "A SimGrid platform with one <cluster>")
+        parent.add_subcommand("import", "Turn another tool's description into a platform file");
+    command
+        ->add_option("FILE", arguments->input,
+                     "A SimGrid platform, Slurm's topology.conf, or ibnetdiscover's output")
         ->required()
         ->type_name("");
     command->add_option("--output", arguments->output, "Where to write (default: standard output)")
         ->type_name("FILE.toml");
+    command
+        ->add_option("--bandwidth", arguments->bandwidth, "Of links for which the file gives none")
+        ->type_name("RATE");
+    command->add_option("--latency", arguments->latency, "Of each link, if the file gives none")
+        ->type_name("TIME");
+    command->add_flag("--simgrid-routes", arguments->keeps_simgrid_routes,
+                      "Keep SimGrid's routes on a single <cluster> too");
     command->footer("Example:\n  vtime platform import cluster.xml --output cluster.toml");
-    command->callback([arguments] { import_cluster(*arguments); });
+    command->callback([arguments] { import_file(*arguments); });
 }
 
 } // namespace

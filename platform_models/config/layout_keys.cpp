@@ -187,6 +187,27 @@ constexpr ConditionalKey network_list(Text name, Condition condition) {
     return list;
 }
 
+// network.links and network.zones are two ways to give the one graph.
+template <bool has_zones> constexpr ConditionalKey graph_key(Text name) {
+    return {{name,
+             [](Platform& platform, Text, Text value) {
+                 std::optional<GraphSpec>& graph = platform.network.links;
+                 if (graph && (graph->zones != nullptr) != has_zones) {
+                     throw InputError{"is refused: a graph has network.links or network.zones"};
+                 }
+                 graph = has_zones ? parse_zones(value) : parse_graph(value);
+             },
+             [](const Platform& platform, Text stem, std::vector<Setting>& settings) {
+                 const std::optional<GraphSpec>& graph = platform.network.links;
+                 if (graph && (graph->zones != nullptr) == has_zones) {
+                     list_value(stem, *graph, settings);
+                 }
+             },
+             true},
+            on_graph,
+            [](Platform& platform) { platform.network.links.reset(); }};
+}
+
 using Net = NetworkSpec;
 
 constexpr auto conditional_keys = std::to_array<ConditionalKey>({
@@ -212,7 +233,8 @@ constexpr auto conditional_keys = std::to_array<ConditionalKey>({
     network_key<positive_time, &Net::global_latency>("network.global_latency", on_dragonfly),
     network_key<routing_named, &Net::routing>("network.routing", on_own_topology),
     network_key<parse_index, &Net::seed>("network.seed", on_chance),
-    network_list<parse_graph, &Net::links>("network.links", on_graph),
+    graph_key<false>("network.links"),
+    graph_key<true>("network.zones"),
     key_if<parse_index, &Platform::placement, &PlacementSpec::seed>("placement.seed", on_random),
     key_if<some_text, &Platform::placement, &PlacementSpec::map_file>("placement.map_file", on_map),
     key_if<some_text, &Platform::node, &NodeSpec::hwloc>("node.hwloc", on_no_xml),

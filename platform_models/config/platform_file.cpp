@@ -59,7 +59,9 @@ toml::table parse_toml(std::string_view text, const std::string& origin) {
     } catch (const toml::parse_error& error) {
         const std::size_t line = error.source().begin.line;
         throw InputError{fmt::format("{}:{}: {}, in {}. A platform is TOML in UTF-8, with each "
-                                     "quantity in straight quotes: latency = \"50us\"",
+                                     "quantity in straight quotes: latency = \"50us\". "
+                                     "\"vtime platform import\" converts SimGrid's XML, Slurm's "
+                                     "topology.conf and the output of ibnetdiscover",
                                      origin, line, error.description(),
                                      in_quotes(line_of(text, line)))};
     }

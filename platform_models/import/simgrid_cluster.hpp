@@ -1,16 +1,14 @@
-// A SimGrid platform of one <cluster>, as keys of ours.
+// A SimGrid <cluster> as one of vtime's own topologies, which can be resized and rerouted.
 #pragma once
 
-#include "platform_models/config/key.hpp"
+#include "platform_models/import/imported_platform.hpp"
+#include "platform_models/import/simgrid_element.hpp"
 
 namespace vtime {
 
-struct ImportedCluster {
-    std::vector<Setting> settings;
-    std::vector<std::string> notes; // where the two models part
-};
+// Whether there is such a topology.
+bool is_plain_cluster(const SimgridElement& cluster);
 
-// `origin` starts each message. Throws InputError, naming what cannot be carried over.
-ImportedCluster import_simgrid_cluster(const std::string& xml, const std::string& origin);
+void convert_plain_cluster(const SimgridElement& cluster, ImportedPlatform& result);
 
 } // namespace vtime

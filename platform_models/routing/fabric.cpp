@@ -51,6 +51,11 @@ TopologyPointer topology_for(const Platform& platform, const Placement& placemen
 
 Routing routing_for(const Platform& platform, const Outline& outline) {
     const Routing asked = platform.network.routing.value_or(Routing::fixed);
+    if (outline.has_stated_routes &&
+        (asked != Routing::fixed || platform.nic.queue || !platform.link.empty())) {
+        throw InputError{"network.zones states each link and route itself, so it does not go with "
+                         "link.*, nic.queue, or a network.routing other than static"};
+    }
     // A star has one path, and a dragonfly's own routes are static ones.
     if (platform.network.topology == "star" || asked == Routing::minimal ||
         asked == Routing::valiant) {
@@ -143,7 +148,11 @@ std::optional<std::string> Fabric::memory_name(LinkId link) const {
 
 std::string Fabric::name_between_ends(LinkId link) const {
     Cable cable = topology_->cable(cable_of(link));
-    if (link == link_against(cable_of(link))) {
+    const bool is_against = link == link_against(cable_of(link));
+    if (topology_->outline().has_stated_routes) {
+        return (is_against ? "~" : "") + topology_->name_of(cable.first);
+    }
+    if (is_against) {
         std::swap(cable.first, cable.second);
     }
     const std::size_t others = links_like(link) - 1;

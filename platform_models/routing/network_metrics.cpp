@@ -150,6 +150,9 @@ std::vector<Vertex> destinations_among(const std::vector<Vertex>& ports) {
 
 // The cables from a vertex to itself are no hops.
 std::size_t hops_on(const Route& route, const Topology& topology) {
+    if (topology.outline().has_stated_routes) {
+        return route.size();
+    }
     const auto is_loop = [&](LinkId link) {
         const Cable cable = topology.cable(cable_of(link));
         return cable.first == cable.second;
@@ -170,7 +173,8 @@ Extent extent_of(const Fabric& fabric) {
     Route route;
     for (const Vertex to : destinations) {
         for (const Vertex from : ports) {
-            if (index_of(from) / per_node != index_of(to) / per_node) {
+            if (index_of(from) / per_node != index_of(to) / per_node &&
+                (!topology.outline().has_stated_routes || topology.paths(from, to) > 0)) {
                 route.clear();
                 topology.append_route(from, to, {}, route);
                 if (route.size() > extent.diameter) {

@@ -21,7 +21,8 @@ Bandwidth rail_cap_for(const Platform& platform, const Fabric& fabric) {
 } // namespace
 
 Router::Router(const Platform& platform, const Fabric& fabric)
-    : fabric_{fabric}, rail_cap_{rail_cap_for(platform, fabric)} {
+    : fabric_{fabric}, rail_cap_{rail_cap_for(platform, fabric)},
+      has_stated_routes_{fabric.topology().outline().has_stated_routes} {
     if (fabric.routing() == Routing::adaptive) {
         adaptive_.emplace(fabric, rail_cap_);
     }
@@ -33,6 +34,8 @@ Router::Routed Router::open(FlowEnds flow) {
         fabric_.find_route(flow.from, flow.to, route_);
         if (is_local) {
             fabric_.append_memory_links(flow.from, flow.to, flow.is_cached, route_);
+        } else if (has_stated_routes_) [[unlikely]] {
+            return open_on_stated_route();
         }
         shares_.resize(route_.size());
         std::ranges::transform(route_, shares_.begin(),
@@ -40,6 +43,26 @@ Router::Routed Router::open(FlowEnds flow) {
         return {shares_, is_local ? Bandwidth{unlimited} : rail_cap_};
     }
     return open_on_paths(flow);
+}
+
+// A fat pipe only caps the flow. A link that the route repeats is loaded as many times.
+[[gnu::noinline]] Router::Routed Router::open_on_stated_route() {
+    constexpr float no_load = 0x1p-24F;
+    Bandwidth cap = rail_cap_;
+    shares_.clear();
+    for (const LinkId link : route_) {
+        if (const Cable cable = fabric_.topology().cable(cable_of(link)); cable.is_fat_pipe) {
+            cap.bytes_per_second = std::min(cap.bytes_per_second, cable.bandwidth.bytes_per_second);
+        } else {
+            shares_.push_back({link});
+        }
+    }
+    // Each flow must have a link.
+    if (shares_.empty()) {
+        shares_.push_back({route_.front(), no_load});
+    }
+    merge_shares();
+    return {shares_, cap};
 }
 
 [[gnu::noinline]] Router::Routed Router::open_on_paths(FlowEnds flow) {

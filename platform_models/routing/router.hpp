@@ -39,6 +39,7 @@ private:
         return flow.is_striped ? fabric_.rails() : 1;
     }
     Routed open_on_paths(FlowEnds flow);
+    Routed open_on_stated_route();
     void add_route(const Connection& connection, Draw draw, double share);
     void spray_over_bundles(const Connection& connection, double share);
     void spray(const Connection& connection, double share);
@@ -47,6 +48,7 @@ private:
 
     const Fabric& fabric_;
     Bandwidth rail_cap_;
+    bool has_stated_routes_;
     std::optional<AdaptiveRoutes> adaptive_;
     std::vector<LinkShare> shares_;
     Route route_; // kept for its memory

@@ -246,7 +246,7 @@ TopologyPointer make_graph(const NetworkSpec& spec, const Demand& demand) {
     if (!spec.links) {
         throw InputError{"network.links is missing, which a graph needs"};
     }
-    return std::make_unique<Graph>(spec, demand);
+    return spec.links->zones ? make_zones(spec, demand) : std::make_unique<Graph>(spec, demand);
 }
 
 } // namespace vtime

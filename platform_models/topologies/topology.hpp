@@ -32,6 +32,7 @@ struct Cable {
     Vertex second{};
     Bandwidth bandwidth; // zero if the cable was removed
     Duration latency{};
+    bool is_fat_pipe = false; // each flow may have all of the bandwidth
 
     [[nodiscard]] bool is_removed() const { return bandwidth == Bandwidth{}; }
 };
@@ -70,6 +71,8 @@ struct Outline {
     std::optional<std::size_t> most_hops{};
     // The ports in one row, one plane and so on. Taken modulo one, they line up along a dimension.
     std::vector<std::size_t> periods{};
+    // Routes are stated, and are no walks in the graph. They may repeat a link, or be missing.
+    bool has_stated_routes = false;
 
     [[nodiscard]] std::size_t nodes() const { return ports / ports_per_node; }
     [[nodiscard]] std::size_t vertices() const { return ports + switches; }
@@ -131,6 +134,7 @@ TopologyPointer make_dragonfly(const NetworkSpec& spec, const Demand& demand);
 TopologyPointer make_torus(const NetworkSpec& spec, const Demand& demand); // or mesh
 TopologyPointer make_hyperx(const NetworkSpec& spec, const Demand& demand);
 TopologyPointer make_graph(const NetworkSpec& spec, const Demand& demand);
+TopologyPointer make_zones(const NetworkSpec& spec, const Demand& demand);
 
 // Throws InputError if a link does not exist, or some of `ports_in_use` lose each other.
 TopologyPointer with_changes(TopologyPointer whole, const LinkChanges& changes,
@@ -139,7 +143,8 @@ TopologyPointer with_changes(TopologyPointer whole, const LinkChanges& changes,
 // Whether the keys leave nothing to the demand.
 bool has_fixed_size(const NetworkSpec& spec);
 
-// Throws InputError, with a text that goes on from the value.
+// Each throws InputError, with a text that goes on from the value.
 GraphSpec parse_graph(std::string_view text);
+GraphSpec parse_zones(std::string_view text);
 
 } // namespace vtime
