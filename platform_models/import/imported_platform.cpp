@@ -34,7 +34,9 @@ ImportedPlatform import_by_kind(const std::string& text, const ImportOptions& op
                             : import_ibnetdiscover(text, options);
         }
     }
-    throw InputError{fmt::format("this kind of file is not known: {}", imported_kinds)};
+    throw InputError{
+        fmt::format("{}: {}", text.empty() ? "the file is empty" : "this kind of file is not known",
+                    imported_kinds)};
 }
 
 } // namespace

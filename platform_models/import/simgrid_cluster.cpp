@@ -70,9 +70,12 @@ void convert_dragonfly(const std::vector<Sizes>& lists, Bandwidth link, Imported
         result.set("network.global_bandwidth",
                    written(Bandwidth{link.bytes_per_second * static_cast<double>(groups[1])}));
     }
-    note_other_routes("SimGrid attaches global links to other routers, and goes on from the first "
-                      "chassis after it changes router, so some routes differ by a hop or two.",
-                      result);
+    if (chassis[0] > 1) {
+        note_other_routes(
+            "Within a group, SimGrid goes on from the first chassis after it changes router, so "
+            "some of its routes are a hop longer or shorter than the wiring gives.",
+            result);
+    }
 }
 
 void convert_nodes(const SimgridElement& cluster, ImportedPlatform& result) {

@@ -72,7 +72,13 @@ FlopRate SimgridElement::speed() const {
     if (!(state >= 0 && state < static_cast<double>(speeds.size()))) {
         refuse(has("pstate") ? "pstate" : name, "selects none of the speeds");
     }
-    return quantity(name, speeds[static_cast<std::size_t>(*state)], "f", parse_flop_rate);
+    // Batsim gives such speeds to hosts that sleep or only coordinate.
+    const Text speed = speeds[static_cast<std::size_t>(*state)];
+    const auto flops =
+        number_in<double>(speed.substr(0, speed.size() - (speed.ends_with('f') ? 1 : 0)));
+    return flops >= 0 && flops < least_speed.per_second
+               ? least_speed
+               : quantity(name, speed, "f", parse_flop_rate);
 }
 
 std::uint32_t SimgridElement::cores() const {
@@ -85,9 +91,13 @@ std::uint32_t SimgridElement::cores() const {
 
 std::vector<SimgridElement::Range> SimgridElement::radical() const {
     std::vector<Range> ranges;
+    // A file that was copied from a typeset page has dashes or minus signs.
     for (const Text range : pieces_of(text("radical"), ",")) {
-        const auto first = plain_number(trimmed(range.substr(0, range.find('-'))));
-        const auto last = plain_number(trimmed(range.substr(range.find('-') + 1)));
+        const std::size_t start = range.find_first_of("-\xe2");
+        const Text rest = range.substr(std::min(start, range.size()));
+        const std::size_t dash = rest.starts_with("\u2212") || rest.starts_with("\u2013") ? 3 : 1;
+        const auto first = plain_number(trimmed(range.substr(0, start)));
+        const auto last = rest.empty() ? first : plain_number(trimmed(rest.substr(dash)));
         if (!first || last < first) {
             refuse("radical", "is not a list of ranges, like \"0-99,200\"");
         }

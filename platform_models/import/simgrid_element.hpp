@@ -24,6 +24,8 @@ public:
         std::size_t last;
     };
 
+    static constexpr FlopRate least_speed{1};
+
     // Refuses an attribute that is not among `known`, which has blanks between the names.
     SimgridElement(pugi::xml_node node, std::string_view known);
 
@@ -38,7 +40,7 @@ public:
     [[nodiscard]] std::optional<Bandwidth> any_bandwidth(const char* name) const;
     // Zero if the attribute is absent.
     [[nodiscard]] Duration time(const char* name) const;
-    // That of the power state that a host starts in.
+    // That of the power state that a host starts in, and at least least_speed.
     [[nodiscard]] FlopRate speed() const;
     [[nodiscard]] std::uint32_t cores() const;
 
@@ -61,7 +63,7 @@ private:
 inline SimgridElement cluster_element(pugi::xml_node node) {
     return {node, "id prefix suffix radical speed power core bw lat topology topo_parameters bb_bw "
                   "bb_lat router_id sharing_policy limiter_link bb_sharing_policy loopback_bw "
-                  "loopback_lat"};
+                  "loopback_lat state_file availability_file"};
 }
 
 } // namespace vtime

@@ -74,6 +74,9 @@ void SimgridHosts::write(ImportedPlatform& result) const {
                     "is measured on the host, and scaled by node.cpu_speedup{}.",
                     written(FlopRate{usual}),
                     speeds.size() > 1 ? ", and by node.slowdown on hosts of other speeds" : ""));
+    if (speeds.contains(SimgridElement::least_speed.per_second)) {
+        result.note("Some hosts start at 1 flop/s or less, and get 1 flop/s.");
+    }
     std::size_t node = 0;
     for (const auto [count, speed] : groups_) {
         for (std::size_t each = 0; each < count && speed != usual; ++each) {

@@ -39,6 +39,7 @@ public:
             if ((key.ends_with("_file") && !value.empty()) || (key == "state" && value == "OFF")) {
                 varying_.insert(id);
             }
+            has_dash_ |= key == "radical" && value.find('\xe2') != Text::npos;
         }
         return true;
     }
@@ -66,6 +67,10 @@ public:
         if (!others_.empty()) {
             result.note(fmt::format("These elements are left out: {}.", some_of(others_)));
         }
+        if (has_dash_) {
+            result.note("A radical has a dash in place of a hyphen. vtime reads the range, and "
+                        "SimGrid only its first host.");
+        }
         if (has_idle_backbone_) {
             result.note("The backbone is left out, as SimGrid leaves it out of this topology.");
         }
@@ -75,6 +80,7 @@ private:
     pugi::xml_node cluster_;
     std::size_t parts_ = 0;
     bool has_idle_backbone_ = false;
+    bool has_dash_ = false;
     std::set<Text> options_, properties_, varying_, others_;
 };
 
@@ -101,9 +107,11 @@ ImportedPlatform convert_platform(pugi::xml_node platform, const ImportOptions& 
     result.note(
         "Nodes are numbered in the file's order. Without a hostfile, smpirun takes hosts in "
         "the order of their names, with n10 before n2, and one rank on each.");
-    result.note("These are the links as written, shared equally. SimGrid gives more to flows of "
-                "lower latency. Its default model also loads the way back, and SMPI scales links "
-                "by message size and has overheads and an eager limit of its own.");
+    result.note(
+        "Links are shared equally among flows, where SimGrid gives more to those of lower latency. "
+        "Its default model also loads the way back, and scales links by message size.");
+    result.note("Above the eager limit, vtime's rendezvous costs a round trip that SMPI's does "
+                "not. SMPI's overheads and collective algorithms are its own.");
     return result;
 }
 
@@ -115,8 +123,11 @@ ImportedPlatform import_simgrid(const std::string& xml, const ImportOptions& opt
     };
     pugi::xml_document document;
     if (const auto result = document.load_buffer(xml.data(), xml.size()); !result) {
+        const Text hint = result.status == pugi::status_bad_attribute
+                              ? "attributes need straight quotes, and a blank between them"
+                              : imported_kinds;
         throw LineError{line_at(result.offset),
-                        fmt::format("not XML: {}; {}", result.description(), imported_kinds)};
+                        fmt::format("not XML: {}; {}", result.description(), hint)};
     }
     try {
         return convert_platform(document.document_element(), options);

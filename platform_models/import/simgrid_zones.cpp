@@ -44,7 +44,16 @@ private:
     };
     struct Crossing {
         const Link* link;
-        bool backwards = false;
+        bool backwards = false; // only if the link is duplex
+
+        bool operator==(const Crossing&) const = default;
+    };
+    struct Way {
+        std::string from;
+        std::string to;
+        std::vector<Crossing> crossings;
+
+        bool operator==(const Way&) const = default;
     };
     // The zone that is being written.
     struct Scope {
@@ -54,7 +63,7 @@ private:
         std::vector<std::string> members{}; // or their gateways
         std::set<std::string> linked{};     // to a star's hub
         std::set<Text> children{};
-        std::set<std::pair<Text, Text>> routed{};
+        std::map<std::pair<Text, Text>, Way> routed{};
     };
 
     const Link& add_link(Text name, Text sharing, Bandwidth bandwidth, Duration latency) {
@@ -93,7 +102,7 @@ private:
             if (whole->second->sharing.empty() && !is_one_of(direction, "UP DOWN")) {
                 element.refuse(name, R"(is SPLITDUPLEX, and needs direction="UP" or "DOWN")");
             }
-            return {whole->second, direction == "DOWN"};
+            return {whole->second, whole->second->sharing.empty() && direction == "DOWN"};
         }
         const auto half = by_id_.find(id.substr(0, id.rfind('_')));
         if (half == by_id_.end() || !half->second->sharing.empty() ||
@@ -124,7 +133,7 @@ private:
         text_ += fmt::format("{} {} {}", verb, from, to);
         for (const auto [link, backwards] : crossings) {
             if (link != nullptr) {
-                text_.append(backwards && link->sharing.empty() ? " ~" : " ").append(link->name);
+                text_.append(backwards ? " ~" : " ").append(link->name);
             }
         }
         text_ += '\n';
@@ -258,14 +267,32 @@ private:
                 throw ElementError{node, "a bypass must join two direct members of its zone"};
             }
             add_route("bypass", from, to, crossings);
-        } else if (scope.routed.emplace(source, destination).second &&
-                   (!is_two_way || scope.routed.emplace(destination, source).second)) {
-            add_route(is_two_way ? "route" : "oneway", from, to, crossings);
         } else {
-            throw ElementError{node, fmt::format("{} and {} have a route already; one serves both "
-                                                 "ways unless it has symmetrical=\"NO\"",
-                                                 in_quotes(source), in_quotes(destination))};
+            Way back{to, from, {crossings.rbegin(), crossings.rend()}};
+            for (Crossing& crossing : back.crossings) {
+                crossing.backwards = crossing.link->sharing.empty() && !crossing.backwards;
+            }
+            const bool is_new = record(node, {source, destination}, {from, to, crossings}, scope);
+            const bool is_new_back = is_two_way && record(node, {destination, source}, back, scope);
+            if (is_new) {
+                add_route(is_new_back ? "route" : "oneway", from, to, crossings);
+            } else if (is_new_back) {
+                add_route("oneway", to, from, back.crossings);
+            }
         }
+    }
+
+    // Whether it is new. Older files often state the way back although it is implied.
+    static bool record(pugi::xml_node node, std::pair<Text, Text> ends, const Way& way,
+                       Scope& scope) {
+        const auto [known, is_new] = scope.routed.try_emplace(ends, way);
+        if (known->second != way) {
+            throw ElementError{node,
+                               fmt::format("{} has another route to {} already; a route serves "
+                                           "both ways unless it has symmetrical=\"NO\"",
+                                           in_quotes(ends.first), in_quotes(ends.second))};
+        }
+        return is_new;
     }
 
     // NOLINTBEGIN(misc-no-recursion): no deeper than zones may nest
@@ -289,8 +316,9 @@ private:
         has_shortest_ |= scope.kind == "shortest";
         text_ += fmt::format("zone {} {}", point_names_.add(zone.required("id")), scope.kind);
         if (scope.kind == "vivaldi") {
-            text_ += " link=" +
-                     add_link("distance", " fatpipe", {1e18}, std::chrono::milliseconds{1}).name;
+            const std::string unit = link_names_.add("distance");
+            distances_ += fmt::format("link {} fatpipe bandwidth=1e18B/s latency=1ms\n", unit);
+            text_ += " link=" + unit;
         }
         const pugi::xml_node position = node.find_child_by_attribute("prop", "id", "coordinates");
         text_ += position_in(outer, position.attribute("value").value()) + '\n';
@@ -385,7 +413,7 @@ private:
         result_.set("network.nodes", std::to_string(hosts_.count()));
         result_.set("network.bandwidth", written(bandwidth));
         result_.set("network.latency", written(latency));
-        result_.set("network.zones", text + text_);
+        result_.set("network.zones", text + distances_ + text_);
         if (has_shortest_) {
             result_.note("In a Floyd or Dijkstra zone, vtime may take another of the routes with "
                          "the fewest links than SimGrid.");
@@ -395,7 +423,8 @@ private:
     ImportedPlatform& result_;
     bool is_symmetrical_ = true;
     bool has_shortest_ = false;
-    std::string text_; // all but the links, which come before it
+    std::string text_;      // all but the links, which come before it
+    std::string distances_; // the links that stand for a unit of distance
     SimgridHosts hosts_;
     std::deque<Link> links_;
     std::map<Text, const Link*> by_id_;

@@ -96,17 +96,58 @@ large_takes() {
 }
 
 @test "import refuses by name what it cannot carry over" {
-    refuses 'limiter_link="1GBps" cannot' imported 'limiter_link="1GBps"'
-    refuses 'sharing_policy="SHARED" cannot' imported 'sharing_policy="SHARED"'
-    refuses 'core="4" cannot' imported 'core="4"'
+    refuses 'sharing_policy="WIFI" cannot' imported 'sharing_policy="WIFI"'
     refuses '"bb_bandwidth"' imported 'bb_bandwidth="1GBps"'
     refuses 'fewer hosts' imported 'topology="TORUS" topo_parameters="4,4"'
     refuses 'topo_parameters=' imported 'topology="FAT_TREE" topo_parameters="2;4;1;1"'
-    refuses '<host> cannot' imported '\/><host '
+    refuses '<include> cannot' imported 'id="c" radical="0" speed="1" bw="1"\/><include '
     refuses 'cluster.xml:4: not XML' imported '<'
     [[ ! -e cluster.toml ]]
     cp "$MACHINES/cluster.xml" .
     refuses 'would overwrite' vtime platform import cluster.xml --output ./cluster.xml
+}
+
+@test "SimGrid's own routes and sharing give SMPI's times" {
+    needs smpirun
+    # Each rank sends 100 MB to the one two places on, and to the one halfway round.
+    for rank in {0..5}; do
+        echo "$rank.txt" >>index
+        printf "$rank %s\n" init "irecv $(((rank + 4) % 6)) 0 100000000" \
+            "irecv $(((rank + 3) % 6)) 0 100000000" "isend $(((rank + 2) % 6)) 0 100000000" \
+            "isend $(((rank + 3) % 6)) 0 100000000" waitall finalize >"$rank.txt"
+    done
+    # SimGrid shares a link equally only among flows of the same latency, so there is none.
+    sed -E 's/"[0-9]+us"/"0"/' "$MACHINES/zones.xml" >zones.xml
+    for shape in TORUS=6 'FAT_TREE=2;3,2;1,1;1,2' 'DRAGONFLY=1,1;2,1;3,1;1'; do
+        sed "s/0-9,20-21/0-5/; s/50us/0/; s/<cluster /&topology=\"${shape%=*}\" topo_parameters=\"${shape#*=}\" /" \
+            "$MACHINES/cluster.xml" >"${shape%=*}.xml"
+    done
+    sed 's/<cluster /&limiter_link="300MBps" /' TORUS.xml >limited.xml
+    for file in *.xml; do
+        seconds=$(limited smpirun -platform "$file" --cfg=network/model:CM02 --cfg=network/crosstraffic:0 \
+            --cfg=network/TCP-gamma:0 -np 6 -replay index 2>&1 | grep -oP 'Simulation time \K.*')
+        vtime platform import "$file" --simgrid-routes --output imported.toml
+        vtime replay index --platform imported.toml --summary summary.json
+        summary_has "(.predicted_seconds / $seconds - 1 | fabs) < 0.01"
+    done
+}
+
+@test "a missing route is reported on import, and stops only a job that needs it" {
+    sed '/zoneRoute/,/zoneRoute/d' "$MACHINES/zones.xml" >apart.xml
+    vtime platform import apart.xml --output apart.toml 2>&1 | grep 'no route, such as node0 to node4'
+    printf '%s bcast 8\n' {0..3} >four.txt
+    vtime replay four.txt --platform apart.toml
+    printf '%s bcast 8\n' {0..4} >five.txt
+    refuses 'no route from node[0-3] to node4' vtime replay five.txt --platform apart.toml
+}
+
+@test "Slurm's tree takes its figures from the command line" {
+    vtime platform import "$MACHINES/topology.conf" --bandwidth 1GB/s --latency 2us --output tree.toml
+    run vtime platform show tree.toml
+    shows '^# latency +8 us'
+    shows '^# bisection +at most 4 GB/s'
+    refuses 'gives its own' vtime platform import "$MACHINES/zones.xml" --latency 2us
+    refuses 'vtime platform import' vtime platform show "$MACHINES/topology.conf"
 }
 
 @test "a tapered tree's uplink is shared, and cyclic placement changes who shares it" {
