@@ -51,9 +51,10 @@ void convert_fat_tree(const std::vector<Sizes>& lists, ImportedPlatform& result)
     result.set("network.parents", written_sizes(lists[2]));
     result.set("network.parallel_links", written_sizes(lists[3]));
     if (product_of(lists[3]) > 1) {
-        note_other_routes("Among parallel links downwards, vtime chooses by the destination and "
-                          "SimGrid by the source, so other flows collide.",
-                          result);
+        note_other_routes(
+            "Among parallel links downwards, vtime chooses by the destination and "
+            "SimGrid by the source, which can halve or double the time of some traffic.",
+            result);
     }
 }
 

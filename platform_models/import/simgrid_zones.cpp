@@ -416,7 +416,7 @@ private:
         result_.set("network.zones", text + distances_ + text_);
         if (has_shortest_) {
             result_.note("In a Floyd or Dijkstra zone, vtime may take another of the routes with "
-                         "the fewest links than SimGrid.");
+                         "the fewest links than SimGrid, so other flows may collide.");
         }
     }
 
