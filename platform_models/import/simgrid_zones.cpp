@@ -268,17 +268,22 @@ private:
             }
             add_route("bypass", from, to, crossings);
         } else {
-            Way back{to, from, {crossings.rbegin(), crossings.rend()}};
-            for (Crossing& crossing : back.crossings) {
-                crossing.backwards = crossing.link->sharing.empty() && !crossing.backwards;
-            }
-            const bool is_new = record(node, {source, destination}, {from, to, crossings}, scope);
-            const bool is_new_back = is_two_way && record(node, {destination, source}, back, scope);
-            if (is_new) {
-                add_route(is_new_back ? "route" : "oneway", from, to, crossings);
-            } else if (is_new_back) {
-                add_route("oneway", to, from, back.crossings);
-            }
+            add_ways(node, {source, destination}, {from, to, crossings}, is_two_way, scope);
+        }
+    }
+
+    void add_ways(pugi::xml_node node, std::pair<Text, Text> ends, const Way& out, bool is_two_way,
+                  Scope& scope) {
+        Way back{out.to, out.from, {out.crossings.rbegin(), out.crossings.rend()}};
+        for (Crossing& crossing : back.crossings) {
+            crossing.backwards = crossing.link->sharing.empty() && !crossing.backwards;
+        }
+        const bool is_new = record(node, ends, out, scope);
+        const bool is_new_back = is_two_way && record(node, {ends.second, ends.first}, back, scope);
+        if (is_new) {
+            add_route(is_new_back ? "route" : "oneway", out.from, out.to, out.crossings);
+        } else if (is_new_back) {
+            add_route("oneway", back.from, back.to, back.crossings);
         }
     }
 
