@@ -207,7 +207,7 @@ lint: vtime_config.h $(BUILT_SOURCES)
 		$(program_sources) tests/programs/*.c bench/*.c $(include_HEADERS) $(bpf_sources)
 	printf '%s\n' $(objects:.lo=.cpp) $(addprefix $(srcdir)/,$(filter $(or $(ONLY),%),$(filter %.cpp,$(program_sources)))) | \
 		xargs -P "$$(nproc)" -I FILE clang-tidy --quiet --config-file=$(srcdir)/.clang-tidy FILE -- \
-		-fno-caret-diagnostics $(lint_flags)
+		-fno-caret-diagnostics -fconstexpr-steps=50000000 $(lint_flags)
 	cd $(srcdir) && clang-tidy --quiet tests/programs/*.c -- -fno-caret-diagnostics -I. $(MPI_CPPFLAGS)
 	cd $(srcdir) && clang-tidy --quiet --checks=-performance-no-int-to-ptr hwcounters/*.bpf.c -- \
 		-fno-caret-diagnostics -I. $(BPF_TARGET_FLAGS)

@@ -74,7 +74,7 @@ public:
         return frame_line_ != nullptr && frame_back_ != nullptr && is_initialized_() != 0;
     }
 
-    std::vector<Frame> frames(std::size_t most) const {
+    [[nodiscard]] std::vector<Frame> frames(std::size_t most) const {
         std::vector<Frame> frames;
         const int lock = take_lock_();
         Object* frame = current_frame_();

@@ -104,7 +104,9 @@ void Library::note_unseen_call() {
     }
     // Our own thread then stays out, once it has left.
     if (!has_unseen_calls_.exchange(true)) {
-        const Call call;
+        while (mode.load() == Mode::one_thread && is_taken_.load()) {
+            std::this_thread::yield();
+        }
     }
 }
 

@@ -8,7 +8,7 @@ export OMPI_MCA_pml_vtime_compute=counters
 TASK_CLOCK=counters.instruction_event=perf::TASK-CLOCK,counters.frequency=2GHz,counters.ipc=2
 
 setup_file() {
-    [[ $(vtime doctor) != *"built without it"* ]] || skip "built without PAPI"
+    [[ $(vtime doctor) != *"without papi"* ]] || skip "built without PAPI"
     OMPI_MCA_pml_vtime_meter=perf OMPI_MCA_pml_vtime_compute=time limited vtime run -- -np 1 \
         "$PROGRAMS/faults" nothing || skip "perf events are forbidden here"
 }

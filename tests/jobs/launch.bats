@@ -22,9 +22,10 @@ script() {
 }
 
 @test "each rank may have a user namespace of its own" {
-    unshare -Ur true || skip "this user may not make one"
+    # Open MPI's own start-up fails if a rank's user id differs from mpirun's.
+    unshare -Uc true || skip "this user may not make one"
     passes timed "" 3 "${NO_SINGLE_COPY[@]}" -x OMPI_MCA_pml_vtime_run_ahead=off \
-        unshare -Ur "$PROGRAMS/running_ahead" stays_for_the_engine
+        unshare -Uc "$PROGRAMS/running_ahead" stays_for_the_engine
 }
 
 @test "a site that pins the PML" {

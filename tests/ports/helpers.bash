@@ -4,6 +4,7 @@ source build-aux/packages
 export OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
 checkout=$PWD
 mkdir -p "$1"
+# shellcheck disable=SC2034 # used by the scripts that read this
 work=$(cd "$1" && pwd)
 
 # copy_sources FOLDER: without what earlier builds have left.

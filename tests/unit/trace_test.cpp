@@ -262,8 +262,8 @@ TEST_F(OwnTrace, AManifestThatIsNewerOrWrongIsRefusedByItsCause) {
     record(1, [](auto&&...) {});
     const std::string manifest = bytes_of(format::manifest_in(folder));
     for (const auto& [right, wrong, message] :
-         {std::array<std::string_view, 3>{R"("version": 2)", R"("version": 9)", "it has version 9"},
-          {R"("version": 2)", R"("version": 1)", "rank-0.vtime"},
+         {std::array<std::string_view, 3>{R"("version": 5)", R"("version": 9)", "it has version 9"},
+          {R"("version": 5)", R"("version": 1)", "rank-0.vtime"},
           {R"("real")", R"("simulated")", R"(its origin "simulated" is not)"},
           {R"("ranks": 1)", R"("ranks": 1.5)", R"(its "ranks" is not a whole number)"}}) {
         std::ofstream{format::manifest_in(folder)}
@@ -323,12 +323,13 @@ TEST(ReleasedTrace, Version2Replays) {
 }
 
 // tests/programs/multiple.cpp's "one_blocks": a message leaves after 50 ms, and takes 100 us.
+// Then the clock is read.
 TEST(ReleasedTrace, Version5ReplaysWithItsThreadsAndSites) {
     const auto trace = open_trace(VTIME_FIXTURES "/trace-v5", {});
     const Summary summary =
         replay(*trace, {.platform = load_platform(*trace->info().platform_file, ""),
                         .compute = ComputeModel::off});
-    EXPECT_EQ(summary.predicted(), Instant{50ms + 100us});
+    EXPECT_EQ(summary.predicted(), Instant{50ms + 100us + 10ns});
     EXPECT_EQ(std::ranges::count_if(
                   *trace->info().sites,
                   [](const auto& entry) { return entry.second.is_named("multiple.cpp:43"); }),
