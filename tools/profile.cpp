@@ -60,26 +60,34 @@ std::string caveat_lines(std::span<const std::string> caveats) {
     return text;
 }
 
-std::string main_loop_text(const ReplayArguments& arguments, const ProfiledReplay& run) {
-    const std::optional<MainLoop> loop = find_main_loop(run.log.ranks().front());
-    if (!loop) {
-        return "No main loop is found.\n";
-    }
-    const std::string found = fmt::format(
-        "The main loop takes {}, {} of the run.", rounded_seconds(to_seconds(loop->length)),
-        rounded_percent(to_seconds(loop->length) / run.profile.predicted));
+bool can_take(const ReplayArguments& arguments, const MainLoop& loop) {
     TraceOptions options = arguments.reading;
-    options.region = loop->region;
+    options.region = loop.region;
     try {
         open_trace(arguments.trace, options);
+        return true;
     } catch (const InputError&) {
-        return found + " No two calls border it on all ranks; mark it with MPI_Pcontrol.\n";
+        return false;
+    }
+}
+
+std::string main_loop_text(const ReplayArguments& arguments, const ProfiledReplay& run) {
+    const std::vector<MainLoop> loops = find_main_loop(run.log.ranks().front());
+    const auto loop = std::ranges::find_if(
+        loops, [&arguments](const MainLoop& each) { return can_take(arguments, each); });
+    if (loop == loops.end()) {
+        return loops.empty() ? "No main loop is found.\n"
+                             : "No two calls border the main loop on all ranks. To take only that, "
+                               "mark it with MPI_Pcontrol.\n";
     }
     std::string quoted;
     for (const char letter : legible(loop->region)) {
         quoted += letter == '\'' ? "'\\''" : std::string{letter};
     }
-    return fmt::format("{} To take only that, add:\n  --region '{}'\n", found, quoted);
+    return fmt::format(
+        "The main loop takes {}, {} of the run. To take only that, add:\n  --region '{}'\n",
+        rounded_seconds(to_seconds(loop->length)),
+        rounded_percent(to_seconds(loop->length) / run.profile.predicted), quoted);
 }
 
 void run_profile(const ProfileCommand& arguments) {

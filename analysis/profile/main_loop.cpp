@@ -23,7 +23,7 @@ public:
         }
     }
 
-    [[nodiscard]] std::optional<MainLoop> find() const {
+    [[nodiscard]] std::vector<MainLoop> find() const {
         const Repeats core = steadiest();
         if (core.places.empty()) {
             return {};
@@ -34,12 +34,25 @@ public:
         }
         const std::size_t first = border(core, sites, -1);
         const std::size_t last = border(core, sites, 1);
-        return MainLoop{fmt::format("{}..{}", anchor(first, false), anchor(last, true)),
-                        calls_[last].end - calls_[first].end, calls_[core.places.front()].site,
-                        core.places.size()};
+        std::vector<MainLoop> loops{span(first, last)};
+        std::vector<std::size_t> meetings;
+        for (std::size_t place = first; place <= last; ++place) {
+            if (calls_[place].is_of_all_ranks) {
+                meetings.push_back(place);
+            }
+        }
+        if (!meetings.empty() && between(meetings.front(), meetings.back()) > core.length / 2) {
+            loops.push_back(span(meetings.front(), meetings.back()));
+        }
+        return loops;
     }
 
 private:
+    [[nodiscard]] MainLoop span(std::size_t first, std::size_t last) const {
+        return {fmt::format("{}..{}", anchor(first, false), anchor(last, true)),
+                calls_[last].end - calls_[first].end};
+    }
+
     [[nodiscard]] Duration between(std::size_t first, std::size_t last) const {
         return calls_[last].start - calls_[first].start;
     }
@@ -142,7 +155,7 @@ private:
 
 } // namespace
 
-std::optional<MainLoop> find_main_loop(const RankLog& first_rank) {
+std::vector<MainLoop> find_main_loop(const RankLog& first_rank) {
     return LoopFinder{first_rank.calls}.find();
 }
 

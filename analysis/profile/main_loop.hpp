@@ -8,11 +8,10 @@ namespace vtime {
 struct MainLoop {
     std::string region; // for --region
     Duration length{};  // of that span on rank 0
-    const Site* site = nullptr;
-    std::size_t repeats = 0; // of that site
 };
 
-// The longest stretch in which rank 0 calls some site again and again. None if there is no such.
-std::optional<MainLoop> find_main_loop(const RankLog& first_rank);
+// The longest stretch in which rank 0 calls some site again and again. These are ways to name it,
+// the best first. Other ranks may lack their calls.
+std::vector<MainLoop> find_main_loop(const RankLog& first_rank);
 
 } // namespace vtime

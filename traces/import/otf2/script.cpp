@@ -186,6 +186,12 @@ public:
         }
     }
 
+    void switch_recording(OTF2_MeasurementMode mode) {
+        is_recorded_ = mode == OTF2_MEASUREMENT_ON;
+        scripts_.caveats.emplace(
+            "Recording was switched off for a part of the run, which is left out.");
+    }
+
     void finish() {
         flush_compute();
         require(requests_.empty() || has_finalized_ || definitions_.is_own_export,
@@ -244,7 +250,7 @@ private:
         const bool is_innermost_mpi = !stack_.empty() && stack_.back()->is_mpi;
         const bool computes = definitions_.is_own_export ? innermost_name() == "compute"
                                                          : !is_innermost_mpi && !has_finalized_;
-        (computes ? compute_ : call_.ticks) += ticks;
+        (computes ? compute_ : call_.ticks) += is_recorded_ ? ticks : 0;
     }
 
     void flush_compute() {
@@ -361,6 +367,7 @@ private:
     OpenCall call_;
     std::optional<OTF2_TimeStamp> now_;
     std::uint64_t compute_ = 0; // ticks that are not yet in the script
+    bool is_recorded_ = true;
     bool has_finalized_ = false;
     std::optional<std::size_t> collective_;
     std::map<ContextId, std::pair<std::size_t, std::size_t>>
@@ -389,6 +396,8 @@ void listen_to_events(OTF2_EvtReaderCallbacks* callbacks) {
                                                         Writer::on<&Writer::end_collective>);
     OTF2_EvtReaderCallbacks_SetNonBlockingCollectiveCompleteCallback(
         callbacks, Writer::on<&Writer::complete_collective>);
+    OTF2_EvtReaderCallbacks_SetMeasurementOnOffCallback(callbacks,
+                                                        Writer::on<&Writer::switch_recording>);
     OTF2_EvtReaderCallbacks_SetRmaPutCallback(callbacks, Writer::on<nullptr>);
     OTF2_EvtReaderCallbacks_SetRmaGetCallback(callbacks, Writer::on<nullptr>);
     OTF2_EvtReaderCallbacks_SetRmaAtomicCallback(callbacks, Writer::on<nullptr>);
