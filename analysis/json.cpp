@@ -6,8 +6,10 @@
 #include "analysis/sweep/idle_links.hpp"
 #include "vtime_config.h"
 
+#include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
+#include <algorithm>
 #include <cmath>
 
 namespace vtime {
@@ -126,6 +128,8 @@ Json json_of(const Study& study) {
     Json json = json_of(diagnosis);
     json.update({{"name", study.name},
                  {"overrides", legible(study.plan->overrides)},
+                 {"limit", limit_of(diagnosis)},
+                 {"measured_once", diagnosis.is_measured_once},
                  {"nodes", study.outcome.nodes},
                  {"predicted_seconds", study.seconds()},
                  {"predicted_range", range_json(diagnosis.range)},
@@ -145,6 +149,15 @@ Json json_of(const Study& study) {
         json["categories"].push_back(
             {{"name", legible(name)}, {"times", json_of(times, Activity::compute)}});
     }
+    json["trail"] = Json::array();
+    for (const auto& [start, end, rank] : study.trail) {
+        json["trail"].push_back({to_seconds(start), to_seconds(end), rank});
+    }
+    for (std::size_t activity = 0; activity < activity_names.size(); ++activity) {
+        const std::size_t rank = index_of(diagnosis.rank_with_most(id_at<Activity>(activity)));
+        json["most"][fmt::format("{}_seconds", activity_names[activity])] = {
+            {"rank", rank}, {"seconds", diagnosis.ranks[rank].seconds(id_at<Activity>(activity))}};
+    }
     json["scaling"] = Json::array();
     for (const auto& [ranks, timing] : study.scaling) {
         json["scaling"].push_back({{"ranks", ranks},
@@ -161,6 +174,55 @@ Json json_of(const Study& study) {
         mean.divide(rows.ranks_in(row));
         json["rows"].push_back(json_of(mean, Activity::compute));
         json["timeline"].push_back(study.pictures.timeline.row_text(row, study.outcome.timed_end));
+    }
+    return json;
+}
+
+Json json_of(const Standing& standing) {
+    return {{"place_text", place_text(standing)}, {"vs_best_text", ratio_text(standing)}};
+}
+
+Json json_of(const StudiedTrace& trace) {
+    const auto& [name, share, info, plans, studies, comparison] = trace;
+    const RankRows& rows = studies.front().pictures.matrix.rows;
+    Json json{
+        {"trace", name},
+        {"share", share},
+        {"origin", info.origin},
+        {"runs", info.runs.size()},
+        {"compute", name_of(plans.front().compute)},
+        {"ranks", rows.ranks},
+        {"ranks_per_row", rows.ranks_in_each},
+        {"comparison", studies.size() > 1 ? json_of(comparison_of(studies, comparison)) : Json{}},
+        {"assumptions", assumptions_json(comparison)}};
+    Json matrices = Json::array(); // most platforms have the same
+    for (std::size_t index = 0; index < studies.size(); ++index) {
+        const TrafficMatrix& traffic = studies[index].pictures.matrix;
+        const Json matrix{{"bytes", traffic.bytes}, {"messages", traffic.messages}};
+        if (std::find(matrices.begin(), matrices.end(), matrix) == matrices.end()) {
+            matrices.push_back(matrix);
+        }
+        Json entry = json_of(studies[index]);
+        entry.update(contender_json(comparison, index));
+        entry.update(json_of(comparison.standings[index]));
+        entry.update(
+            {{"matrix", std::find(matrices.begin(), matrices.end(), matrix) - matrices.begin()},
+             {"accuracy", known_error_text(plans[index])},
+             {"assumed_rows", assumed_rows_json(plans[index].platform)},
+             {"figure_rows", figure_rows_json(plans[index])}});
+        json["platforms"].push_back(std::move(entry));
+    }
+    json["matrices"] = std::move(matrices);
+    return json;
+}
+
+Json json_of(const Workload& workload) {
+    Json json{{"conclusion", json_of(workload.conclusion)}, {"prices", workload.prices}};
+    for (const Standing& standing : workload.by_time) {
+        json["by_time"].push_back(json_of(standing));
+    }
+    for (const Standing& standing : workload.by_cost) {
+        json["by_cost"].push_back(json_of(standing));
     }
     return json;
 }
@@ -219,26 +281,11 @@ std::string sweep_json(const Sweep& sweep) {
     return dumped(json, 2);
 }
 
-std::string report_json(const std::string& trace_name, std::span<const Study> studies,
-                        const Comparison& comparison) {
-    const TrafficMatrix& matrix = studies.front().pictures.matrix;
-    Json json{
-        {"vtime", PACKAGE_VERSION},
-        {"trace", legible(trace_name)},
-        {"compute", name_of(studies.front().plan->compute)},
-        {"ranks", matrix.rows.ranks},
-        {"ranks_per_row", matrix.rows.ranks_in_each},
-        {"comparison", studies.size() > 1 ? json_of(comparison_of(studies, comparison)) : Json{}},
-        {"assumptions", assumptions_json(comparison)},
-        {"matrix", {{"bytes", matrix.bytes}, {"messages", matrix.messages}}}};
-    for (std::size_t index = 0; index < studies.size(); ++index) {
-        Json entry = json_of(studies[index]);
-        entry.update(contender_json(comparison, index));
-        entry.update({{"place_text", place_text(comparison.standings[index])},
-                      {"vs_best_text", ratio_text(comparison.standings[index])},
-                      {"accuracy", known_error_text(*comparison.contenders[index].plan)},
-                      {"assumed_rows", assumed_rows_json(studies[index].plan->platform)}});
-        json["platforms"].push_back(std::move(entry));
+std::string report_json(std::span<const StudiedTrace> traces,
+                        const std::optional<Workload>& workload) {
+    Json json{{"vtime", PACKAGE_VERSION}, {"workload", workload ? json_of(*workload) : Json{}}};
+    for (const StudiedTrace& trace : traces) {
+        json["traces"].push_back(json_of(trace));
     }
     // Else a name could end the script element that holds this.
     std::string text;

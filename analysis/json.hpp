@@ -1,7 +1,7 @@
 // The analysis, for programs. docs/analysis.md lists the keys.
 #pragma once
 
-#include "analysis/report/comparison.hpp"
+#include "analysis/report/workload.hpp"
 #include "analysis/sweep/sweep.hpp"
 
 namespace vtime {
@@ -12,7 +12,7 @@ std::string replay_json(const Summary& summary, const std::optional<Diagnosis>& 
 std::string sweep_json(const Sweep& sweep);
 
 // What the report's scripts read: page/data.js has its types. It holds no "<".
-std::string report_json(const std::string& trace_name, std::span<const Study> studies,
-                        const Comparison& comparison);
+std::string report_json(std::span<const StudiedTrace> traces,
+                        const std::optional<Workload>& workload);
 
 } // namespace vtime

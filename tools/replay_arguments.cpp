@@ -43,6 +43,27 @@ Neighbour open_neighbour(const std::string& text) {
             static_cast<NodeOrder>(order - node_order_names.begin())};
 }
 
+// "NAME" or "NAME:KEY=VALUE,...". A file's name may hold colons too.
+void add_platform(const std::string& text, ReplayArguments& arguments) {
+    std::error_code absent;
+    std::size_t colon = std::filesystem::exists(text, absent) ? std::string::npos : text.find(':');
+    while (colon != std::string::npos && !names_preset(text.substr(0, colon))) {
+        const std::size_t next = text.find_first_of(":/=", colon + 1);
+        if (next != std::string::npos && text[next] == '=') {
+            break;
+        }
+        colon = text.find(':', colon + 1);
+    }
+    arguments.platforms.push_back(text.substr(0, colon));
+    arguments.platform_overrides.push_back(colon == std::string::npos ? ""
+                                                                      : text.substr(colon + 1));
+}
+
+std::string joined_overrides(std::vector<std::string> lists) {
+    std::erase(lists, "");
+    return fmt::format("{}", fmt::join(lists, ","));
+}
+
 double parse_background(const std::string& text) {
     double percent = -1;
     const std::string_view number = trimmed(text);
@@ -89,11 +110,20 @@ void add_replay_options(CLI::App& command, ReplayArguments& arguments, Platforms
                                      const char* type, const std::string& help) {
         return command.add_option(flag, values, help)->allow_extra_args(false)->type_name(type);
     };
-    CLI::Option* const platform = add_list(
-        "--platform", arguments.platforms, "NAME|FILE",
+    CLI::Option* const platform = command.add_option_function<std::vector<std::string>>(
+        "--platform",
+        [&arguments](const std::vector<std::string>& texts) {
+            for (const std::string& text : texts) {
+                add_platform(text, arguments);
+            }
+        },
         fmt::format("The modelled machine: a TOML file or a preset{} (default: the one "
                     "that the trace was recorded on, or else \"default\")",
-                    platforms == Platforms::several ? "; may be given several times" : ""));
+                    platforms == Platforms::several
+                        ? "; may be given several times, each with its own overrides, as in "
+                          "infiniband-ndr:network.taper=2"
+                        : ""));
+    platform->allow_extra_args(false)->type_name("NAME|FILE");
     if (platforms == Platforms::one) {
         platform->expected(1)->multi_option_policy(CLI::MultiOptionPolicy::Throw);
     }
@@ -142,11 +172,7 @@ void add_sampling_options(CLI::App& command, ReplayArguments& arguments) {
 
 std::vector<ReplayPlan> plan_replays(const ReplayArguments& arguments, const TraceInfo& trace,
                                      const std::string& further_overrides) {
-    std::vector<std::string> all_overrides = arguments.overrides;
-    if (!further_overrides.empty()) {
-        all_overrides.push_back(further_overrides);
-    }
-    const std::string overrides = fmt::format("{}", fmt::join(all_overrides, ","));
+    const std::string common = joined_overrides(arguments.overrides);
     const AlgorithmChoice algorithms{fmt::format("{}", fmt::join(arguments.algorithms, ","))};
     const ComputeModel compute =
         arguments.compute.empty() ? trace.compute : parse_compute_model(arguments.compute);
@@ -165,7 +191,14 @@ std::vector<ReplayPlan> plan_replays(const ReplayArguments& arguments, const Tra
             throw InputError{
                 "the platform \"none\" only records; a replay needs a machine to model"};
         }
-        const Platform platform = load_platform(source, overrides);
+        const std::string own =
+            arguments.platforms.empty() ? "" : arguments.platform_overrides.at(plans.size());
+        const std::string overrides = joined_overrides({common, own, further_overrides});
+        Platform platform = load_platform(source, overrides);
+        if (sources.size() > 1 && !own.empty() && !own.starts_with("name=") &&
+            own.find(",name=") == std::string::npos) {
+            platform.name += ':' + own;
+        }
         plans.push_back({platform, overrides, compute, algorithms, model_of(platform) == recorded,
                          recorded_on.node.cores_per_rank});
         plans.back().neighbours = arguments.neighbours;

@@ -26,13 +26,18 @@ fs::path own_program() {
     return fs::canonical("/proc/self/exe");
 }
 
-// From the subcommand on, and without what is for the launcher.
-Command own_arguments(const SharingArguments& arguments) {
+Command command_line() {
     Command words;
     std::ifstream line{"/proc/self/cmdline"};
     for (std::string word; std::getline(line, word, '\0');) {
         words.push_back(word);
     }
+    return words;
+}
+
+// From the subcommand on, and without what is for the launcher.
+Command own_arguments(const SharingArguments& arguments) {
+    Command words = command_line();
     words.erase(words.begin());
     words.resize(words.size() - arguments.launcher_arguments.size());
     if (words.back() == "--") {
@@ -151,6 +156,17 @@ void add_sharing_options(CLI::App& command, SharingArguments& arguments) {
             "After \"--\": options for the launcher, such as -np 64 (default launcher: mpirun)")
         ->type_name("");
     command.add_option(std::string{worker_option}, arguments.claims)->group("");
+}
+
+std::vector<std::string> take_further_traces(SharingArguments& arguments) {
+    const Command words = command_line();
+    const auto dashes = std::ranges::find(words, "--");
+    std::vector<std::string>& rest = arguments.launcher_arguments;
+    const auto end =
+        rest.end() - std::clamp<std::ptrdiff_t>(words.end() - dashes - 1, 0, std::ssize(rest));
+    std::vector<std::string> traces{rest.begin(), end};
+    rest.erase(rest.begin(), end);
+    return traces;
 }
 
 std::string first_plain_file(const std::vector<std::string>& outputs) {

@@ -22,6 +22,10 @@ struct SharingArguments {
 // After the option for the trace.
 void add_sharing_options(CLI::App& command, SharingArguments& arguments);
 
+// For a command with several traces: takes those words out of `launcher_arguments` that came before
+// the "--", which the parser does not tell apart.
+std::vector<std::string> take_further_traces(SharingArguments& arguments);
+
 // Calls `study`, and then `finish` unless this is a worker. Until that returns, finished replays
 // are kept beside `output`, if that is not empty. `inputs` are all the files that they depend on.
 void share_replays(const SharingArguments& arguments, const std::string& output,

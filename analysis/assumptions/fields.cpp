@@ -125,4 +125,22 @@ Fields assumed_rows_json(const Platform& platform) {
     return rows;
 }
 
+Fields figure_rows_json(const ReplayPlan& plan) {
+    std::string overrides = ',' + plan.overrides;
+    std::erase(overrides, ' ');
+    Fields rows = Fields::array();
+    for (const auto& [key, value] : settings_of(plan.platform)) {
+        if (key.find('.') == std::string::npos || key.starts_with("source.") ||
+            key.starts_with("known_error.")) {
+            continue;
+        }
+        const std::string* const source = source_of(plan.platform, key);
+        const bool is_overridden = overrides.find(fmt::format(",{}=", key)) != std::string::npos;
+        const std::string_view otherwise = is_overridden ? "the command line" : "not stated";
+        rows.push_back(Fields::array(
+            {legible(key), legible(value), legible(source != nullptr ? *source : otherwise)}));
+    }
+    return rows;
+}
+
 } // namespace vtime

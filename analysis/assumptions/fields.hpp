@@ -19,4 +19,7 @@ nlohmann::ordered_json assumptions_json(const Comparison& comparison);
 // For the report's table: each assumed key with its value, its range and its reason, as text.
 nlohmann::ordered_json assumed_rows_json(const Platform& platform);
 
+// The same for every key: its value, and where that is from.
+nlohmann::ordered_json figure_rows_json(const ReplayPlan& plan);
+
 } // namespace vtime

@@ -59,9 +59,15 @@ void CriticalPath::take(Rank rank, const post::Barrier& barrier) {
 void CriticalPath::barrier_filled(const post::Barrier& barrier, std::span<const Rank> members,
                                   std::span<const RequestId> requests, Duration transfer) {
     const auto last_entry = last_barrier_entries_.extract({barrier.context, barrier.first_member});
+    std::size_t last = 0;
+    while (last + 1 < members.size() &&
+           request(members[last], requests[last]).path.end() < last_entry.mapped().end()) {
+        ++last;
+    }
     for (std::size_t place = 0; place < members.size(); ++place) {
         Request& entered = request(members[place], requests[place]);
         entered.path = last_entry.mapped();
+        entered.lateness.rank = members[last];
         entered.lateness.until = entered.path.end();
         entered.path.add(Cost::bandwidth, transfer);
     }

@@ -19,6 +19,7 @@ enum class Partner : std::uint8_t { none, sender, receiver, collective, lock_hol
 
 struct Lateness {
     Partner partner{};
+    Rank rank = any_source; // of the partner, if that is known
     Instant until{};
 
     // In an exchange, a peer is late as both, and counts as the sender.
@@ -58,6 +59,9 @@ protected:
     Lateness take_lateness(Rank rank) { return std::exchange(ranks_[index_of(rank)].lateness, {}); }
 
     [[nodiscard]] const Path& path_to(Rank rank) const { return ranks_[index_of(rank)].present; }
+    void mark_path_to(Rank rank, std::size_t mark) {
+        ranks_[index_of(rank)].present.set_mark(mark);
+    }
     [[nodiscard]] Path longest() const;
 
 private:

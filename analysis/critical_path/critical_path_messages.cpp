@@ -40,6 +40,7 @@ void CriticalPath::sent(const Message& message) {
 void CriticalPath::matched_by(const Message& message, RequestId id) {
     MessagePaths& paths = messages_[index_of(message.id)];
     Request& receive = request(message.destination, id);
+    receive.lateness.rank = message.envelope.source;
     if (receive.kind == Request::Kind::probe) {
         receive.path.wait_for(paths.arrival);
         receive.lateness.until = paths.sender_ready;
@@ -48,6 +49,7 @@ void CriticalPath::matched_by(const Message& message, RequestId id) {
     receive.message = message.id;
     if (message.protocol != Protocol::eager) {
         Request& send = request(message.envelope.source, message.request);
+        send.lateness.rank = message.destination;
         send.lateness.until = std::max(send.lateness.until, receive.path.end());
         // An acknowledgement does not wait for the payload, so its path is kept with its request.
         Path& reply = message.protocol == Protocol::synchronous ? send.path : paths.path;

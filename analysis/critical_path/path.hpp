@@ -65,9 +65,14 @@ public:
         }
     }
 
+    // For an observer that wants to find its way back: see report/path_trail.hpp.
+    [[nodiscard]] std::size_t mark() const { return mark_; }
+    void set_mark(std::size_t mark) { mark_ = mark; }
+
 private:
     std::array<Duration, index_of(Cost::overhead)> parts_{}; // overhead is the rest
     Instant end_;
+    std::size_t mark_ = 0;
 };
 
 } // namespace vtime

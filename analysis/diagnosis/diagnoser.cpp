@@ -76,7 +76,7 @@ void Diagnoser::spent(Rank rank, const Span& span) {
     CriticalPath::spent(rank, span);
     if (span.kind != Span::Kind::wait) {
         occupy(rank, span.kind == Span::Kind::compute ? Activity::compute : Activity::overhead,
-               span.start, span.end);
+               span.start, span.end, any_source);
         return;
     }
     auto& waits = states_[index_of(rank)].waits;
@@ -101,13 +101,13 @@ void Diagnoser::end_waits(Rank rank, bool are_for_epoch) {
         are_for_epoch ? Activity::late_sender : by_partner.at(index_of(lateness.partner));
     for (const auto& [start, end] : waits) {
         const Instant ready = std::clamp(lateness.until, start, end);
-        occupy(rank, waiting, start, ready);
-        occupy(rank, Activity::transfer, ready, end);
+        occupy(rank, waiting, start, ready, lateness.rank);
+        occupy(rank, Activity::transfer, ready, end, any_source);
     }
     waits.clear();
 }
 
-void Diagnoser::occupy(Rank rank, Activity activity, Instant start, Instant end) {
+void Diagnoser::occupy(Rank rank, Activity activity, Instant start, Instant end, Rank /*partner*/) {
     diagnosis_.ranks[index_of(rank)].add(activity, end - start);
     if (ActivityTimes* const category = states_[index_of(rank)].category) {
         category->add(activity, end - start, static_cast<double>(weight_of(rank)));

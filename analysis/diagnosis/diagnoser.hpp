@@ -42,7 +42,8 @@ protected:
     [[nodiscard]] std::size_t weight_of(Rank rank) const {
         return sample_ ? sample_->weight_of(rank) : 1;
     }
-    virtual void occupy(Rank rank, Activity activity, Instant start, Instant end);
+    // `partner` is whom the rank waits for, or else any_source.
+    virtual void occupy(Rank rank, Activity activity, Instant start, Instant end, Rank partner);
 
 private:
     struct RankState {

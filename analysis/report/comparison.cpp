@@ -17,21 +17,6 @@ std::string_view chief_loss(const Path& path, const Path& best) {
     return cost_names.at(index_of(growth(Cost::compute) > growth(cost) ? Cost::compute : cost));
 }
 
-// "20% more", "18% to 21% more", or "at least 2.5 times as long".
-std::string excess_of(const Gap& gap) {
-    const bool is_percent = (std::isfinite(gap.high) ? gap.high : gap.low) < 2;
-    const auto amount = [is_percent](double ratio) {
-        return is_percent ? rounded_percent(ratio - 1) : fmt::format("{:.1f}", ratio);
-    };
-    std::string text = amount(gap.low);
-    if (!std::isfinite(gap.high)) {
-        text = "at least " + text;
-    } else if (amount(gap.high) != text) {
-        text += " to " + amount(gap.high);
-    }
-    return text + (is_percent ? " more" : " times as long");
-}
-
 std::string sentence_on(const Study& study, const Study& best, const Gap& gap) {
     const std::string opening = fmt::format("{} takes {}", study.name, time_with_range(study));
     if (gap.margin() == Margin::tie) {
@@ -45,8 +30,13 @@ std::string sentence_on(const Study& study, const Study& best, const Gap& gap) {
     if (gap.width() > (gap.ratio - 1) / 2) {
         return fmt::format("{}, {}.", opening, excess_of(gap));
     }
-    return fmt::format("{}, {}, chiefly because of {}.", opening, excess_of(gap),
-                       chief_loss(study.diagnosis.critical_path, best.diagnosis.critical_path));
+    const std::string_view loss =
+        chief_loss(study.diagnosis.critical_path, best.diagnosis.critical_path);
+    const std::string limit = limit_of(study.diagnosis);
+    return fmt::format("{}, {}. The gap is chiefly {}{}.", opening, excess_of(gap), loss,
+                       limit.ends_with(loss) || !study.diagnosis.is_conclusive()
+                           ? ""
+                           : ", but the run as a whole is bound by " + limit);
 }
 
 // The names of those that share a place, as "a, b and c".
@@ -61,13 +51,8 @@ std::string names_in(std::size_t place, const Comparison& comparison) {
 }
 
 std::string headline_of(const Study& best, const Standing& standing, const Comparison& comparison) {
-    const auto can_lose = [&comparison](const Lead& lead) {
-        return lead.firmness == Firmness::flips && comparison.standings[lead.ahead].place == 1;
-    };
     const char* const ending =
-        comparison.assumptions && std::ranges::any_of(comparison.assumptions->leads, can_lose)
-            ? ", but the order rests on assumed figures."
-            : ".";
+        can_lose_first_place(comparison) ? ", but the order rests on assumed figures." : ".";
     if (standing.margin == Margin::tie) {
         return fmt::format("{} tie for the fastest, at {}{}", names_in(1, comparison),
                            time_with_range(best), ending);
@@ -116,6 +101,27 @@ Conclusion order_of(std::span<const Study> studies, const Comparison& comparison
 }
 
 } // namespace
+
+std::string excess_of(const Gap& gap, std::string_view multiple) {
+    const bool is_percent = (std::isfinite(gap.high) ? gap.high : gap.low) < 2;
+    const auto amount = [is_percent](double ratio) {
+        return is_percent ? rounded_percent(ratio - 1) : fmt::format("{:.1f}", ratio);
+    };
+    std::string text = amount(gap.low);
+    if (!std::isfinite(gap.high)) {
+        text = "at least " + text;
+    } else if (amount(gap.high) != text) {
+        text += " to " + amount(gap.high);
+    }
+    return fmt::format("{} {}", text, is_percent ? "more" : multiple);
+}
+
+bool can_lose_first_place(const Comparison& comparison) {
+    const auto can_lose = [&comparison](const Lead& lead) {
+        return lead.firmness == Firmness::flips && comparison.standings[lead.ahead].place == 1;
+    };
+    return comparison.assumptions && std::ranges::any_of(comparison.assumptions->leads, can_lose);
+}
 
 Comparison compare_studies(const Trace& trace, std::span<const Study> studies,
                            std::span<const ReplayPlan> plans, bool varies_assumptions,

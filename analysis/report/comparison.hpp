@@ -6,6 +6,12 @@
 
 namespace vtime {
 
+// "20% more", "18% to 21% more", or "at least 2.5 times as long".
+std::string excess_of(const Gap& gap, std::string_view multiple = "times as long");
+
+// Whether one assumed figure is enough for that.
+bool can_lose_first_place(const Comparison& comparison);
+
 // `plans` are those of `studies`, and must outlive the result.
 Comparison compare_studies(const Trace& trace, std::span<const Study> studies,
                            std::span<const ReplayPlan> plans, bool varies_assumptions,

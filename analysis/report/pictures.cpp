@@ -9,6 +9,13 @@ namespace {
 
 constexpr std::size_t most_raster_columns = 1U << 16U;
 
+// Overhead and transfer are one.
+constexpr std::size_t state_of(Activity activity) {
+    return index_of(activity) - (activity >= Activity::transfer ? 1 : 0);
+}
+
+constexpr std::size_t first_waiting_state = state_of(Activity::late_sender);
+
 } // namespace
 
 ActivityRaster::ActivityRaster(RankRows rows, std::size_t most_cells)
@@ -16,20 +23,27 @@ ActivityRaster::ActivityRaster(RankRows rows, std::size_t most_cells)
                                                         most_raster_columns / 2)},
       cells_(rows.count * columns_) {}
 
-void ActivityRaster::add(Rank rank, Activity activity, Instant start, Instant end) {
+void ActivityRaster::Cell::note_wait(float length, Rank waited_for) {
+    if (length > longest_wait) {
+        longest_wait = length;
+        partner = waited_for;
+    }
+}
+
+void ActivityRaster::add(Rank rank, Activity activity, Instant start, Instant end, Rank partner) {
     while (static_cast<std::size_t>(end.time_since_epoch() / slice_) >= columns_) {
         double_slices();
     }
-    if (activity != Activity::compute && activity != Activity::overhead &&
-        activity != Activity::transfer) {
-        return;
-    }
-    const auto part = activity == Activity::compute ? &Cell::compute : &Cell::communication;
+    const std::size_t state = state_of(activity);
+    const auto length = static_cast<float>((end - start).count());
     Cell* const row = &cells_[rows_.row_of(rank) * columns_];
     std::int64_t column = start.time_since_epoch() / slice_;
     for (; start < end; ++column) {
         const Instant stop = std::min(end, Instant{(column + 1) * slice_});
-        row[column].*part += static_cast<double>((stop - start).count());
+        row[column].picoseconds[state] += static_cast<double>((stop - start).count());
+        if (state >= first_waiting_state) {
+            row[column].note_wait(length, partner);
+        }
         start = stop;
     }
     columns_used_ = std::max(columns_used_, static_cast<std::size_t>(column));
@@ -40,8 +54,11 @@ void ActivityRaster::double_slices() {
     for (std::size_t first = 0; first < cells_.size(); first += columns_) {
         for (std::size_t column = 1; column < columns_used_; ++column) {
             const Cell cell = std::exchange(cells_[first + column], {});
-            cells_[first + column / 2].compute += cell.compute;
-            cells_[first + column / 2].communication += cell.communication;
+            Cell& joined = cells_[first + column / 2];
+            for (std::size_t state = 0; state < cell.picoseconds.size(); ++state) {
+                joined.picoseconds[state] += cell.picoseconds[state];
+            }
+            joined.note_wait(cell.longest_wait, cell.partner);
         }
     }
     columns_used_ = (columns_used_ + 1) / 2;
@@ -50,16 +67,29 @@ void ActivityRaster::double_slices() {
 std::string ActivityRaster::row_text(std::size_t row, Instant end) const {
     constexpr std::string_view digits =
         "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+    constexpr std::size_t full = digits.size() - 1;
+    constexpr std::size_t unknown_row = digits.size() * digits.size() - 1;
     std::string text;
     const Cell* cell = &cells_[row * columns_];
     for (Instant start; start < end; start += slice_, ++cell) {
         const double whole = static_cast<double>(std::min(slice_, end - start).count()) *
                              static_cast<double>(rows_.ranks_in(row));
-        const auto steps = [whole](double time) {
-            return static_cast<std::size_t>(std::lround(63 * time / whole));
-        };
-        text += digits.at(steps(cell->compute));
-        text += digits.at(steps(cell->compute + cell->communication) - steps(cell->compute));
+        double time = 0;
+        std::size_t filled = 0;
+        bool waits = false;
+        for (std::size_t state = 0; state < cell->picoseconds.size() && filled < full; ++state) {
+            time += cell->picoseconds[state];
+            const auto reached = static_cast<std::size_t>(std::lround(full * time / whole));
+            const std::size_t steps = std::min(reached, full) - filled;
+            text += digits.at(steps);
+            filled += steps;
+            waits |= steps > 0 && state >= first_waiting_state;
+        }
+        if (waits) {
+            const std::size_t partner =
+                cell->partner == any_source ? unknown_row : rows_.row_of(cell->partner);
+            text += {digits.at(partner / digits.size()), digits.at(partner % digits.size())};
+        }
     }
     return text;
 }
@@ -87,9 +117,9 @@ void PictureTaker::posted(Rank rank, const Post& post) {
     }
 }
 
-void PictureTaker::occupy(Rank rank, Activity activity, Instant start, Instant end) {
-    Diagnoser::occupy(rank, activity, start, end);
-    pictures_.timeline.add(rank, activity, start, end);
+void PictureTaker::occupy(Rank rank, Activity activity, Instant start, Instant end, Rank partner) {
+    Diagnoser::occupy(rank, activity, start, end, partner);
+    pictures_.timeline.add(rank, activity, start, end, partner);
 }
 
 } // namespace vtime

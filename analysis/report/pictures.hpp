@@ -29,17 +29,22 @@ class ActivityRaster {
 public:
     ActivityRaster(RankRows rows, std::size_t most_cells);
 
-    void add(Rank rank, Activity activity, Instant start, Instant end);
+    void add(Rank rank, Activity activity, Instant start, Instant end, Rank partner = any_source);
 
     [[nodiscard]] Duration slice() const { return slice_; }
-    // For each slice up to `end`, two base64 digits: the 63rds that are compute, and those that are
-    // overhead or transfer. The rest is waiting.
+    // Base64 digits for each slice up to `end`. First the 63rds that each state takes, until they
+    // fill the slice: compute, overhead or transfer, and each kind of waiting. What is left, the
+    // ranks have finished. If any is waiting, two more give the row that the longest wait was for,
+    // or 4095 if that is not known.
     [[nodiscard]] std::string row_text(std::size_t row, Instant end) const;
 
 private:
-    struct Cell { // in picoseconds
-        double compute = 0;
-        double communication = 0;
+    struct Cell {
+        std::array<double, activity_names.size() - 1> picoseconds{}; // by state
+        float longest_wait = 0;
+        Rank partner = any_source; // of that
+
+        void note_wait(float length, Rank waited_for);
     };
 
     void double_slices();
@@ -85,7 +90,7 @@ public:
     void posted(Rank rank, const Post& post) override;
 
 private:
-    void occupy(Rank rank, Activity activity, Instant start, Instant end) override;
+    void occupy(Rank rank, Activity activity, Instant start, Instant end, Rank partner) override;
 
     Pictures& pictures_;
 };

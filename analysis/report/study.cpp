@@ -13,7 +13,7 @@ namespace vtime {
 namespace {
 
 // These keep the page small and quick. The platforms share them.
-constexpr std::size_t most_timeline_cells = 1'500'000;
+constexpr std::size_t most_timeline_cells = 1'000'000;
 constexpr std::size_t most_mapped_parts = 100'000;
 constexpr std::size_t most_mapped_vertices = 12'000;
 
@@ -125,6 +125,12 @@ std::vector<Study> make_studies(const Trace& trace, std::span<const ReplayPlan> 
             task % 2 == 1 ? unpack(result, ideal_runs[task / 2])
                           : unpack(result, study.outcome, study.diagnosis, study.pictures);
         });
+    workers.share(
+        plans.size(), "critical path",
+        [&](std::size_t index, const PartDone& progress) {
+            return pack(trail_of(trace, plans[index], studies[index].outcome.timed_end, progress));
+        },
+        [&](std::size_t index, std::string_view result) { unpack(result, studies[index].trail); });
     std::vector<Curve> curves;
     for (std::size_t index = 0; index < plans.size(); ++index) {
         studies[index].diagnosis.ideal = ideal_runs[index];
@@ -152,6 +158,18 @@ std::string time_with_range(const Study& study) {
     return range == time ? time : fmt::format("{} ({})", time, range);
 }
 
+std::string limit_of(const Diagnosis& diagnosis) {
+    const Bottleneck bottleneck = diagnosis.bottleneck();
+    std::string label{label_of(bottleneck)};
+    if (constexpr std::string_view opening = "bound by "; label.starts_with(opening)) {
+        label.erase(0, opening.size());
+    }
+    const Path& path = diagnosis.critical_path;
+    const bool is_second = bottleneck >= Bottleneck::latency && bottleneck != Bottleneck::unknown &&
+                           path.part(Cost::compute) > path.part(path.largest_network_cost({}));
+    return is_second ? "compute, then " + label : label;
+}
+
 Conclusion conclusion_of(const Study& study) {
     const Diagnosis& diagnosis = study.diagnosis;
     if (diagnosis.bottleneck() == Bottleneck::none) {
@@ -162,8 +180,8 @@ Conclusion conclusion_of(const Study& study) {
             fmt::format("On {} the time is open: {}.", study.name, rounded_range(diagnosis.range)),
             {verdict_of(diagnosis)}};
     }
-    Conclusion conclusion{fmt::format("On {} the run takes {}, and is {}.", study.name,
-                                      time_with_range(study), label_of(diagnosis.bottleneck())),
+    Conclusion conclusion{fmt::format("On {} the run takes {}, and is bound by {}.", study.name,
+                                      time_with_range(study), limit_of(diagnosis)),
                           {verdict_of(diagnosis)}};
     if (const auto& neighbours = study.outcome.neighbours) {
         std::ranges::move(sentences_of(*neighbours, study.outcome.timing.time),

@@ -1,6 +1,7 @@
 // All that the report says about one trace on one platform.
 #pragma once
 
+#include "analysis/report/path_trail.hpp"
 #include "analysis/report/pictures.hpp"
 #include "analysis/sweep/what_if.hpp"
 
@@ -25,6 +26,7 @@ struct Study {
     Duration longest_latency{};              // between two of the job's nodes
     std::vector<Curve> curves;               // by Axis
     std::map<std::size_t, Timing> scaling{}; // by ranks; empty unless the trace is extrapolated
+    std::vector<Stay> trail{};               // of the critical path
 
     [[nodiscard]] double seconds() const { return to_seconds(diagnosis.critical_path.end()); }
 };
@@ -35,6 +37,9 @@ std::vector<Study> make_studies(const Trace& trace, std::span<const ReplayPlan> 
 
 // "50 ms", or "50 ms (48 ms to 55 ms)".
 std::string time_with_range(const Study& study);
+
+// The verdict, but "compute, then latency" if compute takes more of the path than its cause does.
+std::string limit_of(const Diagnosis& diagnosis);
 
 // The answer, in plain words.
 struct Conclusion {

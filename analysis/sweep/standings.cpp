@@ -68,11 +68,18 @@ std::vector<std::size_t> fastest_first(std::span<const Contender> contenders) {
 }
 
 std::vector<Standing> standings_of(std::span<const Contender> contenders) {
-    std::vector<Standing> standings(contenders.size());
+    return standings_by(fastest_first(contenders), [&](std::size_t ahead, std::size_t behind) {
+        return gap_between(contenders[ahead], contenders[behind]);
+    });
+}
+
+std::vector<Standing> standings_by(std::span<const std::size_t> order,
+                                   const std::function<Gap(std::size_t, std::size_t)>& gap_of) {
+    std::vector<Standing> standings(order.size());
     std::vector<std::vector<std::size_t>> places; // each with its fastest first
-    for (const std::size_t index : fastest_first(contenders)) {
+    for (const std::size_t index : order) {
         const auto gap_to = [&](const std::vector<std::size_t>& place) {
-            return gap_between(contenders[place.front()], contenders[index]);
+            return gap_of(place.front(), index);
         };
         standings[index].to_best = places.empty() ? Gap{} : gap_to(places.front());
         const auto shared = std::ranges::find_if(

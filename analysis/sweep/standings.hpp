@@ -60,6 +60,10 @@ std::vector<std::size_t> fastest_first(std::span<const Contender> contenders);
 
 std::vector<Standing> standings_of(std::span<const Contender> contenders);
 
+// The same by any measure. `order` has the best first, and `gap_of` takes one ahead and one behind.
+std::vector<Standing> standings_by(std::span<const std::size_t> order,
+                                   const std::function<Gap(std::size_t, std::size_t)>& gap_of);
+
 // "2", "1 (tie)" or "1 (open)".
 std::string place_text(const Standing& standing);
 

@@ -88,7 +88,7 @@ class FatTree final : public Topology {
 public:
     FatTree(const NetworkSpec& spec, const TreeShape& shape, const Demand& demand) {
         outline_ = {.description =
-                        fmt::format("fat tree, with {} children and {} parents",
+                        fmt::format("fat tree, with children {} and parents {}",
                                     written_sizes(shape.children), written_sizes(shape.parents)),
                     .ports = product_of(shape.children),
                     .ports_per_node = demand.ports_per_node(),

@@ -7,6 +7,8 @@
  * @typedef {[low: ?number, high: ?number]} Range In seconds; null where there is no bound.
  * @typedef {{points: {factor: number, seconds: number, range: Range}[], limits: Limit[]}} Curve
  * @typedef {{name: string, bytes: number, bytes_per_second: number, use: number}} BusyLink
+ * @typedef {{place_text: string, vs_best_text: string}} Standing
+ * @typedef {[start: number, end: number, rank: number]} Stay Of the critical path, in seconds.
  *
  * @typedef {object} Network
  * @property {string} description
@@ -29,7 +31,9 @@
  * @property {[key: string, value: string, range: string, reason: string][]} assumed_rows
  * @property {number} latency_seconds Between the farthest nodes.
  * @property {number} bytes_per_second
- * @property {string} bottleneck
+ * @property {[key: string, value: string, source: string][]} figure_rows
+ * @property {string} limit What it is bound by, in the words of its headline.
+ * @property {boolean} measured_once Whether compute time is from a single recording.
  * @property {string[]} caveats
  * @property {Conclusion} conclusion
  * @property {Times} critical_path
@@ -39,30 +43,51 @@
  * @property {{ranks: number, seconds: number, range: Range}[]} scaling Of an extrapolated trace.
  * @property {Times} mean
  * @property {Times[]} rows
+ * @property {Record<string, {rank: number, seconds: number}>} most Of any rank, by a Part's key.
  * @property {{name: string, times: Times}[]} categories
  * @property {number} timed_seconds Less than predicted, if only a sample of the steps was timed.
  * @property {number} slice_seconds
  * @property {string[]} timeline By row; see ActivityRaster.
+ * @property {Stay[]} trail
+ * @property {number} matrix Its place in the report's matrices.
  * @property {BusyLink[]} busiest_links
  * @property {Network} network
  *
- * @typedef {object} Report
- * @property {string} vtime
+ * @typedef {object} Report On one trace.
  * @property {string} trace
+ * @property {number} share Of the workload.
+ * @property {string} origin
+ * @property {number} runs That were merged into it, if any.
  * @property {string} compute
  * @property {number} ranks
  * @property {number} ranks_per_row
  * @property {?Conclusion} comparison
  * @property {?{sentences: string[]}} assumptions The first is the answer, and one that starts with
  *     a blank goes on from the one before. Null if they were not varied.
- * @property {Record<string, number[]>} matrix Bytes and messages, row by row.
+ * @property {Record<string, number[]>[]} matrices Bytes and messages, row by row.
  * @property {Platform[]} platforms
+ *
+ * @typedef {object} Workload Its lists are by platform.
+ * @property {Conclusion} conclusion
+ * @property {Standing[]} by_time
+ * @property {number[]} prices May be empty.
+ * @property {Standing[]} [by_cost]
  *
  * @typedef {{key: string, name: string, colour: string, meaning?: string}} Part
  */
 
-/** @type {Report} */
-const report = JSON.parse(document.getElementById("data").textContent);
+/** The terminal's "us" becomes "µs", except in what the user has named. */
+function withMicro(key, value) {
+  const isProse = typeof value === "string" && !["name", "trace", "overrides"].includes(key);
+  return isProse ? value.replace(/(\d) us\b/g, "$1 µs") : value;
+}
+
+/** @type {{vtime: string, traces: Report[], workload: ?Workload}} */
+const page = JSON.parse(document.getElementById("data").textContent, withMicro);
+
+// The trace and the platform that are shown.
+let report = page.traces[0];
+let chosen = report.platforms[0];
 
 /** @type {Part[]} */
 const COSTS = [
@@ -81,17 +106,19 @@ const ACTIVITIES = [
   { key: "late_sender_seconds", name: "Late sender", colour: "#f3cd74" },
   { key: "late_receiver_seconds", name: "Late receiver", colour: "#e58a4e" },
   { key: "collective_wait_seconds", name: "Collective wait", colour: "#a9b4c0" },
-  { key: "lock_wait_seconds", name: "Lock wait", colour: "#6b5b4d" },
+  { key: "lock_wait_seconds", name: "Lock wait", colour: "#96704a" },
 ];
+
+const WAITS = ACTIVITIES.slice(3);
 
 const EFFICIENCIES = [
-  { key: "parallel", name: "Parallel efficiency", meaning: "the mean rank's share of compute" },
-  { key: "load_balance", name: "Load balance", meaning: "lost if some ranks compute more" },
-  { key: "serialisation", name: "Serialisation", meaning: "lost if ranks wait for their turn" },
-  { key: "transfer", name: "Transfer", meaning: "lost to the time that messages take" },
+  { key: "parallel", name: "Parallel efficiency", loss: "in all" },
+  { key: "load_balance", name: "Load balance", loss: "to uneven work" },
+  { key: "serialisation", name: "Serialisation efficiency", loss: "to ranks taking turns" },
+  { key: "transfer", name: "Transfer efficiency", loss: "to messages on their way" },
 ];
 
-const PLATFORM_COLOURS = ["#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#222"];
+const PLATFORM_COLOURS = ["#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#888"];
 
 /**
  * To three digits.
@@ -140,6 +167,16 @@ function percentText(share) {
   }
   const needsDecimal = (percent > 0 && percent < 9.95) || (percent >= 99.5 && percent < 99.95);
   return `${percent.toFixed(needsDecimal ? 1 : 0)}%`;
+}
+
+/** @param {number} count @param {string} noun */
+function counted(count, noun) {
+  return `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
+}
+
+/** @param {Standing} standing */
+function ratioText({ vs_best_text: text }) {
+  return text.replace("x", "×") || "–";
 }
 
 /** @param {number} row */

@@ -1,63 +1,6 @@
-// Fills in the page, and again when another platform is chosen.
+// Fills in the page, and again when another trace or platform is chosen.
 
-/** @param {number} count @param {string} noun */
-function counted(count, noun) {
-  return `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
-}
-
-function showVerdict() {
-  const { overrides, conclusion } = report.platforms[0];
-  const { headline, sentences } = report.comparison ?? conclusion;
-  document.title = `${report.trace}: vtime report`;
-  byId("run").textContent = [report.trace, counted(report.ranks, "rank"),
-    `compute=${report.compute}`, overrides].filter(Boolean).join(" · ");
-  byId("headline").textContent = headline;
-  byId("verdict").append(...sentences.map((sentence) => element("div", [sentence])));
-  const caveats = new Map(report.platforms.flatMap((platform) => platform.caveats)
-    .map((caveat) => [caveat.split(". ")[0], caveat]));
-  byId("caveats").hidden = caveats.size === 0;
-  byId("caveats").append(...[...caveats.values()].map((caveat) =>
-    element("li", [`Caveat: ${caveat}`])));
-  byId("footer").textContent =
-    `Made by vtime ${report.vtime}. All times are predictions for modelled machines.`;
-}
-
-function showComparison() {
-  const { platforms } = report;
-  const ranges = platforms.map((platform) => platform.predicted_range);
-  byId("comparison").hidden = byId("platforms").hidden = byId("platform-verdict").hidden = false;
-  byId("comparison-chart").parentNode.style.height = `${70 + 36 * platforms.length}px`;
-  drawStackedBars("comparison-chart", "y", platforms.map(({ name }) => shortened(name)),
-    platforms.map((platform) => platform.critical_path), COSTS, ranges);
-  fillTable("comparison-table",
-    ["Platform", "Nodes", "Latency", "Link bandwidth", "Predicted", "Against the best", "Place",
-      "Parallel efficiency", "Bound by"],
-    platforms.map((platform) => [
-      platform.name, platform.nodes.toLocaleString("en"), timeText(platform.latency_seconds),
-      withPrefix(platform.bytes_per_second, "B/s"), rangeText(platform.predicted_range),
-      platform.vs_best_text.replace("x", "×") || "–", platform.place_text,
-      percentText(platform.efficiency.parallel), platform.bottleneck]));
-  byId("comparison-note").hidden = ranges.every(isPoint);
-  byId("platforms").append(...platforms.map((platform) =>
-    Object.assign(element("button", [platform.name]), { onclick: () => showPlatform(platform) })));
-}
-
-function showTrust() {
-  const { platforms, comparison, assumptions } = report;
-  const isUntested = comparison && !assumptions && platforms.some((each) => each.assumed_rows.length);
-  const [answer = "", ...details] = isUntested
-    ? ["The order may rest on assumed figures, which were not varied."]
-    : assumptions?.sentences ?? [];
-  byId("order-answer").textContent = answer;
-  byId("order-answer").hidden = answer === "";
-  byId("order-details").hidden = details.length === 0;
-  byId("order-details").append(...details.map((sentence) =>
-    element("li", [sentence], { className: sentence.startsWith(" ") ? "further" : "" })));
-  fillTable("known-errors", ["Platform", "Known error"],
-    platforms.map(({ name, accuracy }) => [name, accuracy || "none is stated"]));
-  byId("known-errors").hidden = platforms.every(({ accuracy }) => accuracy === "");
-  byId("trust").hidden = byId("order-answer").hidden && byId("known-errors").hidden;
-}
+const timeline = new Timeline();
 
 /** @param {Platform} platform */
 function showCriticalPath({ conclusion, critical_path: path, predicted_seconds: whole }) {
@@ -69,10 +12,27 @@ function showCriticalPath({ conclusion, critical_path: path, predicted_seconds: 
 }
 
 /** @param {Platform} platform */
-function showRanks({ efficiency, rows, mean, categories }) {
-  byId("efficiencies").replaceChildren(...EFFICIENCIES.map(({ key, name, meaning }) =>
-    tile(name, percentText(efficiency[key]), meaning,
-      efficiency[key] !== null && efficiency[key] < 0.8 ? "#d1495b" : "")));
+function worstRanks({ most, mean }) {
+  const deeds = {
+    compute_seconds: "computes the longest",
+    late_sender_seconds: "waits the longest for late senders",
+    late_receiver_seconds: "waits the longest for late receivers",
+    collective_wait_seconds: "waits the longest in collectives",
+    lock_wait_seconds: "waits the longest for locks",
+  };
+  return Object.entries(deeds).filter(([key]) => most[key].seconds > 1.001 * mean[key]).map(([key, deed]) =>
+    `Rank ${most[key].rank} ${deed}: ${timeText(most[key].seconds)}, against a mean of ${timeText(mean[key])}.`);
+}
+
+/** @param {Platform} platform */
+function showRanks(platform) {
+  const { efficiency, rows, mean, categories } = platform;
+  byId("efficiencies").replaceChildren(...EFFICIENCIES.map(({ key, name, loss }) => {
+    const kept = efficiency[key];
+    const note = kept === null ? "not known" : `${percentText(Math.max(0, 1 - kept))} is lost ${loss}`;
+    return tile(name, percentText(kept), note, kept !== null && kept < 0.8 ? "#d1495b" : "");
+  }));
+  fillList("worst-ranks", "li", worstRanks(platform));
   drawStackedBars("ranks-chart", "x", rows.map((_, row) => rowText(row)), rows, ACTIVITIES);
   const parts = ACTIVITIES.filter(({ key }) => mean[key] > 0);
   fillTable("categories", ["The mean rank", ...parts.map(({ name }) => name)],
@@ -81,37 +41,88 @@ function showRanks({ efficiency, rows, mean, categories }) {
 }
 
 /** @param {Platform} platform */
-function showPlatform(platform) {
-  [...byId("platforms").children].forEach((button, index) =>
-    button.setAttribute("aria-pressed", report.platforms[index] === platform));
-  showCriticalPath(platform);
-  showRanks(platform);
+function showLinks({ busiest_links: links }) {
+  byId("busiest-link").textContent = links.length === 0 ? "No link carries any bytes."
+    : `The busiest link is “${links[0].name}”, which is ${percentText(links[0].use)} busy.`;
+  byId("links").hidden = links.length === 0;
   fillTable("links", ["Link", "Bandwidth", "Carried", "Use"],
-    platform.busiest_links.map((link) => [link.name, withPrefix(link.bytes_per_second, "B/s"),
+    links.map((link) => [link.name, withPrefix(link.bytes_per_second, "B/s"),
       withPrefix(link.bytes, "B"), percentText(link.use)]));
-  byId("assumed").hidden = platform.assumed_rows.length === 0;
-  fillTable("assumed-table", ["Key", "Value", "Range", "Reason"], platform.assumed_rows);
-  const timeline = new Timeline(platform);
-  const drawCanvases = () => {
-    timeline.draw();
-    drawMatrix();
-    drawNetwork(platform.network);
-  };
-  window.onresize = drawCanvases;
+}
+
+/** @param {Platform} platform */
+function showFigures({ name, assumed_rows: assumed, figure_rows: figures }) {
+  byId("figures-title").textContent = `The figures used for ${name}`;
+  byId("assumed").hidden = assumed.length === 0;
+  fillTable("assumed-table", ["Key", "Value", "Range", "Reason"], assumed);
+  fillTable("figures-table", ["Key", "Value", "Source"],
+    figures.map(([key, value, source]) => [key, value.replace(/^([\d.]+)us$/, "$1µs"), source]));
+}
+
+function drawCanvases() {
+  hideTooltip();
+  timeline.draw();
+  drawMatrix();
+  drawNetwork(chosen.network);
+}
+
+/** @param {number} index */
+function showPlatform(index) {
+  chosen = report.platforms[index];
+  pressButton("platforms", index);
+  showCriticalPath(chosen);
+  drawCurves("latency");
+  drawCurves("bandwidth");
+  showRanks(chosen);
+  showLinks(chosen);
+  showFigures(chosen);
+  timeline.load(chosen);
   drawCanvases();
 }
 
-showVerdict();
-if (report.comparison) {
-  showComparison();
-}
-showTrust();
-if (report.platforms[0].scaling.length > 0) {
+/** @param {number} index */
+function showTrace(index) {
+  const platform = report.platforms.indexOf(chosen);
+  if (report !== page.traces[index]) {
+    timeline.view = { start: 0, shown: 1 };
+  }
+  report = page.traces[index];
+  chosen = report.platforms[platform];
+  pressButton("traces", index);
+  showTraceVerdict();
+  if (report.comparison) {
+    showComparison();
+  }
+  showTrust();
   drawScaling();
+  showPlatform(platform);
 }
-drawCurves("latency");
-drawCurves("bandwidth");
+
+const darkScheme = matchMedia("(prefers-color-scheme: dark)");
+
+/**
+ * A canvas follows no style sheet, so all is drawn again. A browser lays out its paper only after
+ * "beforeprint", so the page then takes a width that any paper has.
+ * @param {"light"|"dark"|"paper"} medium
+ */
+function drawFor(medium = darkScheme.matches ? "dark" : "light") {
+  document.documentElement.dataset.theme = medium === "dark" ? "dark" : "light";
+  document.documentElement.classList.toggle("paper", medium === "paper");
+  byId("all-figures").open ||= medium === "paper";
+  showTrace(page.traces.indexOf(report));
+}
+
+showHeader();
+if (page.workload) {
+  showWorkload(page.workload);
+}
+fillButtons("traces", page.traces.map(({ trace }) => trace), showTrace);
+fillButtons("platforms", report.platforms.map(({ name }) => name), showPlatform);
+chosen = report.platforms.reduce((best, platform) =>
+  (platform.predicted_seconds < best.predicted_seconds ? platform : best));
+drawFor();
 byId("matrix-measure").onchange = drawMatrix;
-showPlatform(report.platforms.reduce((best, platform) =>
-  (platform.predicted_seconds < best.predicted_seconds ? platform : best)));
+window.onresize = drawCanvases;
+window.onbeforeprint = () => drawFor("paper");
+window.onafterprint = darkScheme.onchange = () => drawFor();
 document.body.dataset.state = "drawn";

@@ -1,91 +1,155 @@
 // What each row of ranks does over time, with zoom.
 
-const STATES = [
-  { name: "Compute", rgb: [58, 155, 130] },
-  { name: "Transfer and overhead", rgb: [47, 111, 191] },
-  { name: "Waiting for another rank", rgb: [243, 205, 116] },
-];
+// As in ActivityRaster.
+const STATES = [ACTIVITIES[0], { ...ACTIVITIES[2], name: "Transfer and overhead" }, ...WAITS];
+const FIRST_WAIT = STATES.length - WAITS.length;
+const STEPS = 63;
+const UNKNOWN_ROW = 4095;
+
+/** @typedef {{steps: Uint8Array, partners: Uint16Array}} Row By slice, and the first by state too. */
+
+/** @param {string} text See ActivityRaster::row_text. @returns {Row} */
+function parseRow(text) {
+  const digits = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+  const steps = [];
+  const partners = [];
+  let place = 0;
+  const next = () => digits.indexOf(text[place++]);
+  while (place < text.length) {
+    let filled = 0;
+    let waits = false;
+    for (let state = 0; state < STATES.length; ++state) {
+      steps.push(filled < STEPS ? next() : 0);
+      filled += steps.at(-1);
+      waits ||= state >= FIRST_WAIT && steps.at(-1) > 0;
+    }
+    partners.push(waits ? digits.length * next() + next() : UNKNOWN_ROW);
+  }
+  return { steps: Uint8Array.from(steps), partners: Uint16Array.from(partners) };
+}
+
+/** @param {number} seconds @param {number} step That must show. @param {number} [largest] For the unit. */
+function instantText(seconds, step, largest = seconds) {
+  const [scale, unit] = [[1, "s"], [1e-3, "ms"], [1e-6, "µs"]].find(
+    ([least]) => largest >= least) ?? [1e-9, "ns"];
+  const decimals = clamp(Math.ceil(Math.log10(scale / step) - 1e-9), 0, 12);
+  return `${(seconds / scale).toFixed(decimals)} ${unit}`;
+}
 
 class Timeline {
-  static LEFT = 56;
+  static LEFT = 50;
   static AXIS = 26;
-  static STEPS = 63;
   static FEWEST_SLICES = 16;
 
-  /** @param {Platform} platform */
-  constructor(platform) {
-    const values = new Uint8Array(128);
-    [..."ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/"].forEach(
-      (digit, value) => { values[digit.charCodeAt(0)] = value; });
-    const encoder = new TextEncoder();
-    this.rows = platform.timeline.map((text) => encoder.encode(text).map((code) => values[code]));
-    this.slice = platform.slice_seconds;
-    this.length = platform.timed_seconds;
-    this.isSample = platform.timed_seconds < platform.predicted_seconds;
-    this.start = 0;
-    this.shown = this.length;
-    this.rowHeight = Math.max(2, Math.min(30, Math.floor(420 / this.rows.length)));
-    /** @type {HTMLCanvasElement} */
-    this.canvas = byId("timeline");
-    byId("timeline-legend").replaceChildren(...STATES.map(({ name, rgb }) =>
-      element("span", [element("i", [], { style: { background: `rgb(${rgb})` } }), name])));
-    this.listen();
-  }
+  // As parts of the run, so that another platform shows about the same part of the program.
+  view = { start: 0, shown: 1 };
+  cursor = { part: 0.5, row: 0 };
+  /** @type {HTMLCanvasElement} */
+  canvas = byId("timeline");
 
-  get width() {
-    return Math.max(1, this.canvas.clientWidth - Timeline.LEFT);
-  }
-
-  listen() {
+  constructor() {
     byId("zoom-in").onclick = () => this.zoom(1 / 3, 0.5);
     byId("zoom-out").onclick = () => this.zoom(3, 0.5);
-    byId("zoom-all").onclick = () => this.show(0, this.length);
+    byId("zoom-all").onclick = () => this.show(0, 1);
+    byId("shows-path").onchange = () => this.draw();
     this.canvas.onwheel = (event) => {
-      // With nothing left to zoom out of, the page scrolls.
-      if (event.deltaY < 0 || this.shown < this.length) {
+      // The wheel alone scrolls the page. A pinch on a touchpad comes with Ctrl too.
+      if (event.ctrlKey || event.metaKey) {
         event.preventDefault();
         this.zoom(event.deltaY < 0 ? 0.8 : 1.25, (event.offsetX - Timeline.LEFT) / this.width);
       }
     };
     this.canvas.onpointermove = (event) => {
       if (event.buttons === 1) {
-        this.show(this.start - this.shown * event.movementX / this.width, this.shown);
+        this.pan(-event.movementX / this.width);
       }
     };
-    showTooltips(this.canvas, (x, y) => this.describe(x - Timeline.LEFT, y));
+    followPointer(this.canvas, (x, y) => this.describe(x - Timeline.LEFT, y));
+    const zoomBy = (factor) => () => this.zoom(factor, this.cursor.part);
+    followKeys(this.canvas, (across, down) => this.moveCursor(across, down),
+      { "+": zoomBy(0.5), "=": zoomBy(0.5), "-": zoomBy(2), 0: () => this.show(0, 1) });
+  }
+
+  /** @param {Platform} platform */
+  load(platform) {
+    this.rows = platform.timeline.map(parseRow);
+    this.trail = platform.trail;
+    this.slice = platform.slice_seconds;
+    this.length = platform.timed_seconds;
+    this.isSample = platform.timed_seconds < platform.predicted_seconds;
+    this.rowHeight = clamp(Math.floor(420 / this.rows.length), 2, 30);
+    const states = STATES.filter(({ key }, state) => state < FIRST_WAIT || platform.mean[key] > 0);
+    byId("timeline-legend").replaceChildren(...states.map(({ name, colour }) =>
+      element("span", [element("i", [], { style: { background: colour } }), name])));
+  }
+
+  get width() {
+    return Math.max(1, this.canvas.clientWidth - Timeline.LEFT);
+  }
+
+  get start() {
+    return this.view.start * this.length;
+  }
+
+  get shown() {
+    return this.view.shown * this.length;
   }
 
   /** @param {number} factor @param {number} fixed The place that stays, from 0 to 1. */
   zoom(factor, fixed) {
-    const least = Timeline.FEWEST_SLICES * this.slice;
-    const shown = Math.min(this.length, Math.max(least, this.shown * factor));
-    this.show(this.start + fixed * (this.shown - shown), shown);
+    const least = Math.min(this.view.shown, Timeline.FEWEST_SLICES * this.slice / this.length);
+    const shown = clamp(this.view.shown * factor, least, 1);
+    this.show(this.view.start + fixed * (this.view.shown - shown), shown);
+  }
+
+  /** @param {number} widths */
+  pan(widths) {
+    this.show(this.view.start + widths * this.view.shown, this.view.shown);
   }
 
   /** @param {number} start @param {number} shown */
   show(start, shown) {
-    this.start = Math.max(0, Math.min(start, this.length - shown));
-    this.shown = shown;
+    this.view = { start: clamp(start, 0, 1 - shown), shown };
     this.draw();
   }
 
-  /**
-   * Each state's share of a column of pixels.
-   * @param {number} row @param {number} x @param {number} width
-   */
-  sharesAt(row, x, width) {
-    const cells = this.rows[row];
-    const sliceAt = (pixel) => (this.start + this.shown * pixel / width) / this.slice;
-    const first = Math.min(Math.floor(sliceAt(x)), cells.length / 2 - 1);
-    const last = Math.min(Math.max(first + 1, Math.floor(sliceAt(x + 1))), cells.length / 2);
-    let compute = 0;
-    let communication = 0;
-    for (let slice = first; slice < last; ++slice) {
-      compute += cells[2 * slice];
-      communication += cells[2 * slice + 1];
+  /** At an edge, the view moves instead. @param {number} across @param {number} down @returns {Stop} */
+  moveCursor(across, down) {
+    const wanted = this.cursor.part + across / 100;
+    const part = clamp(wanted, 0, 1);
+    this.cursor = { part, row: clamp(this.cursor.row + down, 0, this.rows.length - 1) };
+    if (wanted !== part) {
+      this.pan(wanted - part);
     }
-    const whole = Timeline.STEPS * (last - first);
-    return [compute / whole, communication / whole, (whole - compute - communication) / whole];
+    const [x, y] = [part * (this.width - 1), (this.cursor.row + 0.5) * this.rowHeight];
+    return { at: [Timeline.LEFT + x, y], text: this.describe(x, y) };
+  }
+
+  /** Those under a column of pixels. @param {number} x @param {number} width */
+  slicesAt(x, width) {
+    const count = this.rows[0].partners.length;
+    const sliceAt = (pixel) => Math.floor((this.start + this.shown * pixel / width) / this.slice);
+    const first = Math.min(sliceAt(x), count - 1);
+    return [first, clamp(sliceAt(x + 1), first + 1, count)];
+  }
+
+  /** Of each state. @param {Row} row @param {number} first @param {number} end Slices. */
+  static sharesIn({ steps }, first, end) {
+    const shares = STATES.map(() => 0);
+    for (let place = first * STATES.length; place < end * STATES.length; ++place) {
+      shares[place % STATES.length] += steps[place] / (STEPS * (end - first));
+    }
+    return shares;
+  }
+
+  /** The row that it waits for most. @param {Row} row @param {number} first @param {number} end */
+  static partnerIn(row, first, end) {
+    const waited = new Map([[UNKNOWN_ROW, 0]]);
+    for (let slice = first; slice < end; ++slice) {
+      const share = Timeline.sharesIn(row, slice, slice + 1).slice(FIRST_WAIT).reduce((a, b) => a + b);
+      waited.set(row.partners[slice], share + (waited.get(row.partners[slice]) ?? 0));
+    }
+    return [...waited].sort((one, other) => other[1] - one[1])[0][0];
   }
 
   /** @param {number} x @param {number} y */
@@ -94,36 +158,81 @@ class Timeline {
     if (x < 0 || row < 0 || row >= this.rows.length || this.length === 0) {
       return null;
     }
-    const shares = this.sharesAt(row, x, this.width);
-    return [`${rowText(row)} at ${timeText(this.start + this.shown * x / this.width)}`,
-      ...STATES.map(({ name }, state) => `${name}: ${Math.round(100 * shares[state])}%`)].join("\n");
+    const slices = this.slicesAt(x, this.width);
+    const shares = Timeline.sharesIn(this.rows[row], ...slices);
+    const partner = Timeline.partnerIn(this.rows[row], ...slices);
+    const pixel = this.shown / this.width;
+    const at = this.start + x * pixel;
+    const isCritical = this.trail.some(([start, end, rank]) =>
+      start <= at + pixel && end >= at && Math.floor(rank / report.ranks_per_row) === row);
+    const states = STATES.map(({ name }, state) => shares[state] > 0 && `${name}: ${percentText(shares[state])}`);
+    return [`${rowText(row)} at ${instantText(at, pixel)}`, ...states,
+      !states.some(Boolean) && "Finished",
+      partner !== UNKNOWN_ROW && `Waits longest for ${rowText(partner)}`,
+      isCritical && "On the critical path"].filter(Boolean).join("\n");
   }
 
-  /** A tall row stacks the shares, and a thin one mixes their colours. */
+  /** A tall row stacks the shares, and a thin one mixes their colours. A finished one is clear. */
   picture() {
     const width = this.width;
     const bands = this.rowHeight >= 10 ? this.rowHeight - 1 : 1;
     const stride = bands > 1 ? this.rowHeight : 1;
     const image = new ImageData(width, stride * this.rows.length);
-    const [computing, moving, waiting] = STATES.map(({ rgb }) => rgb);
-    for (let row = 0; row < this.rows.length; ++row) {
-      for (let x = 0; x < width; ++x) {
-        const [compute, communication] = this.sharesAt(row, x, width);
+    const colours = STATES.map(({ colour }) => colour.match(/\w\w/g).map((hex) => parseInt(hex, 16)));
+    for (let x = 0; x < width; ++x) {
+      const slices = this.slicesAt(x, width);
+      this.rows.forEach((cells, row) => {
+        const shares = Timeline.sharesIn(cells, ...slices);
         for (let band = 0; band < bands; ++band) {
-          const first = Math.max(0, Math.min(1, compute * bands - band));
-          const both = Math.max(0, Math.min(1, (compute + communication) * bands - band));
+          const mixed = [0, 0, 0];
+          let [below, covered] = [0, 0];
+          for (let state = 0; state < shares.length; ++state) {
+            below += shares[state];
+            const part = clamp(below * bands - band, 0, 1) - covered;
+            covered += part;
+            for (let channel = 0; channel < 3; ++channel) {
+              mixed[channel] += part * colours[state][channel];
+            }
+          }
           const pixel = 4 * ((row * stride + bands - 1 - band) * width + x);
           for (let channel = 0; channel < 3; ++channel) {
-            image.data[pixel + channel] = first * computing[channel] +
-              (both - first) * moving[channel] + (1 - both) * waiting[channel];
+            image.data[pixel + channel] = mixed[channel] / covered;
           }
-          image.data[pixel + 3] = 255;
+          image.data[pixel + 3] = 255 * covered;
         }
-      }
+      });
     }
     const picture = Object.assign(document.createElement("canvas"), { width, height: image.height });
     picture.getContext("2d").putImageData(image, 0, 0);
     return picture;
+  }
+
+  /** @param {CanvasRenderingContext2D} context @param {number} height */
+  drawTrail(context, height) {
+    const width = this.width;
+    const xOf = (seconds) => Timeline.LEFT + (seconds - this.start) / this.shown * width;
+    const [stays, hops] = [new Path2D(), new Path2D()];
+    let inView = 0;
+    for (const [start, end, rank] of this.trail) {
+      const y = (Math.floor(rank / report.ranks_per_row) + 0.5) * this.rowHeight;
+      hops.lineTo(xOf(start), y);
+      hops.moveTo(xOf(end), y);
+      stays.moveTo(xOf(start), y);
+      stays.lineTo(xOf(end), y);
+      inView += end >= this.start && start <= this.start + this.shown ? 1 : 0;
+    }
+    context.save();
+    context.beginPath();
+    context.rect(Timeline.LEFT, 0, width, height);
+    context.clip();
+    context.strokeStyle = themeColour("ink");
+    context.lineWidth = 3;
+    context.stroke(stays);
+    // Many hops would hide the ranks.
+    context.globalAlpha = clamp(width / 12 / inView, 0.12, 1);
+    context.lineWidth = 1;
+    context.stroke(hops);
+    context.restore();
   }
 
   /** @param {CanvasRenderingContext2D} context @param {number} height */
@@ -139,12 +248,10 @@ class Timeline {
     const rough = this.shown * 110 / this.width;
     const power = 10 ** Math.floor(Math.log10(rough));
     const step = power * [1, 2, 5, 10].find((digit) => digit * power >= rough);
-    const [scale, unit] = [[1, "s"], [1e-3, "ms"], [1e-6, "µs"]].find(
-      ([least]) => this.start + this.shown >= least) ?? [1e-9, "ns"];
     for (let tick = Math.ceil(this.start / step); tick * step < this.start + this.shown; ++tick) {
       const x = Timeline.LEFT + (tick * step - this.start) / this.shown * this.width;
       context.fillRect(x, height, 1, 6);
-      const text = `${Number((tick * step / scale).toPrecision(10))} ${unit}`;
+      const text = instantText(tick * step, step, this.start + this.shown);
       if (x + context.measureText(text).width < this.canvas.clientWidth) {
         context.fillText(text, x, height + 16);
       }
@@ -157,6 +264,9 @@ class Timeline {
     if (this.length > 0) {
       context.drawImage(this.picture(), Timeline.LEFT, 0, this.width, height);
       this.drawAxes(context, height);
+      if (byId("shows-path").checked) {
+        this.drawTrail(context, height);
+      }
     }
     byId("timeline-view").textContent =
       `Showing ${timeText(this.shown)} of ${timeText(this.length)}, in slices of ` +
