@@ -57,9 +57,7 @@ std::string headline_of(const Study& best, const Standing& standing, const Compa
         return fmt::format("{} tie for the fastest, at {}{}", names_in(1, comparison),
                            time_with_range(best), ending);
     }
-    if (std::ranges::all_of(comparison.standings, [](const Standing& each) {
-            return each.to_best.high <= 1 + noticeable_share;
-        })) {
+    if (hardly_matters(comparison.standings)) {
         return fmt::format("The platform hardly matters: all are within {} of {}{}",
                            rounded_percent(noticeable_share), time_with_range(best), ending);
     }
@@ -114,6 +112,11 @@ std::string excess_of(const Gap& gap, std::string_view multiple) {
         text += " to " + amount(gap.high);
     }
     return fmt::format("{} {}", text, is_percent ? "more" : multiple);
+}
+
+bool hardly_matters(std::span<const Standing> standings) {
+    return std::ranges::all_of(
+        standings, [](const Standing& each) { return each.to_best.high <= 1 + noticeable_share; });
 }
 
 bool can_lose_first_place(const Comparison& comparison) {

@@ -9,7 +9,10 @@ namespace vtime {
 // "20% more", "18% to 21% more", or "at least 2.5 times as long".
 std::string excess_of(const Gap& gap, std::string_view multiple = "times as long");
 
-// Whether one assumed figure is enough for that.
+// Whether none is noticeably behind the best.
+bool hardly_matters(std::span<const Standing> standings);
+
+// Through one assumed figure that is off.
 bool can_lose_first_place(const Comparison& comparison);
 
 // `plans` are those of `studies`, and must outlive the result.

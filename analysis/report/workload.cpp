@@ -1,5 +1,6 @@
 #include "analysis/report/workload.hpp"
 
+#include "analysis/diagnosis/wording.hpp"
 #include "support/input_error.hpp"
 
 #include <fmt/ranges.h>
@@ -81,8 +82,14 @@ Conclusion conclusion_on(std::span<const StudiedTrace> traces, const Workload& w
     } else {
         const std::string best = fmt::format("the fastest over the {} traces", traces.size());
         sentences = sentences_on(platforms, workload.by_time, {best, "takes", "times as long"});
-        conclusion.headline = sentences.front();
-        sentences.erase(sentences.begin());
+        if (hardly_matters(workload.by_time)) {
+            conclusion.headline =
+                fmt::format("The platform hardly matters: all are within {} over the {} traces.",
+                            rounded_percent(noticeable_share), traces.size());
+        } else {
+            conclusion.headline = sentences.front();
+            sentences.erase(sentences.begin());
+        }
         for (const StudiedTrace& trace : traces) {
             if (can_lose_first_place(trace.comparison)) {
                 sentences.push_back(

@@ -87,9 +87,9 @@ struct Stage {
 class FatTree final : public Topology {
 public:
     FatTree(const NetworkSpec& spec, const TreeShape& shape, const Demand& demand) {
-        outline_ = {.description =
-                        fmt::format("fat tree, with children {} and parents {}",
-                                    written_sizes(shape.children), written_sizes(shape.parents)),
+        outline_ = {.description = fmt::format(
+                        "fat tree, with {} children and {} parent{}", written_sizes(shape.children),
+                        written_sizes(shape.parents), shape.parents == Sizes{1} ? "" : "s"),
                     .ports = product_of(shape.children),
                     .ports_per_node = demand.ports_per_node(),
                     .has_bundles = true,

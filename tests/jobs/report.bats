@@ -45,6 +45,9 @@ relay() {
     [[ $output == *"slow is the cheapest for the same work. example costs 50% more."* ]]
     run "${report[@]}" --price 4,1
     [[ $output == *"slow takes 4.0 times as long."*"tie for the cheapest"* ]]
+    # The square root of 1.04 is 1.0198.
+    run "${report[@]:0:8}" --platform "$EXAMPLE:name=slow,network.latency=52us"
+    [[ $output == "The platform hardly matters: all are within 5.0% over"*"slow takes 2.0% more."* ]]
     refuses 'one number for each trace: 2, not 1' "${report[@]}" --weight 1
     refuses 'one number for each --platform: 2, not 3' "${report[@]}" --price 1,200,900
     refuses 'price 0 must be' "${report[@]}" --price 0,1
@@ -61,14 +64,16 @@ relay() {
     [[ $output == *"9.1% more. The gap is chiefly latency, but the run as a whole is bound by compute."* ]]
     run vtime report run.txt --output page.html --platform "$EXAMPLE:network.latency=250us"
     [[ $output == "On example the run takes 1.5 ms, and is bound by compute, then latency."* ]]
+    vtime report run.txt --output page.html --platform "$EXAMPLE:network.topology=fat_tree,network.radix=4"
+    grep -q ' children and 1 parent"' page.html
 }
 
 @test "the page names waits, partners and the critical path, for keys, paper and phones too" {
     needs chartjs chromium
     relay
-    printf '%s\n' {0..3}' '{init,'allreduce 8 0 6',finalize} >sum.txt
-    vtime report relay.txt sum.txt --output page.html --price 1,2 --platform "$EXAMPLE" \
-        --platform "$EXAMPLE:name=packed,node.ranks=2,mpi.collectives=hierarchical"
+    printf '%s\n' {0..3}' '{init,barrier,finalize} >meet.txt
+    vtime report relay.txt meet.txt --output page.html --price 1,2 --platform "$EXAMPLE" \
+        --platform "$EXAMPLE:name=packed,node.ranks=2,node.cpu_speedup=2,mpi.collectives=hierarchical"
     browse page.html "$(<"$SOURCE/tests/fixtures/drive_report.js")" >driven
     sed -n '/<body/,$p' driven | tee found
     local line
@@ -76,7 +81,7 @@ relay() {
         grep -Eq "$line" found || { echo "missing: $line" && false; }
     done <<'END'
 trail: 2 0-4, 2 14.2-15.2, 0 15.3-16.3$
-^rank 1 at 0.5. ms Late sender: 100% Waits longest for rank 0$
+^rank 1 at 55. µs Late sender: 100% Waits longest for rank 0$
 ^rank 1 at 3.5. ms Late receiver: 100% Waits longest for rank 2$
 ^rank 2 at 2.0. ms Compute: 100% On the critical path$
 ^rank 1 at 16.0. ms Finished$
@@ -84,13 +89,13 @@ trail: 2 0-4, 2 14.2-15.2, 0 15.3-16.3$
 ^Rank 2 computes the longest: 5 ms, against a mean of 3 ms
 ^The heaviest pair is rank 1 to rank 2, with 1 MB
 ^cable: node1 to switch.*: 61% busy switch.* to node1: .*0.1% busy$
-^curves: example.* packed
+^curves: example packed$
 ^tolerances: \+1% \+2% \+5%$
 ^keys reach: comparison-chart latency-chart bandwidth-chart ranks-chart timeline matrix network$
 ^wheel taken: false true$
 ^zoom kept: 0.8$
 ^node.ranks 2 the command line$
-^rank 1 sends to rank 3: 1 0$
+^rank 3 sends to rank 0: 1 0$
 ^plain us: false$
 ^themes differ: true$
 ^overflows: false false$

@@ -1,4 +1,4 @@
-// What all of Chart.js's charts share, and those with bars.
+// What all of Chart.js's charts share, and the stacked bars.
 
 Chart.defaults.animation = false;
 Chart.defaults.maintainAspectRatio = false;

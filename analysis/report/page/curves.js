@@ -44,27 +44,31 @@ function drawRanges({ ctx, data, scales: { x, y } }) {
 }
 
 /**
- * A line down to the axis from each tolerance of the chosen platform.
+ * A labelled line through each tolerance of the chosen platform.
  * @param {Chart} chart
  */
 function drawTolerances(chart) {
   const { ctx, chartArea } = chart;
   const series = report.platforms.indexOf(chosen);
   const points = chart.isDatasetVisible(series) ? chart.data.datasets[series].data : [];
+  const marks = points.filter(({ tolerance }) => tolerance)
+    .map(({ x, tolerance }) => ({ x: chart.scales.x.getPixelForValue(x), tolerance }));
+  // The marks are often close, so their labels go in steps, from the corner with room.
+  const side = marks.some(({ x }) => x > (chartArea.left + chartArea.right) / 2 + 60) ? -1 : 1;
+  const isHigh = points.some(({ y, tolerance }) => tolerance && y > chart.scales.y.max / 2);
+  const [from, to, step] = isHigh ? [chartArea.bottom, chartArea.top, -14] : [chartArea.top, chartArea.bottom, 14];
   ctx.save();
   ctx.fillStyle = ctx.strokeStyle = themeColour("ink");
+  ctx.textAlign = side > 0 ? "left" : "right";
+  ctx.textBaseline = isHigh ? "bottom" : "top";
   ctx.setLineDash([2, 3]);
-  points.filter(({ tolerance }) => tolerance).forEach((point, place) => {
-    const [x, y] = [chart.scales.x.getPixelForValue(point.x), chart.scales.y.getPixelForValue(point.y)];
-    // The marks are often close, so each label has its own height, on the side with room.
-    const level = y - chartArea.top > 50 ? y - 14 - 13 * place : y + 18 + 13 * place;
+  marks.sort((one, other) => side * (one.x - other.x)).forEach(({ x, tolerance }, place) => {
+    const y = from + step * (place + 0.2);
     ctx.beginPath();
-    ctx.moveTo(x, Math.min(y, level));
-    ctx.lineTo(x, chartArea.bottom);
+    ctx.moveTo(x, y);
+    ctx.lineTo(x, to);
     ctx.stroke();
-    const isNearRight = x > chartArea.right - 60;
-    ctx.textAlign = isNearRight ? "right" : "left";
-    ctx.fillText(point.tolerance, x + (isNearRight ? -3 : 3), level);
+    ctx.fillText(tolerance, x + 3 * side, y);
   });
   ctx.restore();
 }
