@@ -146,5 +146,5 @@ swept() {
     grep -o '<body.*' page.html | tee found
     grep -E 'far .* 54 µs 1.125× 2 .*far would overtake near .* about 300 ns' found
     grep -F 'near median error 4.0% for pairs, against &lt;i&gt;ours&lt;/i&gt;' found
-    grep -E 'mpi.send_overhead 450 ns 180 ns to 1.1[23] us &lt;b&gt;a guess' found
+    grep -E 'mpi.send_overhead 450 ns 180 ns to 1.1[23] µs &lt;b&gt;a guess' found
 }

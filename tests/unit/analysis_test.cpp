@@ -285,6 +285,22 @@ TEST(Diagnosis, AFenceWaitsForTheLastWrite) {
     EXPECT_EQ(diagnosis.ranks[0].seconds(Activity::collective_wait), 0);
 }
 
+TEST(Diagnosis, AFenceWaitsForItsLastMember) {
+    struct Partners final : Diagnoser {
+        void occupy(Rank rank, Activity activity, Instant start, Instant end,
+                    Rank partner) override {
+            if (activity == Activity::collective_wait && end > start) {
+                found[rank] = partner;
+            }
+        }
+        std::map<Rank, Rank> found;
+    } partners;
+    const Script early{on_window(Call::create), on_window(Call::fence)};
+    const Script late{on_window(Call::create), work(1ms), on_window(Call::fence)};
+    replay(ScriptedTrace{{early, late, early}}, example_plan(), &partners);
+    EXPECT_EQ(partners.found, (std::map<Rank, Rank>{{Rank{0}, Rank{1}}, {Rank{2}, Rank{1}}}));
+}
+
 TEST(Diagnosis, ALockPutsItsHoldersTimeOnThePath) {
     const Script locker{on_window(Call::create), on_window(Call::lock, Rank{0}), work(5ms),
                         on_window(Call::access, Rank{0}, 1000), on_window(Call::unlock, Rank{0})};
