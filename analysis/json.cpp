@@ -189,6 +189,7 @@ Json json_of(const StudiedTrace& trace) {
         {"trace", name},
         {"share", share},
         {"origin", info.origin},
+        {"command", legible(info.command)},
         {"runs", info.runs.size()},
         {"compute", name_of(plans.front().compute)},
         {"ranks", rows.ranks},

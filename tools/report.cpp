@@ -169,6 +169,11 @@ void add_report_command(CLI::App& app) {
     CLI::App* const command =
         app.add_subcommand("report", "Write a page that says which network a trace needs, and why");
     add_replay_options(*command, arguments->replay, Platforms::several);
+    command->add_option("TRACE...", arguments->further_traces, "To be weighed with the first")
+        ->expected(1) // the parser lets only one list declare no limit
+        ->allow_extra_args()
+        ->take_all()
+        ->type_name("");
     add_sampling_options(*command, arguments->replay);
     command->add_option("--output", arguments->output, "The page to write. It needs no network")
         ->required()
@@ -192,7 +197,7 @@ void add_report_command(CLI::App& app) {
                     "      --platform efa --price 100 --platform infiniband-ndr:network.taper=2 "
                     "--price 120");
     command->callback([arguments] {
-        arguments->further_traces = take_further_traces(arguments->sharing);
+        take_launcher_arguments(arguments->further_traces, arguments->sharing);
         write_report(*arguments);
     });
 }

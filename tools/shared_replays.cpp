@@ -158,15 +158,14 @@ void add_sharing_options(CLI::App& command, SharingArguments& arguments) {
     command.add_option(std::string{worker_option}, arguments.claims)->group("");
 }
 
-std::vector<std::string> take_further_traces(SharingArguments& arguments) {
-    const Command words = command_line();
-    const auto dashes = std::ranges::find(words, "--");
+void take_launcher_arguments(std::vector<std::string>& traces, SharingArguments& arguments) {
     std::vector<std::string>& rest = arguments.launcher_arguments;
-    const auto end =
-        rest.end() - std::clamp<std::ptrdiff_t>(words.end() - dashes - 1, 0, std::ssize(rest));
-    std::vector<std::string> traces{rest.begin(), end};
-    rest.erase(rest.begin(), end);
-    return traces;
+    traces.insert(traces.end(), rest.begin(), rest.end());
+    const Command words = command_line();
+    const std::ptrdiff_t after_dashes = words.end() - std::ranges::find(words, "--") - 1;
+    rest.assign(traces.end() - std::clamp<std::ptrdiff_t>(after_dashes, 0, std::ssize(traces)),
+                traces.end());
+    traces.resize(traces.size() - rest.size());
 }
 
 std::string first_plain_file(const std::vector<std::string>& outputs) {

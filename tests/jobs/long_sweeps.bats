@@ -26,7 +26,7 @@ fake_srun() {
     limited "${SWEEP[@]}" --launcher mpirun -- --oversubscribe -np 3 >shared.txt
     diff alone.txt shared.txt
     diff alone.json sweep.json
-    local report=(vtime report pair.txt --platform "$EXAMPLE" --platform efa --with pair.txt --output page.html)
+    local report=(vtime report pair.txt ./pair.txt --platform "$EXAMPLE" --platform efa --with pair.txt --output page.html)
     limited "${report[@]}"
     mv page.html alone.html
     limited "${report[@]}" -- --oversubscribe -np 2

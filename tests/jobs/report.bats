@@ -72,7 +72,8 @@ relay() {
     needs chartjs chromium
     relay
     printf '%s\n' {0..3}' '{init,barrier,finalize} >meet.txt
-    vtime report relay.txt meet.txt --output page.html --price 1,2 --platform "$EXAMPLE" \
+    vtime report relay.txt meet.txt "$SOURCE/tests/fixtures/trace-v5" --output page.html \
+        --price 1,2 --platform "$EXAMPLE" \
         --platform "$EXAMPLE:name=packed,node.ranks=2,node.cpu_speedup=2,mpi.collectives=hierarchical"
     browse page.html "$(<"$SOURCE/tests/fixtures/drive_report.js")" >driven
     sed -n '/<body/,$p' driven | tee found
@@ -96,6 +97,7 @@ trail: 2 0-4, 2 14.2-15.2, 0 15.3-16.3$
 ^zoom kept: 0.8$
 ^node.ranks 2 the command line$
 ^rank 3 sends to rank 0: 1 0$
+^The recorded command was ./multiple one_blocks$
 ^plain us: false$
 ^themes differ: true$
 ^overflows: false false$

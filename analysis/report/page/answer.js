@@ -100,6 +100,8 @@ function showTrust() {
   byId("order-details").hidden = details.length === 0;
   byId("order-details").replaceChildren(...details.map((sentence) =>
     element("li", [sentence], { className: sentence.startsWith(" ") ? "further" : "" })));
+  byId("recorded").hidden = report.command === "";
+  byId("command").textContent = report.command;
   byId("compute-source").textContent = computeText();
   fillTable("known-errors", ["Platform", "Known error", "Assumed values"],
     platforms.map(({ name, accuracy, assumed_rows: assumed }) =>

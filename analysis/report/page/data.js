@@ -57,6 +57,7 @@
  * @property {string} trace
  * @property {number} share Of the workload.
  * @property {string} origin
+ * @property {string} command That was recorded; may be empty.
  * @property {number} runs That were merged into it, if any.
  * @property {string} compute
  * @property {number} ranks
@@ -78,7 +79,7 @@
 
 /** The terminal's "us" becomes "µs", except in what the user has named. */
 function withMicro(key, value) {
-  const isProse = typeof value === "string" && !["name", "trace", "overrides"].includes(key);
+  const isProse = typeof value === "string" && !["name", "trace", "command", "overrides"].includes(key);
   return isProse ? value.replace(/(\d) us\b/g, "$1 µs") : value;
 }
 
