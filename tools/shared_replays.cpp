@@ -26,13 +26,18 @@ fs::path own_program() {
     return fs::canonical("/proc/self/exe");
 }
 
-// From the subcommand on, and without what is for the launcher.
-Command own_arguments(const SharingArguments& arguments) {
+Command command_line() {
     Command words;
     std::ifstream line{"/proc/self/cmdline"};
     for (std::string word; std::getline(line, word, '\0');) {
         words.push_back(word);
     }
+    return words;
+}
+
+// From the subcommand on, and without what is for the launcher.
+Command own_arguments(const SharingArguments& arguments) {
+    Command words = command_line();
     words.erase(words.begin());
     words.resize(words.size() - arguments.launcher_arguments.size());
     if (words.back() == "--") {
@@ -151,6 +156,16 @@ void add_sharing_options(CLI::App& command, SharingArguments& arguments) {
             "After \"--\": options for the launcher, such as -np 64 (default launcher: mpirun)")
         ->type_name("");
     command.add_option(std::string{worker_option}, arguments.claims)->group("");
+}
+
+void take_launcher_arguments(std::vector<std::string>& traces, SharingArguments& arguments) {
+    std::vector<std::string>& rest = arguments.launcher_arguments;
+    traces.insert(traces.end(), rest.begin(), rest.end());
+    const Command words = command_line();
+    const std::ptrdiff_t after_dashes = words.end() - std::ranges::find(words, "--") - 1;
+    rest.assign(traces.end() - std::clamp<std::ptrdiff_t>(after_dashes, 0, std::ssize(traces)),
+                traces.end());
+    traces.resize(traces.size() - rest.size());
 }
 
 std::string first_plain_file(const std::vector<std::string>& outputs) {

@@ -59,6 +59,9 @@ protected:
     Lateness take_lateness(Rank rank) { return std::exchange(ranks_[index_of(rank)].lateness, {}); }
 
     [[nodiscard]] const Path& path_to(Rank rank) const { return ranks_[index_of(rank)].present; }
+    void mark_path_to(Rank rank, std::size_t mark) {
+        ranks_[index_of(rank)].present.set_mark(mark);
+    }
     [[nodiscard]] Path longest() const;
 
 private:
