@@ -137,6 +137,7 @@ install-data-hook:
 component_file = $(plugindir)/$$name.so
 component_link = $(DESTDIR)$(OMPI_COMPONENT_DIR)/$$name.so
 install-link: install-strip
+	name=; $(MKDIR_P) "$$(dirname "$(component_link)")"
 	for name in $(components); do test "$(component_link)" -ef "$(component_file)" || \
 		ln -sf "$(component_file)" "$(component_link)" || exit; done
 uninstall-hook:

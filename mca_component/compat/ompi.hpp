@@ -9,6 +9,13 @@
 
 #if OMPI_MAJOR_VERSION < 5
 
+// Its own assembly, which it prefers on aarch64, is hidden from C++.
+#include <opal/sys/architecture.h>
+#if OPAL_ASSEMBLY_BUILTIN == OPAL_BUILTIN_NO
+#undef OPAL_ASSEMBLY_BUILTIN
+#define OPAL_ASSEMBLY_BUILTIN OPAL_BUILTIN_GCC
+#endif
+
 extern "C" {
 // These lack an extern "C" of their own, and the rest include them.
 #include <opal/mca/base/mca_base_framework.h>

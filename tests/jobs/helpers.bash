@@ -169,7 +169,8 @@ eventually() {
 # with_small_disk COMMAND...: to it alone, the folder "disk" is a file system of 64 KiB.
 with_small_disk() {
     mkdir -p disk
-    limited unshare --mount --map-root-user sh -c 'mount -t tmpfs -o size=64k tmpfs disk && "$@"' sh "$@"
+    # Open MPI would take the real root's folder in /tmp.
+    TMPDIR=$BATS_TEST_TMPDIR limited unshare --mount --map-root-user sh -c 'mount -t tmpfs -o size=64k tmpfs disk && "$@"' sh "$@"
 }
 
 needs_small_disk() {

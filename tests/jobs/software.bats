@@ -43,9 +43,7 @@ shown() {
 }
 
 @test "calibration finds a modelled machine's figures, through mpirun" {
-    OMPI_MCA_mca_base_component_path="$VTIME_PLUGIN_DIR:$OMPI_COMPONENT_DIR" \
-        PMIX_MCA_mca_base_component_path=$PMIX_COMPONENT_DIR \
-        run --separate-stderr limited vtime calibrate --output fit.toml -- --oversubscribe -np 5 \
+    run --separate-stderr with_plugin vtime calibrate --output fit.toml -- --oversubscribe -np 5 \
         --tag-output --mca pml vtime --mca pml_vtime_compute off --mca pml_vtime_set \
         network.bandwidth=800MB/s,network.latency=2us,nic.flow_bandwidth=500MB/s,node.ranks=2,mpi.eager_limit=12345B,mpi.send_overhead=300ns,mpi.recv_overhead=500ns,mpi.poll_overhead=20us,mpi.local_overhead=50ns
     cat fit.toml
