@@ -175,6 +175,13 @@ Json json_of(const Study& study) {
         json["rows"].push_back(json_of(mean, Activity::compute));
         json["timeline"].push_back(study.pictures.timeline.row_text(row, study.outcome.timed_end));
     }
+    json["sites"] = Json::array();
+    if (study.pictures.sites) {
+        for (const auto& [id, site] : *study.pictures.sites) {
+            json["sites"].push_back(
+                legible(site.frames.empty() ? site.call : site.call + " at " + site.label()));
+        }
+    }
     return json;
 }
 

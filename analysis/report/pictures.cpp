@@ -23,14 +23,15 @@ ActivityRaster::ActivityRaster(RankRows rows, std::size_t most_cells)
                                                         most_raster_columns / 2)},
       cells_(rows.count * columns_) {}
 
-void ActivityRaster::Cell::note_wait(float length, Rank waited_for) {
+void ActivityRaster::Cell::note_wait(float length, WaitPlace waited_at) {
     if (length > longest_wait) {
         longest_wait = length;
-        partner = waited_for;
+        place = waited_at;
     }
 }
 
-void ActivityRaster::add(Rank rank, Activity activity, Instant start, Instant end, Rank partner) {
+void ActivityRaster::add(Rank rank, Activity activity, Instant start, Instant end,
+                         WaitPlace place) {
     while (static_cast<std::size_t>(end.time_since_epoch() / slice_) >= columns_) {
         double_slices();
     }
@@ -42,7 +43,7 @@ void ActivityRaster::add(Rank rank, Activity activity, Instant start, Instant en
         const Instant stop = std::min(end, Instant{(column + 1) * slice_});
         row[column].picoseconds[state] += static_cast<double>((stop - start).count());
         if (state >= first_waiting_state) {
-            row[column].note_wait(length, partner);
+            row[column].note_wait(length, place);
         }
         start = stop;
     }
@@ -58,7 +59,7 @@ void ActivityRaster::double_slices() {
             for (std::size_t state = 0; state < cell.picoseconds.size(); ++state) {
                 joined.picoseconds[state] += cell.picoseconds[state];
             }
-            joined.note_wait(cell.longest_wait, cell.partner);
+            joined.note_wait(cell.longest_wait, cell.place);
         }
     }
     columns_used_ = (columns_used_ + 1) / 2;
@@ -68,7 +69,6 @@ std::string ActivityRaster::row_text(std::size_t row, Instant end) const {
     constexpr std::string_view digits =
         "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
     constexpr std::size_t full = digits.size() - 1;
-    constexpr std::size_t unknown_row = digits.size() * digits.size() - 1;
     std::string text;
     const Cell* cell = &cells_[row * columns_];
     for (Instant start; start < end; start += slice_, ++cell) {
@@ -86,9 +86,12 @@ std::string ActivityRaster::row_text(std::size_t row, Instant end) const {
             waits |= steps > 0 && state >= first_waiting_state;
         }
         if (waits) {
-            const std::size_t partner =
-                cell->partner == any_source ? unknown_row : rows_.row_of(cell->partner);
-            text += {digits.at(partner / digits.size()), digits.at(partner % digits.size())};
+            const auto [partner, site] = cell->place;
+            for (const std::size_t number :
+                 {partner == any_source ? std::size_t{unknown_in_raster} : rows_.row_of(partner),
+                  std::size_t{site}}) {
+                text += {digits.at(number / digits.size()), digits.at(number % digits.size())};
+            }
         }
     }
     return text;
@@ -98,6 +101,24 @@ void TrafficMatrix::add(Rank from, Rank to, ByteCount size, std::size_t times) {
     const std::size_t cell = rows.row_of(from) * rows.count + rows.row_of(to);
     bytes[cell] += times * size;
     messages[cell] += times;
+}
+
+PictureTaker::PictureTaker(Pictures& pictures)
+    : pictures_{pictures}, sites_(pictures.matrix.rows.ranks, unknown_in_raster) {
+    if (pictures.sites) {
+        for (const auto& [id, site] : *pictures.sites) {
+            site_numbers_.emplace(id,
+                                  std::min<std::size_t>(site_numbers_.size(), unknown_in_raster));
+        }
+    }
+}
+
+void PictureTaker::read(Rank rank, Instant /*at*/, const Event& /*event*/,
+                        std::optional<SiteId> site) {
+    if (site) {
+        const auto found = site_numbers_.find(*site);
+        sites_[index_of(rank)] = found != site_numbers_.end() ? found->second : unknown_in_raster;
+    }
 }
 
 void PictureTaker::posted(Rank rank, const Post& post) {
@@ -119,7 +140,7 @@ void PictureTaker::posted(Rank rank, const Post& post) {
 
 void PictureTaker::occupy(Rank rank, Activity activity, Instant start, Instant end, Rank partner) {
     Diagnoser::occupy(rank, activity, start, end, partner);
-    pictures_.timeline.add(rank, activity, start, end, partner);
+    pictures_.timeline.add(rank, activity, start, end, {partner, sites_[index_of(rank)]});
 }
 
 } // namespace vtime

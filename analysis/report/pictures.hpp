@@ -24,27 +24,35 @@ struct RankRows {
     std::size_t count;
 };
 
+// What two digits of ActivityRaster::row_text() stand for if they are not known.
+inline constexpr std::uint16_t unknown_in_raster = 4095;
+
+struct WaitPlace {
+    Rank partner = any_source;
+    std::uint16_t site = unknown_in_raster; // of the call that waits, among Pictures::sites
+};
+
 // How each row's time divides in each slice of the run. Slices double in length as the run goes on.
 class ActivityRaster {
 public:
     ActivityRaster(RankRows rows, std::size_t most_cells);
 
-    void add(Rank rank, Activity activity, Instant start, Instant end, Rank partner = any_source);
+    void add(Rank rank, Activity activity, Instant start, Instant end, WaitPlace place = {});
 
     [[nodiscard]] Duration slice() const { return slice_; }
     // Base64 digits for each slice up to `end`. First the 63rds that each state takes, until they
     // fill the slice: compute, overhead or transfer, and each kind of waiting. What is left, the
     // ranks have finished. If any is waiting, two more give the row that the longest wait was for,
-    // or 4095 if that is not known.
+    // and two more its site.
     [[nodiscard]] std::string row_text(std::size_t row, Instant end) const;
 
 private:
     struct Cell {
         std::array<double, activity_names.size() - 1> picoseconds{}; // by state
         float longest_wait = 0;
-        Rank partner = any_source; // of that
+        WaitPlace place; // of that
 
-        void note_wait(float length, Rank waited_for);
+        void note_wait(float length, WaitPlace waited_at);
     };
 
     void double_slices();
@@ -75,6 +83,7 @@ struct TrafficMatrix {
 struct Pictures {
     ActivityRaster timeline;
     TrafficMatrix matrix;
+    std::shared_ptr<const Sites> sites{}; // of the trace
 };
 
 // For unpack(), into pictures of the same size.
@@ -85,14 +94,18 @@ inline auto fields_of(Pictures& pictures) {
 class PictureTaker final : public Diagnoser {
 public:
     // `pictures` must outlive it.
-    explicit PictureTaker(Pictures& pictures) : pictures_{pictures} {}
+    explicit PictureTaker(Pictures& pictures);
 
+    [[nodiscard]] bool follows_reads() const override { return !site_numbers_.empty(); }
+    void read(Rank rank, Instant at, const Event& event, std::optional<SiteId> site) override;
     void posted(Rank rank, const Post& post) override;
 
 private:
     void occupy(Rank rank, Activity activity, Instant start, Instant end, Rank partner) override;
 
     Pictures& pictures_;
+    std::map<SiteId, std::uint16_t> site_numbers_;
+    std::vector<std::uint16_t> sites_; // of each rank's present call
 };
 
 } // namespace vtime

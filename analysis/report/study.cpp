@@ -96,17 +96,18 @@ std::vector<Study> make_studies(const Trace& trace, std::span<const ReplayPlan> 
     for (const ReplayPlan& plan : plans) {
         const SharedMachine machine = share_machine(plan.platform, rows.ranks, plan.neighbours);
         const Fabric fabric{machine.platform, machine.ranks()};
-        studies.push_back(
-            {.name = legible(names[studies.size()]),
-             .plan = &plan,
-             .outcome = {},
-             .diagnosis = {},
-             .pictures = {{rows, most_timeline_cells / plans.size()}, TrafficMatrix{rows}},
-             .map = map_of(fabric.topology(), most_mapped_parts / plans.size()),
-             .longest_latency = std::max(extent_of(fabric).longest_latency,
-                                         fabric.topology().outline().least_latency) +
-                                2 * plan.platform.node.nic_latency,
-             .curves = {}});
+        studies.push_back({.name = legible(names[studies.size()]),
+                           .plan = &plan,
+                           .outcome = {},
+                           .diagnosis = {},
+                           .pictures = {{rows, most_timeline_cells / plans.size()},
+                                        TrafficMatrix{rows},
+                                        trace.info().sites},
+                           .map = map_of(fabric.topology(), most_mapped_parts / plans.size()),
+                           .longest_latency = std::max(extent_of(fabric).longest_latency,
+                                                       fabric.topology().outline().least_latency) +
+                                              2 * plan.platform.node.nic_latency,
+                           .curves = {}});
     }
     std::vector<IdealRun> ideal_runs(plans.size());
     const auto diagnose = [&](std::size_t task, const PartDone& progress) {

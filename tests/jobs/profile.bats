@@ -136,6 +136,13 @@ END
     near "$(cell diff.csv 1 second_mpi_seconds) - $(cell diff.csv 1 first_mpi_seconds)" "(20 + 19.5) * 100e-6"
 }
 
+@test "a report's timeline names the line that waits" {
+    needs libdw chartjs chromium
+    limited vtime report "$TRACE" --region steps --output page.html --platform "$EXAMPLE"
+    browse page.html 'document.body.textContent = timeline.describe(timeline.width * 3 / 104.4, 1.5 * timeline.rowHeight)' |
+        sed -n '/<body/,$p' | grep -F "In MPI_Recv at $(line_of waits)"
+}
+
 @test "the table of events has each call and each message" {
     limited vtime export "$TRACE" --format csv --output events.csv
     [[ $(awk -F, 'NF != 13' events.csv) == "" ]]

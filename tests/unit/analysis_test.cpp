@@ -355,11 +355,12 @@ TEST(ActivityRaster, KeepsEachSlicesSharesAsTheSlicesGrow) {
     raster.add(Rank{0}, Activity::compute, Instant{Duration{3}}, Instant{Duration{96}});
     raster.add(Rank{0}, Activity::transfer, Instant{Duration{96}}, Instant{Duration{128}});
     raster.add(Rank{0}, Activity::late_sender, Instant{Duration{128}}, Instant{Duration{192}},
-               Rank{2});
+               {Rank{2}, 31});
     raster.add(Rank{0}, Activity::overhead, Instant{Duration{192}}, Instant{Duration{200}});
     EXPECT_EQ(raster.slice(), Duration{64});
-    // In base64, A is 0, C is 2, f is 31, g is 32 and / is 63. The slices are /, gf, AA/AC and A/.
-    EXPECT_EQ(raster.row_text(0, Instant{Duration{200}}), "/gfAA/ACA/");
+    // In base64, A is 0, C is 2, f is 31, g is 32 and / is 63. The slices are /, gf, AA/ACAf and
+    // A/.
+    EXPECT_EQ(raster.row_text(0, Instant{Duration{200}}), "/gfAA/ACAfA/");
 }
 
 } // namespace

@@ -48,6 +48,7 @@
  * @property {number} timed_seconds Less than predicted, if only a sample of the steps was timed.
  * @property {number} slice_seconds
  * @property {string[]} timeline By row; see ActivityRaster.
+ * @property {string[]} sites That the timeline refers to.
  * @property {Stay[]} trail
  * @property {number} matrix Its place in the report's matrices.
  * @property {BusyLink[]} busiest_links

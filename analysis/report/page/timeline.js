@@ -5,8 +5,11 @@ const STATES = [ACTIVITIES[0], { ...ACTIVITIES[2], name: "Transfer and overhead"
 const FIRST_WAIT = STATES.length - WAITS.length;
 const STEPS = 63;
 const UNKNOWN_ROW = 4095;
+// A wait's partner and its site are kept as one number.
+const SITES = 4096;
+const NO_WAIT = UNKNOWN_ROW * SITES + SITES - 1;
 
-/** @typedef {{steps: Uint8Array, partners: Uint16Array}} Row By slice, and the first by state too. */
+/** @typedef {{steps: Uint8Array, partners: Uint32Array}} Row By slice, and the first by state too. */
 
 /** @param {string} text See ActivityRaster::row_text. @returns {Row} */
 function parseRow(text) {
@@ -15,6 +18,7 @@ function parseRow(text) {
   const partners = [];
   let place = 0;
   const next = () => digits.indexOf(text[place++]);
+  const nextPair = () => digits.length * next() + next();
   while (place < text.length) {
     let filled = 0;
     let waits = false;
@@ -23,9 +27,9 @@ function parseRow(text) {
       filled += steps.at(-1);
       waits ||= state >= FIRST_WAIT && steps.at(-1) > 0;
     }
-    partners.push(waits ? digits.length * next() + next() : UNKNOWN_ROW);
+    partners.push(waits ? SITES * nextPair() + nextPair() : NO_WAIT);
   }
-  return { steps: Uint8Array.from(steps), partners: Uint16Array.from(partners) };
+  return { steps: Uint8Array.from(steps), partners: Uint32Array.from(partners) };
 }
 
 /** @param {number} seconds @param {number} step That must show. @param {number} [largest] For the unit. */
@@ -74,6 +78,7 @@ class Timeline {
   load(platform) {
     this.rows = platform.timeline.map(parseRow);
     this.trail = platform.trail;
+    this.sites = platform.sites;
     this.slice = platform.slice_seconds;
     this.length = platform.timed_seconds;
     this.isSample = platform.timed_seconds < platform.predicted_seconds;
@@ -142,9 +147,9 @@ class Timeline {
     return shares;
   }
 
-  /** The row that it waits for most. @param {Row} row @param {number} first @param {number} end */
+  /** The partner and site of most of its waiting. @param {Row} row @param {number} first @param {number} end */
   static partnerIn(row, first, end) {
-    const waited = new Map([[UNKNOWN_ROW, 0]]);
+    const waited = new Map([[NO_WAIT, 0]]);
     for (let slice = first; slice < end; ++slice) {
       const share = Timeline.sharesIn(row, slice, slice + 1).slice(FIRST_WAIT).reduce((a, b) => a + b);
       waited.set(row.partners[slice], share + (waited.get(row.partners[slice]) ?? 0));
@@ -160,7 +165,8 @@ class Timeline {
     }
     const slices = this.slicesAt(x, this.width);
     const shares = Timeline.sharesIn(this.rows[row], ...slices);
-    const partner = Timeline.partnerIn(this.rows[row], ...slices);
+    const wait = Timeline.partnerIn(this.rows[row], ...slices);
+    const [partner, site] = [Math.floor(wait / SITES), wait % SITES];
     const pixel = this.shown / this.width;
     const at = this.start + x * pixel;
     const isCritical = this.trail.some(([start, end, rank]) =>
@@ -169,6 +175,7 @@ class Timeline {
     return [`${rowText(row)} at ${instantText(at, pixel)}`, ...states,
       !states.some(Boolean) && "Finished",
       partner !== UNKNOWN_ROW && `Waits longest for ${rowText(partner)}`,
+      site < Math.min(this.sites.length, SITES - 1) && `In ${this.sites[site]}`,
       isCritical && "On the critical path"].filter(Boolean).join("\n");
   }
 
