@@ -25,8 +25,8 @@ build:
 requirements:
   build: ["${{ compiler('c') }}", "${{ compiler('cxx') }}", "${{ stdlib('c') }}", autoconf, automake,
           libtool, make, pkg-config, curl]
-  host: [openmpi, ucx, elfutils, fmt, tomlplusplus, nlohmann_json, cli11, libhwloc, libxml2-devel, pugixml, zstd,
-         libboost-headers, tsl_robin_map]
+  host: [openmpi, ucx, elfutils, zlib, liblzma-devel, fmt, tomlplusplus, nlohmann_json, cli11, libhwloc,
+         libxml2-devel, pugixml, zstd, libboost-headers, tsl_robin_map]
   run:
     - ${{ pin_compatible("openmpi", exact=True) }}
   ignore_run_exports:
