@@ -69,7 +69,7 @@ extends_exactly() {
     refuses 'would overwrite the recording' vtime extrapolate small --ranks 16 --output small --overwrite
     touch extended/notes
     limited vtime record --output extended --overwrite -- -np 1 "$PROGRAMS/gridded" halos
-    [[ $(cd extended && echo *) == "notes rank-0.vtime trace.json" ]]
+    [[ $(cd extended && echo *) == "notes rank-0.vtime sites.json trace.json" ]]
 }
 
 @test "a report draws the scaling curve, with the times of recordings at those sizes" {

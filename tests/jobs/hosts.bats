@@ -91,7 +91,7 @@ one_sided_component() {
 }
 
 @test "a rank says so when its bytes stay on another host" {
-    COMPUTE='time' across 2 1 mpi.eager_limit=2MB "$PROGRAMS/faults" hold_bytes_back 2>errors 3>&- &
+    COMPUTE='time' across 2 1 "" "$PROGRAMS/faults" hold_bytes_back 2>errors 3>&- &
     eventually grep -E '^vtime: warning: rank 0 has waited 5 s .* rank 1, on another host' errors
     touch stop
     wait $!

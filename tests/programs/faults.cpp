@@ -63,24 +63,30 @@ void poll_in_vain() {
     }
 }
 
-void send_and_stay_away(int bytes) {
-    if (rank == 0) {
-        receive_bytes(1);
-        return;
-    }
-    send_bytes(bytes, 0);
+void stay_away() {
     while (access("stop", F_OK) != 0) {
         usleep(10'000);
     }
 }
 
 void hold_time_back() {
-    send_and_stay_away(8);
+    if (rank == 0) {
+        receive_bytes(1);
+        return;
+    }
+    send_bytes(8, 0);
+    stay_away();
 }
 
-// With an eager limit above this, and far above the real transport's.
+// The model moves a rendezvous on by itself, but the real transport does not.
 void hold_bytes_back() {
-    send_and_stay_away(megabyte);
+    if (rank == 0) {
+        receive_bytes(1);
+        return;
+    }
+    MPI_Request request = start_send(megabyte, 0);
+    stay_away();
+    wait_on(request);
 }
 
 void call_in_finalize(MPI_Comm_delete_attr_function* callback) {
