@@ -19,7 +19,7 @@ fails() {
 
 # The folder holds a whole trace of so many ranks, and nothing else.
 only_trace_of() {
-    [[ $(find trace -mindepth 1 | wc -l) == $(($1 + 1)) ]]
+    [[ $(find trace -mindepth 1 | wc -l) == $(($1 + 2)) ]]
     limited vtime replay trace --summary summary.json >/dev/null
     summary_has ".whole and .ranks == $1"
 }
