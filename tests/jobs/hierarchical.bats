@@ -60,7 +60,6 @@ replays_as() {
     holds "$whole == $by_hand && $whole > 0"
 }
 
-# bats test_tags=sanitized
 @test "results are the native ones to the last bit, and times do not depend on the host" {
     local program=("$PROGRAMS/hierarchical" random_results)
     native 10 "${program[@]}" >expected

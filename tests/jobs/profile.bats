@@ -38,7 +38,6 @@ near() {
     holds "(($1) - ($2)) ^ 2 < 1e-18"
 }
 
-# bats test_tags=sanitized
 @test "the profile's first row is the line that waits for a planted late sender, and names that" {
     needs libdw
     limited vtime profile "$TRACE" --csv profile.csv | tee printed
@@ -88,7 +87,6 @@ near() {
     limited vtime profile trace | grep -E '^meet.py:2 +MPI_Barrier'
 }
 
-# bats test_tags=sanitized
 @test "a region is a category, what MPI_Pcontrol marks, or a span that the profile suggests" {
     predicts 144.6 "$TRACE"
     predicts 104.4 "$TRACE" --region steps

@@ -34,7 +34,6 @@ twice() {
         .predicted_range[0] < .predicted_seconds and .predicted_seconds < .predicted_range[1]'
 }
 
-# bats test_tags=sanitized
 @test "without measured bursts, a merged trace replays as its runs do" {
     twice recorded exact "" 4 "$PROGRAMS/collectives" every_kind
     replay_is_exact
