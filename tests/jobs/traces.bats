@@ -47,7 +47,6 @@ within_one_percent() {
     replays_exactly exact "" 2 "$PROGRAMS/traced" tests_for_all_then_any
 }
 
-# bats test_tags=sanitized
 @test "a trace that was recorded on any preset opens" {
     for name in $(vtime platform list | awk 'NR > 1 { print $1 }'); do
         EXAMPLE=$name replays_exactly exact "" 2 "$PROGRAMS/traced" waits
