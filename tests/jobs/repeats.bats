@@ -41,6 +41,8 @@ twice() {
 }
 
 @test "real runs that take other courses merge into the course of the first" {
+    # These send as much as the host's speed allows, so two runs may rightly count as different programs.
+    export TEST_LEFT_OUT=talk_until_done,for_a_fixed_time
     for program in "steered all" "random_program 300 3"; do
         read -ra words <<<"$program"
         rm -rf trace

@@ -120,7 +120,12 @@ inline int run(int argc, char** argv, std::initializer_list<Case> cases) {
     MPI_Comm_size(MPI_COMM_WORLD, &ranks);
     const std::string_view wanted = argc > 1 ? argv[1] : "";
     bool ran = false;
+    const char* const left_out = std::getenv("TEST_LEFT_OUT");
     for (const Case& each : cases) {
+        if (left_out != nullptr &&
+            std::string_view{left_out}.find(each.name) != std::string_view::npos) {
+            continue;
+        }
         if (wanted == "all" && ran) {
             MPI_Barrier(MPI_COMM_WORLD);
         }
