@@ -3,12 +3,10 @@
 #pragma once
 
 #include "support/file_descriptor.hpp"
+#include "support/unique_name.hpp"
 
-#include <fmt/format.h>
 #include <sys/socket.h>
 #include <sys/un.h>
-
-#include <random>
 
 namespace vtime {
 
@@ -25,8 +23,7 @@ inline sockaddr_un local_address(std::string_view name) {
 
 // Returns the name that it has given the socket. Throws std::system_error with `failure`.
 inline std::string bind_to_new_name(const FileDescriptor& socket, const std::string& failure) {
-    std::random_device random;
-    std::string name = fmt::format("vtime-{:08x}{:08x}", random(), random());
+    std::string name = unique_name("vtime");
     const sockaddr_un address = local_address(name);
     check_errno(bind(socket.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address) ==
                     0,

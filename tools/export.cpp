@@ -62,8 +62,7 @@ auto exporter_for(const std::string& format) {
 #ifdef VTIME_HAVE_OTF2
         return exports::make_otf2_exporter;
 #else
-        throw InputError{"this vtime was built without OTF2. Install the library (on Debian: "
-                         "apt-get install libotf2-trace-dev) and build vtime again"};
+        refuse_without_otf2();
 #endif
     }
     return format == "paje" ? exports::make_paje_exporter : exports::make_perfetto_exporter;

@@ -7,6 +7,7 @@
 #include "tools/output_files.hpp"
 #include "tools/progress_bar.hpp"
 #include "traces/import/open_trace.hpp"
+#include "traces/transform/changes.hpp"
 
 #include <CLI/CLI.hpp>
 #include <fmt/format.h>
@@ -60,21 +61,10 @@ std::string caveat_lines(std::span<const std::string> caveats) {
     return text;
 }
 
-bool can_take(const ReplayArguments& arguments, const MainLoop& loop) {
-    TraceOptions options = arguments.reading;
-    options.region = loop.region;
-    try {
-        open_trace(arguments.trace, options);
-        return true;
-    } catch (const InputError&) {
-        return false;
-    }
-}
-
-std::string main_loop_text(const ReplayArguments& arguments, const ProfiledReplay& run) {
+std::string main_loop_text(const std::shared_ptr<const Trace>& trace, const ProfiledReplay& run) {
     const std::vector<MainLoop> loops = find_main_loop(run.log.ranks().front());
     const auto loop = std::ranges::find_if(
-        loops, [&arguments](const MainLoop& each) { return can_take(arguments, each); });
+        loops, [&trace](const MainLoop& each) { return has_region(trace, each.region); });
     if (loop == loops.end()) {
         return loops.empty() ? "No main loop is found.\n"
                              : "No two calls border the main loop on all ranks. To take only that, "
@@ -91,7 +81,7 @@ std::string main_loop_text(const ReplayArguments& arguments, const ProfiledRepla
 }
 
 void run_profile(const ProfileCommand& arguments) {
-    const std::unique_ptr<Trace> trace =
+    const std::shared_ptr<const Trace> trace =
         open_trace(arguments.replay.trace, arguments.replay.reading);
     const std::vector<ReplayPlan> plans = plan_replays(arguments.replay, trace->info());
     check_outputs({arguments.csv}, inputs_of(arguments.replay, trace->info(), plans));
@@ -100,7 +90,7 @@ void run_profile(const ProfileCommand& arguments) {
     print_output(fmt::format(
         "{}\n{}{}{}", run.heading(arguments.replay.trace),
         profile_text(run.profile, arguments.rows), caveat_lines(run.summary.caveats),
-        arguments.replay.reading.region.empty() ? main_loop_text(arguments.replay, run) : ""));
+        arguments.replay.reading.region.empty() ? main_loop_text(trace, run) : ""));
     if (!arguments.csv.empty()) {
         write_file(arguments.csv, profile_csv(run.profile), "profile");
     }
@@ -114,8 +104,8 @@ void run_diff(const ProfileCommand& arguments) {
     }
     ReplayArguments second = first;
     second.trace = arguments.second_trace.empty() ? first.trace : arguments.second_trace;
-    const std::array traces{open_trace(first.trace, first.reading),
-                            open_trace(second.trace, second.reading)};
+    std::array<std::shared_ptr<const Trace>, 2> traces{open_trace(first.trace, first.reading)};
+    traces[1] = second.trace == first.trace ? traces[0] : open_trace(second.trace, second.reading);
     const std::array plans{plan_replays(first, traces[0]->info()).front(),
                            plan_replays(second, traces[1]->info()).back()};
     check_outputs({arguments.csv}, inputs_of(first, traces[0]->info(), plans));

@@ -53,4 +53,8 @@ bool Site::is_named(std::string_view name) const {
            });
 }
 
+std::string mpi_name_of(std::string_view stem) {
+    return fmt::format("MPI_{}{}", static_cast<char>(std::toupper(stem.front())), stem.substr(1));
+}
+
 } // namespace vtime

@@ -32,6 +32,9 @@ struct Site {
     [[nodiscard]] bool is_named(std::string_view name) const;
 };
 
+// "MPI_Win_fence" for "win_fence".
+std::string mpi_name_of(std::string_view stem);
+
 using Sites = std::map<SiteId, Site>;
 
 std::string sites_json(const Sites& sites);

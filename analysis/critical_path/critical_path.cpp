@@ -18,6 +18,10 @@ template <class Other> void CriticalPath::take(Rank rank, const Other& post) {
 }
 
 void CriticalPath::posted(Rank rank, const Post& post) {
+    // A fence first waits for the rank's own accesses, and that is not the other members' doing.
+    if (std::holds_alternative<post::Barrier>(post.action)) {
+        end_waits(rank, false);
+    }
     ranks_[index_of(rank)].present.extend(Cost::overhead, post.at);
     std::visit([&](const auto& action) { take(rank, action); }, post.action);
 }
@@ -122,9 +126,22 @@ void CriticalPath::spent(Rank rank, const Span& span) {
         paths.polling_since = paths.present.end();
         paths.lateness.take_later(cause.lateness);
     }
+    if (span.kind == Span::Kind::wait) {
+        if (paths.waits.empty() || paths.waits.back().end != span.start) {
+            paths.waits.push_back({span.start, span.end});
+        }
+        paths.waits.back().end = span.end;
+    }
     // What is left of a wait is a poll's overshoot, or an interruption.
     paths.present.extend(span.kind == Span::Kind::compute ? Cost::compute : Cost::overhead,
                          span.end);
+}
+
+void CriticalPath::end_waits(Rank rank, bool are_for_epoch) {
+    if (RankPaths& paths = ranks_[index_of(rank)]; !paths.waits.empty()) {
+        waited(rank, paths.waits, std::exchange(paths.lateness, {}), are_for_epoch);
+        paths.waits.clear();
+    }
 }
 
 // An eager send may get the number next, and says nothing of a partner.

@@ -30,6 +30,11 @@ struct Lateness {
     }
 };
 
+struct Interval {
+    Instant start;
+    Instant end;
+};
+
 class CriticalPath : public ReplayObserver {
 public:
     void start(const Fabric& fabric, std::size_t ranks) override;
@@ -39,6 +44,7 @@ public:
     void posted(Rank rank, const Post& post) override;
     void completed(Rank rank, const notice::Completed& completed) final;
     void spent(Rank rank, const Span& span) override;
+    void end_waits(Rank rank, bool are_for_epoch) final;
     void released(Rank rank, Instant at, RequestId id) override;
     void reached(Instant horizon) final;
     [[nodiscard]] bool follows_calls() const final { return false; }
@@ -55,8 +61,10 @@ public:
                         std::span<const RequestId> requests, Duration transfer) override;
 
 protected:
-    // The latest partner among the requests that the rank has taken since it was last asked.
-    Lateness take_lateness(Rank rank) { return std::exchange(ranks_[index_of(rank)].lateness, {}); }
+    // The waits of one call, and the latest partner among its requests. Whom they were for is known
+    // only when the call ends, since it may have many requests.
+    virtual void waited(Rank /*rank*/, std::span<const Interval> /*waits*/, Lateness /*lateness*/,
+                        bool /*are_for_epoch*/) {}
 
     [[nodiscard]] const Path& path_to(Rank rank) const { return ranks_[index_of(rank)].present; }
     void mark_path_to(Rank rank, std::size_t mark) {
@@ -86,6 +94,7 @@ private:
         Path present;
         Instant polling_since = never; // it has waited from then on, for no known cause
         Lateness lateness;
+        std::vector<Interval> waits;
         std::vector<Request> requests;
         // Up to each post that makes a message, until the engine has sent them all.
         std::vector<Path> posts;

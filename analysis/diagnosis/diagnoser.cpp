@@ -8,12 +8,12 @@ namespace vtime {
 void Diagnoser::start(const Fabric& fabric, std::size_t ranks) {
     CriticalPath::start(fabric, ranks);
     links_.emplace(fabric, ranks);
-    states_.resize(ranks);
+    categories_.resize(ranks);
     diagnosis_.ranks.resize(ranks);
 }
 
 void Diagnoser::stop() {
-    for (std::size_t rank = 0; rank < states_.size(); ++rank) {
+    for (std::size_t rank = 0; rank < categories_.size(); ++rank) {
         end_waits(id_at<Rank>(rank), false);
     }
     diagnosis_.critical_path = longest();
@@ -30,7 +30,7 @@ ReplayObserver* Diagnoser::observer_without_stalls() {
 
 void Diagnoser::enter_step(Rank rank, std::size_t step, std::size_t repeats) {
     if (!sample_) {
-        sample_.emplace(states_.size());
+        sample_.emplace(categories_.size());
     }
     sample_->enter(rank, step, repeats, path_to(rank));
 }
@@ -60,16 +60,8 @@ Diagnosis Diagnoser::diagnosis(const Summary& summary) {
 }
 
 void Diagnoser::enter_category(Rank rank, std::string_view name) {
-    states_[index_of(rank)].category =
+    categories_[index_of(rank)] =
         name.empty() ? nullptr : &diagnosis_.categories[std::string{name}];
-}
-
-void Diagnoser::posted(Rank rank, const Post& post) {
-    // A fence first waits for the rank's own accesses, and that is not the other members' doing.
-    if (std::holds_alternative<post::Barrier>(post.action)) {
-        end_waits(rank, false);
-    }
-    CriticalPath::posted(rank, post);
 }
 
 void Diagnoser::spent(Rank rank, const Span& span) {
@@ -77,25 +69,13 @@ void Diagnoser::spent(Rank rank, const Span& span) {
     if (span.kind != Span::Kind::wait) {
         occupy(rank, span.kind == Span::Kind::compute ? Activity::compute : Activity::overhead,
                span.start, span.end, any_source);
-        return;
-    }
-    auto& waits = states_[index_of(rank)].waits;
-    if (!waits.empty() && waits.back().second == span.start) {
-        waits.back().second = span.end;
-    } else {
-        waits.emplace_back(span.start, span.end);
     }
 }
 
-void Diagnoser::end_waits(Rank rank, bool are_for_epoch) {
+void Diagnoser::waited(Rank rank, std::span<const Interval> waits, Lateness lateness, bool are_for_epoch) {
     constexpr std::array by_partner{Activity::transfer, Activity::late_sender,
                                     Activity::late_receiver, Activity::collective_wait,
                                     Activity::lock_wait};
-    auto& waits = states_[index_of(rank)].waits;
-    if (waits.empty()) {
-        return;
-    }
-    const Lateness lateness = take_lateness(rank);
     // An epoch's messages have Open MPI's own tags too, but belong to no collective.
     const Activity waiting =
         are_for_epoch ? Activity::late_sender : by_partner.at(index_of(lateness.partner));
@@ -104,12 +84,11 @@ void Diagnoser::end_waits(Rank rank, bool are_for_epoch) {
         occupy(rank, waiting, start, ready, lateness.rank);
         occupy(rank, Activity::transfer, ready, end, any_source);
     }
-    waits.clear();
 }
 
 void Diagnoser::occupy(Rank rank, Activity activity, Instant start, Instant end, Rank /*partner*/) {
     diagnosis_.ranks[index_of(rank)].add(activity, end - start);
-    if (ActivityTimes* const category = states_[index_of(rank)].category) {
+    if (ActivityTimes* const category = categories_[index_of(rank)]) {
         category->add(activity, end - start, static_cast<double>(weight_of(rank)));
     }
     if (sample_) {

@@ -16,10 +16,8 @@ public:
     ReplayObserver* observer_without_stalls() final;
     void enter_step(Rank rank, std::size_t step, std::size_t repeats) final;
     void add_untimed(const UntimedSteps& untimed) final;
-    void end_waits(Rank rank, bool are_for_epoch) final;
     void enter_category(Rank rank, std::string_view name) final;
     void spent(Rank rank, const Span& span) override;
-    void posted(Rank rank, const Post& post) override;
     void sent(const Message& message) override {
         links_->add(message.envelope.source, message.destination);
         CriticalPath::sent(message);
@@ -46,14 +44,10 @@ protected:
     virtual void occupy(Rank rank, Activity activity, Instant start, Instant end, Rank partner);
 
 private:
-    struct RankState {
-        // Whom they were for is known only when their call ends, since it may have many requests.
-        std::vector<std::pair<Instant, Instant>> waits;
-        ActivityTimes* category = nullptr;
-    };
+    void waited(Rank rank, std::span<const Interval> waits, Lateness lateness, bool are_for_epoch) final;
 
     std::optional<LinkTotals> links_;
-    std::vector<RankState> states_;
+    std::vector<ActivityTimes*> categories_; // that the ranks are in
     std::optional<SampledSteps> sample_;
     Diagnosis diagnosis_;
     std::unique_ptr<Diagnoser> without_stalls_;

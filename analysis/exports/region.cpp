@@ -1,6 +1,6 @@
 #include "analysis/exports/region.hpp"
 
-#include <cctype>
+#include "traces/sites.hpp"
 
 namespace vtime::exports {
 namespace {
@@ -26,13 +26,6 @@ Region::Role role_of(Operation operation) {
     }
 }
 
-// From "bcast", "MPI_Bcast"; with the prefix "i", "MPI_Ibcast".
-std::string mpi_name(std::string_view prefix, std::string_view stem) {
-    std::string name = std::string{prefix}.append(stem);
-    name.front() = static_cast<char>(std::toupper(name.front()));
-    return "MPI_" + name;
-}
-
 std::string_view access_name(const event::OneSided& access) {
     if (access.kind == AccessKind::write) {
         return access.atomic ? "accumulate" : "put";
@@ -51,7 +44,7 @@ struct CallNamer {
 
     [[nodiscard]] Name message_call(std::string name, Tag tag = {}) const {
         return in_collective || is_internal(tag) ? Region{Role::internal, std::move(name)}
-                                                 : Region{Role::point_to_point, mpi_name("", name)};
+                                                 : Region{Role::point_to_point, mpi_name_of(name)};
     }
 
     Name operator()(const event::Send& send) const {
@@ -92,13 +85,13 @@ struct CallNamer {
         const Operation operation = collective.call.operation;
         std::string name = std::string{collective.blocks ? "" : "i"}.append(name_of(operation));
         return in_collective ? Region{Role::internal, std::move(name)}
-                             : Region{role_of(operation), mpi_name("", name)};
+                             : Region{role_of(operation), mpi_name_of(name)};
     }
 
     Name operator()(const event::OneSided& call) const {
         using Call = event::OneSided::Call;
         if (call.call == Call::access) {
-            return Region{Role::one_sided, mpi_name(call.has_slot ? "r" : "", access_name(call))};
+            return Region{Role::one_sided, mpi_name_of(std::string{call.has_slot ? "r" : ""}.append(access_name(call)))};
         }
         constexpr auto stems =
             std::to_array({"create", "free", "", "fence", "post", "start", "complete", "wait",
@@ -107,7 +100,7 @@ struct CallNamer {
         const bool is_for_all =
             call.call >= Call::lock && call.call <= Call::flush_local && call.target == any_source;
         return Region{Role::one_sided,
-                      mpi_name("win_", stems.at(index_of(call.call))) + (is_for_all ? "_all" : "")};
+                      mpi_name_of(std::string{"win_"} + stems.at(index_of(call.call)) + (is_for_all ? "_all" : ""))};
     }
 
     Name operator()(const event::Progress& progress) const {

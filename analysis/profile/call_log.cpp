@@ -1,14 +1,13 @@
 #include "analysis/profile/call_log.hpp"
 
 #include "analysis/exports/region.hpp"
-#include "traces/transform/call_reader.hpp"
 
 #include <algorithm>
 
 namespace vtime {
 
 CallLog::CallLog(const Trace& trace)
-    : trace_{trace}, logs_(trace.info().ranks), progress_(trace.info().ranks) {
+    : trace_{trace}, logs_(trace.info().ranks), progress_(trace.info().ranks, Progress{CallTracker{trace.info()}}) {
     refuse_threads(trace.info(), "list the calls of");
 }
 
@@ -22,15 +21,12 @@ const Site* CallLog::site_named(const std::string& call) {
     return &bare_sites_.try_emplace(call, Site{call}).first->second;
 }
 
-const Site* CallLog::site_begun_by(Rank rank, const Event& event, std::optional<SiteId> id) {
-    const std::shared_ptr<const Sites>& sites = trace_.info().sites;
-    if (sites && id && sites->contains(*id)) {
-        return &sites->at(*id);
+const Site* CallLog::site_begun_by(const Event& event, std::optional<SiteId> mark, CallTracker& calls) {
+    const bool begins = calls.take(event, mark);
+    if (begins && calls.call().site != nullptr) {
+        return calls.call().site;
     }
-    if (is_one_of<event::Finish>(event)) {
-        return site_named("MPI_Finalize");
-    }
-    if ((sites && !sites->empty() && !id) || progress_[index_of(rank)].open_collectives > 0) {
+    if (!begins && !is_one_of<event::Finish>(event)) {
         return nullptr;
     }
     const std::optional<exports::Region> region = exports::region_of(event, false);
@@ -56,30 +52,22 @@ LoggedCall& CallLog::call_of(Rank rank) {
 }
 
 void CallLog::read(Rank rank, Instant at, const Event& event, std::optional<SiteId> site) {
-    const Site* const begun = site_begun_by(rank, event, site);
-    if (begun != nullptr) {
-        end_waits(rank, false);
-        begin_call(rank, at, begun);
+    CallTracker& calls = progress_[index_of(rank)].calls;
+    const bool was_in_collective = calls.is_in_collective();
+    const Site* const begun = site_begun_by(event, site, calls);
+    if (begun == nullptr) {
+        return;
     }
-    Progress& progress = progress_[index_of(rank)];
-    if (const auto* const collective = std::get_if<event::Collective>(&event)) {
-        if (progress.open_collectives++ == 0 && begun != nullptr) {
-            call_of(rank).size = collective->call.count * collective->call.element;
-            call_of(rank).is_of_all_ranks =
-                changing::is_own_collective_of_all(*collective, begun, progress.whole_contexts);
-        }
-    } else if (is_one_of<event::EndCollective>(event)) {
-        progress.open_collectives -= progress.open_collectives > 0 ? 1 : 0;
-    } else if (const auto* const made = std::get_if<event::Communicator>(&event)) {
-        changing::note_if_whole(*made, logs_.size(), progress.whole_contexts);
+    end_waits(rank, false);
+    begin_call(rank, at, begun);
+    if (const auto* const collective = std::get_if<event::Collective>(&event);
+        collective != nullptr && !was_in_collective) {
+        call_of(rank).size = collective->call.count * collective->call.element;
+        call_of(rank).is_of_all_ranks = !calls.call().world_collective.empty();
     }
 }
 
 void CallLog::posted(Rank rank, const Post& post) {
-    // A fence first waits for the rank's own accesses, and that is not the other members' doing.
-    if (std::holds_alternative<post::Barrier>(post.action)) {
-        end_waits(rank, false);
-    }
     CriticalPath::posted(rank, post);
     LoggedCall& call = call_of(rank);
     Progress& progress = progress_[index_of(rank)];
@@ -87,7 +75,7 @@ void CallLog::posted(Rank rank, const Post& post) {
         ++call.messages;
         call.bytes += bytes;
         call.size =
-            progress.open_collectives > 0 && call.size > 0 ? call.size : std::max(call.size, bytes);
+            progress.calls.is_in_collective() && call.size > 0 ? call.size : std::max(call.size, bytes);
         if (request != no_request) {
             grown_to(progress.request_sizes, request) = bytes;
         }
@@ -108,14 +96,14 @@ void CallLog::released(Rank rank, Instant at, RequestId id) {
     CriticalPath::released(rank, at, id);
     Progress& progress = progress_[index_of(rank)];
     const ByteCount bytes = std::exchange(grown_to(progress.request_sizes, id), 0);
-    if (LoggedCall& call = call_of(rank); progress.open_collectives == 0 || call.size == 0) {
+    if (LoggedCall& call = call_of(rank); !progress.calls.is_in_collective() || call.size == 0) {
         call.size = std::max(call.size, bytes);
     }
 }
 
 void CallLog::spent(Rank rank, const Span& span) {
     Progress& progress = progress_[index_of(rank)];
-    if (span.kind == Span::Kind::compute && progress.open_collectives == 0) {
+    if (span.kind == Span::Kind::compute && !progress.calls.is_in_collective()) {
         progress.compute += span.end - span.start;
     } else {
         LoggedCall& call = call_of(rank);
@@ -123,24 +111,16 @@ void CallLog::spent(Rank rank, const Span& span) {
         call.mpi += span.end - span.start;
         call.end = span.end;
     }
-    if (span.kind == Span::Kind::wait) {
-        progress.waits.emplace_back(span.start, span.end);
-    }
     CriticalPath::spent(rank, span);
 }
 
-void CallLog::end_waits(Rank rank, bool /*are_for_epoch*/) {
-    auto& waits = progress_[index_of(rank)].waits;
-    if (waits.empty()) {
-        return;
-    }
+void CallLog::waited(Rank rank, std::span<const Interval> waits, Lateness lateness, bool /*are_for_epoch*/) {
     RankLog& log = logs_[index_of(rank)];
-    LateWait late{log.calls.size() - 1, {}, waits.back().second, take_lateness(rank)};
+    LateWait late{log.calls.size() - 1, {}, waits.back().end, lateness};
     late.lateness.until = std::min(late.lateness.until, late.end);
     for (const auto& [start, end] : waits) {
         late.length += std::clamp(late.lateness.until, start, end) - start;
     }
-    waits.clear();
     if (late.length > Duration{} && late.lateness.partner != Partner::none) {
         log.calls.back().waiting += late.length;
         log.waits.push_back(late);

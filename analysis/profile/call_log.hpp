@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analysis/critical_path/critical_path.hpp"
+#include "traces/transform/call_tracker.hpp"
 
 #include <set>
 
@@ -49,7 +50,6 @@ public:
     void matched_by(const Message& message, RequestId id) final;
     void released(Rank rank, Instant at, RequestId id) final;
     void spent(Rank rank, const Span& span) final;
-    void end_waits(Rank rank, bool are_for_epoch) final;
     void enter_category(Rank rank, std::string_view name) final;
 
 protected:
@@ -58,16 +58,15 @@ protected:
 
 private:
     struct Progress {
+        CallTracker calls;
         Duration compute{}; // that no call has taken yet
         const std::string* category = nullptr;
-        std::size_t open_collectives = 0;
-        std::set<ContextId> whole_contexts{world_context};
-        std::vector<ByteCount> request_sizes;
-        std::vector<std::pair<Instant, Instant>> waits;
+        std::vector<ByteCount> request_sizes{};
     };
 
+    void waited(Rank rank, std::span<const Interval> waits, Lateness lateness, bool are_for_epoch) final;
     const Site* site_named(const std::string& call);
-    const Site* site_begun_by(Rank rank, const Event& event, std::optional<SiteId> id);
+    const Site* site_begun_by(const Event& event, std::optional<SiteId> mark, CallTracker& calls);
     void begin_call(Rank rank, Instant at, const Site* site);
 
     const Trace& trace_;

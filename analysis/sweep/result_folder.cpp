@@ -3,6 +3,7 @@
 #include "support/file_descriptor.hpp"
 #include "support/input_error.hpp"
 #include "support/output_file.hpp"
+#include "support/unique_name.hpp"
 #include "support/spelling.hpp"
 
 #include <fcntl.h>
@@ -10,7 +11,6 @@
 
 #include <algorithm>
 #include <fstream>
-#include <random>
 #include <sstream>
 
 namespace vtime {
@@ -20,11 +20,6 @@ namespace fs = std::filesystem;
 
 constexpr std::string_view fingerprint_name = "vtime-command";
 constexpr std::string_view result_extension = ".result";
-
-std::string unique_name(std::string_view kind) {
-    std::random_device random;
-    return fmt::format("{}-{:08x}{:08x}", kind, random(), random());
-}
 
 std::optional<std::string> contents_of(const fs::path& file) {
     // NFS remembers that a file was absent, until its folder is opened again.

@@ -19,8 +19,7 @@ std::unique_ptr<Trace> open_in_otf2([[maybe_unused]] const std::filesystem::path
 #ifdef VTIME_HAVE_OTF2
     return open_otf2_trace(anchor);
 #else
-    throw InputError{"this vtime was built without OTF2. Install the library (on Debian: "
-                     "apt-get install libotf2-trace-dev) and build vtime again"};
+    refuse_without_otf2();
 #endif
 }
 
@@ -57,6 +56,11 @@ std::unique_ptr<Trace> open_as_it_is(const std::string& path, const TraceOptions
 }
 
 } // namespace
+
+void refuse_without_otf2() {
+    throw InputError{"this vtime was built without OTF2. Install the library (on Debian: "
+                     "apt-get install libotf2-trace-dev) and build vtime again"};
+}
 
 std::unique_ptr<Trace> open_trace(const std::string& path, const TraceOptions& options) {
     return with_changes(open_as_it_is(path, options), options);

@@ -16,9 +16,14 @@ namespace changing {
 struct Factor {
     std::string site;
     double value = 1;
+    std::set<const Site*> named{};
+
+    [[nodiscard]] bool applies_to(const CallName& call) const {
+        return call.site != nullptr ? named.contains(call.site) : call.is(site);
+    }
 };
 
-std::vector<Factor> parse_factors(std::string_view option, std::span<const std::string> texts) {
+std::vector<Factor> parse_factors(std::string_view option, std::span<const std::string> texts, const TraceInfo& trace) {
     constexpr double largest = 1e6;
     std::vector<Factor> factors;
     factors.reserve(texts.size());
@@ -32,7 +37,14 @@ std::vector<Factor> parse_factors(std::string_view option, std::span<const std::
                 fmt::format("{} {} is not such as heat.c:42=0.5, with a factor from 0 to 1e6",
                             option, in_quotes(text))};
         }
-        factors.push_back({std::string{trimmed(text.substr(0, sign))}, *value});
+        Factor& factor = factors.emplace_back(Factor{std::string{trimmed(text.substr(0, sign))}, *value});
+        if (trace.sites) {
+            for (const auto& [id, site] : *trace.sites) {
+                if (site.is_named(factor.site)) {
+                    factor.named.insert(&site);
+                }
+            }
+        }
     }
     return factors;
 }
@@ -40,9 +52,7 @@ std::vector<Factor> parse_factors(std::string_view option, std::span<const std::
 double factor_at(const CallName& call, std::span<const Factor> factors) {
     double product = 1;
     for (const Factor& factor : factors) {
-        const bool is_named =
-            (call.site != nullptr && call.site->is_named(factor.site)) || call.is(factor.site);
-        product *= is_named ? factor.value : 1;
+        product *= factor.applies_to(call) ? factor.value : 1;
     }
     return product;
 }
@@ -192,11 +202,11 @@ struct Survey {
 
 class ChangedTrace final : public Trace {
 public:
-    ChangedTrace(std::unique_ptr<Trace> trace, const TraceOptions& options)
+    ChangedTrace(std::shared_ptr<const Trace> trace, const TraceOptions& options)
         : trace_{std::move(trace)}, info_{trace_->info()},
           changes_{{options.region, *trace_},
-                   parse_factors("--scale-compute", options.compute_factors),
-                   parse_factors("--scale-bytes", options.byte_factors),
+                   parse_factors("--scale-compute", options.compute_factors, info_),
+                   parse_factors("--scale-bytes", options.byte_factors, info_),
                    std::vector(info_.ranks, 1.0)} {
         const std::vector<std::size_t> balanced = parse_ranks(options.balanced_ranks, info_.ranks);
         if (info_.compute == ComputeModel::counters &&
@@ -247,7 +257,7 @@ private:
     void note_sites(const CallName& call, Survey& survey) const {
         for (const std::vector<Factor>* const factors : {&changes_.compute, &changes_.bytes}) {
             for (const Factor& factor : *factors) {
-                if (const Factor probe{factor.site, 0}; factor_at(call, {&probe, 1}) == 0) {
+                if (factor.applies_to(call)) {
                     survey.sites_met.insert(factor.site);
                 }
             }
@@ -303,7 +313,7 @@ private:
         }
     }
 
-    std::unique_ptr<Trace> trace_;
+    std::shared_ptr<const Trace> trace_;
     TraceInfo info_;
     Changes changes_;
 };
@@ -317,6 +327,17 @@ std::unique_ptr<Trace> with_changes(std::unique_ptr<Trace> trace, const TraceOpt
     }
     refuse_threads(trace->info(), "change, or take a region of,");
     return std::make_unique<changing::ChangedTrace>(std::move(trace), options);
+}
+
+bool has_region(const std::shared_ptr<const Trace>& trace, const std::string& region) {
+    TraceOptions options;
+    options.region = region;
+    try {
+        const changing::ChangedTrace taken{trace, options};
+        return true;
+    } catch (const InputError&) {
+        return false;
+    }
 }
 
 } // namespace vtime
