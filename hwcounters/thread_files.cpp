@@ -19,9 +19,12 @@ namespace {
 
 using Line = std::array<char, 128>;
 
+// Allocates nothing, since a signal handler that reads the clock may come here.
 FileDescriptor open_thread_file(ThreadId id, std::string_view name) {
-    const std::string path = fmt::format("/proc/{}/task/{}/{}", id.process, id.thread, name);
-    return FileDescriptor{open(path.c_str(), O_RDONLY | O_CLOEXEC)};
+    Line path{};
+    fmt::format_to_n(path.data(), path.size() - 1, "/proc/{}/task/{}/{}", id.process, id.thread,
+                     name);
+    return FileDescriptor{open(path.data(), O_RDONLY | O_CLOEXEC)};
 }
 
 std::string_view read_start(const FileDescriptor& file, Line& line) {

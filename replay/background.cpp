@@ -11,13 +11,6 @@ bool BackgroundOps::Named::are_complete(WaitsFor /*wanted*/) {
     return left_.empty();
 }
 
-BackgroundOps::Operations& BackgroundOps::all() {
-    if (!operations_) {
-        operations_ = std::make_unique<Operations>();
-    }
-    return *operations_;
-}
-
 void BackgroundOps::forget(std::span<const BackgroundId> ids) {
     if (rank_.threads() != nullptr) {
         return; // another may wait for the same

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "rank_model/rank_model.hpp"
+#include "support/lazy.hpp"
 #include "traces/trace.hpp"
 
 #include <list>
@@ -68,14 +69,13 @@ private:
         std::multimap<std::uint64_t, Running*> ready; // by the order of their next steps
         std::map<BackgroundId, Instant> finished;     // that no wait has taken yet
     };
-    // Made at the first use, since a replay may have a million ranks with none.
-    Operations& all();
+    Operations& all() { return operations_.made(); }
 
     bool may_move_ = false;
     ReplayedRank& rank_;
     RankReader& reader_;
     Running* starting_ = nullptr;
-    std::unique_ptr<Operations> operations_;
+    Lazy<Operations> operations_;
 };
 
 } // namespace vtime::replaying

@@ -1,5 +1,4 @@
 // A player's collectives: with their recorded messages, with an algorithm's, or in the network.
-#include "rank_model/algorithms/run_steps.hpp"
 #include "replay/player.hpp"
 
 namespace vtime::replaying {
@@ -15,14 +14,14 @@ bool is_message(const Event& event) {
 }
 
 // Shows an observer each step as the event that a recording would have.
-class ObservedSteps final : public StepListener {
+class ShownSteps final : public StepListener {
 public:
     // The steps' requests take the slots from `first_slot` on.
-    ObservedSteps(ReplayedRank& rank, ContextId context, std::size_t first_slot)
+    ShownSteps(ReplayedRank& rank, ContextId context, std::size_t first_slot)
         : rank_{rank}, context_{context}, first_slot_{first_slot} {}
 
     void before(const CollectiveStep& step, RequestId /*request*/) override {
-        if (!step.is_work() && rank_.job().shows_calls) {
+        if (!step.is_work()) {
             event_ = event_of(step);
             rank_.job().observer->begin(rank_.rank(), rank_.timeline().now(), event_);
         }
@@ -30,9 +29,6 @@ public:
 
     void after(const CollectiveStep& step) override {
         rank_.end_waits();
-        if (!rank_.job().shows_calls) {
-            return;
-        }
         if (!step.is_work()) {
             rank_.job().observer->end(rank_.rank(), rank_.timeline().now(), event_);
         }
@@ -71,6 +67,26 @@ private:
     std::vector<Slot> started_;
     Event event_;
 };
+
+// For an observer that does not follow calls.
+class EndedSteps final : public StepListener {
+public:
+    explicit EndedSteps(ReplayedRank& rank) : rank_{rank} {}
+
+    void before(const CollectiveStep& /*step*/, RequestId /*request*/) override {}
+    void after(const CollectiveStep& /*step*/) override { rank_.end_waits(); }
+
+private:
+    ReplayedRank& rank_;
+};
+
+std::unique_ptr<StepListener> listener_for(ReplayedRank& rank, ContextId context,
+                                           std::size_t first_slot) {
+    if (rank.job().shows_calls) {
+        return std::make_unique<ShownSteps>(rank, context, first_slot);
+    }
+    return rank.job().observer != nullptr ? std::make_unique<EndedSteps>(rank) : nullptr;
+}
 
 } // namespace
 
@@ -139,36 +155,48 @@ bool Player::supplies_messages(const event::Collective& collective) {
              is_hierarchical(collective.call, context.group->layout)));
 }
 
-Task Player::supply_messages(event::Collective collective) {
-    const Contexts::Context context = rank_.context(collective.context);
-    const std::vector<Rank>& members = *context.membership.members;
+// The event may be gone once this has waited.
+Task Player::supply_messages(const event::Collective& collective) {
+    const double flops = collective.flops;
+    const std::unique_ptr<StepListener> listener =
+        listener_for(rank_, collective.context, slots_.size());
     bool prices_arithmetic = false;
-    if (const std::optional<ByteCount> for_switches = bytes_for_switches(collective)) {
-        rank_.background().enter();
-        co_await reduce_in_network(model(), barrier_group_of(context.membership), *for_switches);
-    } else {
-        std::vector<CollectiveStep> steps;
-        rank_.job().plan.algorithms.expand(collective.call, context.membership.place,
-                                           static_cast<std::uint32_t>(members.size()), steps,
-                                           context.group->layout);
-        prices_arithmetic = rank_.mpi().reduce_bandwidth && collective.flops == 0 &&
-                            is_reduction(collective.call.operation);
-        if (!prices_arithmetic) {
-            std::erase_if(steps, [](const CollectiveStep& step) {
-                return step.kind == CollectiveStep::Kind::combine;
-            });
-        }
-        prices_arithmetic =
-            prices_arithmetic || std::ranges::any_of(steps, &CollectiveStep::is_work);
-        if (!steps.empty()) {
-            rank_.background().enter();
-        }
-        ObservedSteps observed{rank_, collective.context, slots_.size()};
-        co_await run_steps(model(), collective.context, members, steps,
-                           rank_.job().observer != nullptr ? &observed : nullptr);
-    }
-    rank_.compute({.flops = collective.flops});
+    co_await start_messages(collective, listener.get(), prices_arithmetic);
+    compute_flops(flops);
     co_await skip_recorded_messages(!prices_arithmetic);
+}
+
+// No coroutine, so that a waiting rank holds none of its variables.
+Task Player::start_messages(const event::Collective& collective, StepListener* listener,
+                            bool& prices_arithmetic) {
+    const Contexts::Context& context = rank_.context(collective.context);
+    // The job keeps every group.
+    const std::vector<Rank>& members = *context.membership.members;
+    if (const std::optional<ByteCount> for_switches = bytes_for_switches(collective)) {
+        const BarrierGroup group = barrier_group_of(context.membership);
+        rank_.background().enter();
+        return reduce_in_network(model(), group, *for_switches);
+    }
+    std::vector<CollectiveStep>& steps = rank_.job().expanded_steps;
+    rank_.job().plan.algorithms.expand(collective.call, context.membership.place,
+                                       static_cast<std::uint32_t>(members.size()), steps,
+                                       context.group->layout);
+    prices_arithmetic = rank_.mpi().reduce_bandwidth && collective.flops == 0 &&
+                        is_reduction(collective.call.operation);
+    if (!prices_arithmetic) {
+        std::erase_if(steps, [](const CollectiveStep& step) {
+            return step.kind == CollectiveStep::Kind::combine;
+        });
+    }
+    prices_arithmetic = prices_arithmetic || std::ranges::any_of(steps, &CollectiveStep::is_work);
+    if (!steps.empty()) {
+        rank_.background().enter();
+    }
+    return run_steps(model(), collective.context, members, PackedSteps{steps}, listener);
+}
+
+void Player::compute_flops(double flops) {
+    rank_.compute({.flops = flops});
 }
 
 Task Player::skip_recorded_messages(bool keeps_arithmetic) {

@@ -72,9 +72,9 @@ const Contexts::Context* Contexts::define(ContextId id, std::span<const MemberRu
     const Groups::Name name{id, std::min(own->number, remote->number),
                             std::max(own->number, remote->number)};
     const std::uint64_t serial =
-        groups_.serial_of(name, occurrences_[name]++,
+        groups_.serial_of(name, others_.made().occurrences[name]++,
                           own->members->size() + (is_inter ? remote->members->size() : 0));
-    return &(contexts_[id] = {
+    return &(others_->contexts[id] = {
                  own, {serial, own->members, is_inter ? remote->members : nullptr, *place}});
 }
 
@@ -82,13 +82,14 @@ const Contexts::Context* Contexts::find(ContextId id) {
     if (id == world_context) {
         return &world_;
     }
-    if (id == self_context && !contexts_.contains(id)) {
+    std::map<ContextId, Context>& contexts = others_.made().contexts;
+    if (id == self_context && !contexts.contains(id)) {
         const MemberRun alone{rank_, 1, 1};
         const Group* const self = groups_.find({&alone, 1});
-        contexts_[id] = {self, {1, self->members, nullptr, 0}};
+        contexts[id] = {self, {1, self->members, nullptr, 0}};
     }
-    const auto found = contexts_.find(id);
-    return found == contexts_.end() ? nullptr : &found->second;
+    const auto found = contexts.find(id);
+    return found == contexts.end() ? nullptr : &found->second;
 }
 
 } // namespace vtime::replaying

@@ -3,6 +3,7 @@
 
 #include "platform_models/routing/fabric.hpp"
 #include "rank_model/algorithms/node_layout.hpp"
+#include "support/lazy.hpp"
 #include "traces/group.hpp"
 
 #include <map>
@@ -64,11 +65,15 @@ public:
     const Context* find(ContextId id);
 
 private:
+    struct Others {
+        std::map<ContextId, Context> contexts;
+        std::map<Groups::Name, std::uint64_t> occurrences;
+    };
+
     Groups& groups_;
     Rank rank_;
     Context world_;
-    std::map<ContextId, Context> contexts_;
-    std::map<Groups::Name, std::uint64_t> occurrences_;
+    Lazy<Others> others_;
 };
 
 } // namespace vtime::replaying

@@ -28,6 +28,7 @@ struct Job : RunOptions {
     Groups groups{engine.fabric(), engine.ranks(), plan.platform.mpi};
 
     Event changed_burst{}; // a burst is played as soon as it is read, so the ranks share this
+    std::vector<CollectiveStep> expanded_steps{}; // and this, since steps are packed at once
     std::uint64_t events = 0;
     std::uint64_t kept_choices = 0; // of wildcards, MPI_Waitany and the like
     bool splits_by_node = false;

@@ -172,8 +172,8 @@ void Player::hold(Slot slot, Held held) {
 }
 
 ReplayedWindow& Player::window_of(const event::OneSided& call) {
-    const auto window = windows_.find(call.window);
-    if (window == windows_.end()) {
+    const auto window = windows_.made().find(call.window);
+    if (window == windows_.made().end()) {
         rank_.refuse("uses a window that it has not made");
     }
     return window->second;
@@ -250,9 +250,10 @@ Task Player::perform(const event::Wait& wait) {
 Task Player::wait_for_all_awaited() {
     const Awaited awaited{awaited_};
     co_await model().wait_for_all(awaited);
-    for (const RequestId request : awaited_) {
-        model().free(request);
-    }
+    // Last first, so that the next step's requests get the same numbers. The engine and an observer
+    // keep room up to a receive's, and receives usually come before the sends.
+    std::for_each(awaited_.rbegin(), awaited_.rend(),
+                  [this](RequestId request) { model().free(request); });
 }
 
 Task Player::wait_for_awaited(const event::Wait& wait) {
@@ -363,9 +364,9 @@ Task Player::perform(const event::OneSided& call) {
         words.erase(words.lower_bound({rank_.rank(), call.window, Limits::min()}),
                     words.upper_bound({rank_.rank(), call.window, Limits::max()}));
         co_await barrier_before_real_call(model(), barrier_group_of(parent.membership));
-        windows_.erase(call.window);
-        windows_.try_emplace(call.window, rank_, call.window,
-                             rank_.define({call.window, parent.group->runs}));
+        windows_.made().erase(call.window);
+        windows_.made().try_emplace(call.window, rank_, call.window,
+                                    rank_.define({call.window, parent.group->runs}));
         co_return;
     }
     const bool has_request = call.call == event::OneSided::Call::access && call.has_slot;
@@ -374,7 +375,7 @@ Task Player::perform(const event::OneSided& call) {
     if (has_request) {
         hold(call.slot, {request});
     } else if (call.call == event::OneSided::Call::free) {
-        windows_.erase(call.window);
+        windows_.made().erase(call.window);
     }
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "rank_model/accounts/ledger.hpp"
+#include "rank_model/algorithms/run_steps.hpp"
 #include "replay/replayed_window.hpp"
 
 namespace vtime::replaying {
@@ -112,7 +113,10 @@ private:
     // In collectives.cpp.
     [[nodiscard]] std::optional<ByteCount> bytes_for_switches(const event::Collective& collective);
     [[nodiscard]] bool supplies_messages(const event::Collective& collective);
-    Task supply_messages(event::Collective collective);
+    Task supply_messages(const event::Collective& collective);
+    Task start_messages(const event::Collective& collective, StepListener* listener,
+                        bool& prices_arithmetic);
+    void compute_flops(double flops);
     Task skip_recorded_messages(bool keeps_arithmetic);
 
     std::unique_ptr<RankReader> reader_;
@@ -121,7 +125,7 @@ private:
     std::optional<BurstReadings> bursts_; // if their measured times count
     std::vector<Held> slots_;
     std::vector<RequestId> awaited_;
-    std::map<ContextId, ReplayedWindow> windows_;
+    Lazy<std::map<ContextId, ReplayedWindow>> windows_;
     std::uint64_t word_accesses_ = 0; // that have been read
     std::uint64_t events_left_in_step_ = 0;
 

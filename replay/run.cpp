@@ -104,6 +104,7 @@ public:
                         .trace_events = job_.events,
                         .trace_bytes = trace_.bytes,
                         .runs = std::max<std::size_t>(trace_.runs.size(), 1)};
+        summary.ranks.reserve(trace_.ranks);
         double compute = 0;
         double measured_once = 0;
         for (std::size_t rank = 0; rank < trace_.ranks; ++rank) {
@@ -120,7 +121,7 @@ public:
         summary.is_measured_once = measured_once > compute / 2;
         summary.replayed_range = job_.doubts.around(summary.predicted());
         summary.doubts = job_.doubts.list();
-        return {summary, job_.doubts.need_readings()};
+        return {std::move(summary), job_.doubts.need_readings()};
     }
 
 private:

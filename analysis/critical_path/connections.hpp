@@ -14,7 +14,7 @@ inline constexpr ConnectionId no_connection{std::numeric_limits<std::uint32_t>::
 class Connections {
 public:
     explicit Connections(std::size_t ranks)
-        : most_kept_{std::max<std::size_t>(6 * ranks, 1U << 15U)} {}
+        : most_kept_{std::clamp<std::size_t>(6 * ranks, 1U << 15U, 1U << 20U)} {}
 
     // It is kept until each who has opened it has closed it.
     ConnectionId open(Rank from, Rank to) {

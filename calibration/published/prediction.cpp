@@ -109,7 +109,9 @@ private:
         return steps;
     }
 
-    Task run(RankModel& model, const Steps& steps) { return run_steps(model, {}, members_, steps); }
+    Task run(RankModel& model, const Steps& steps) {
+        return run_steps(model, {}, members_, PackedSteps{steps});
+    }
 
     Task run_collective(RankModel& model, CollectiveCall call) {
         const auto rank = static_cast<std::uint32_t>(model.rank());

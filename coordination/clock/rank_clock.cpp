@@ -151,7 +151,7 @@ Instant RankClock::read(ClockReader reader) {
     } else if (is_metering()) {
         // The next burst starts at the same mark: a clock read costs what it does natively.
         BurstMeter::Mark mark = meter_->mark();
-        close_burst(mark);
+        close_burst(mark, reader);
         if (is_ahead()) {
             catch_up(reader);
             mark = meter_->mark();
@@ -203,13 +203,14 @@ void RankClock::open_burst(BurstMeter::Mark start) {
         {provisional_now(), thread_.load(std::memory_order_relaxed), times, io_calls_ > 0});
 }
 
-void RankClock::close_burst(BurstMeter::Mark end) {
+void RankClock::close_burst(BurstMeter::Mark end, ClockReader reader) {
     const Instant earliest_end = close_live_clock();
     const auto counted = counters_ ? std::optional{counters_->stop(tally_.counts)} : std::nullopt;
-    charge(meter_->usage_until(end), counted, earliest_end);
+    charge(meter_->usage_until(end), counted, earliest_end, reader);
 }
 
-void RankClock::charge(BurstUsage usage, std::optional<Duration> counted, Instant earliest_end) {
+void RankClock::charge(BurstUsage usage, std::optional<Duration> counted, Instant earliest_end,
+                       ClockReader reader) {
     if (io_calls_ > 0) {
         usage = as_io_wait(usage);
         counted.reset();
@@ -221,12 +222,27 @@ void RankClock::charge(BurstUsage usage, std::optional<Duration> counted, Instan
     const Duration length =
         std::max(counted ? *counted + usage.asleep : measured, earliest_end - timeline_.now());
     add_burst(length, usage.asleep);
-    ledger_.note_live_burst(counters_ ? Duration{} : length - usage.asleep);
+    watch_for_stalls(counters_ ? Duration{} : length - usage.asleep, reader);
     tally_.cpu += std::max((counters_ ? measured : length) - usage.asleep, Duration{});
     tally_.counted += counters_ ? length - usage.asleep : Duration{};
     slot_.meter.asleep += usage.asleep;
     slot_.meter.on_cpu += usage.on_cpu;
     slot_.meter.queued += usage.queued;
+}
+
+// The watch allocates, so of the bursts that other readers end, it gets the longest, and later.
+void RankClock::watch_for_stalls(Duration on_cpu, ClockReader reader) {
+    if (link_ == nullptr) { // a real run's are found in its replay
+        return;
+    }
+    if (reader == ClockReader::other) {
+        longest_unwatched_ = std::max(longest_unwatched_, on_cpu);
+        return;
+    }
+    if (longest_unwatched_ > Duration{}) {
+        ledger_.note_live_burst(std::exchange(longest_unwatched_, {}));
+    }
+    ledger_.note_live_burst(on_cpu);
 }
 
 void RankClock::add_burst(Duration length, Duration of_which_sleep) {

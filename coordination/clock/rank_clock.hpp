@@ -114,8 +114,10 @@ private:
     void hand_over(const ThreadStamp* stamp);
     [[nodiscard]] Instant close_live_clock() { return slot_.clock.close() + deferred_.total; }
     void open_burst(BurstMeter::Mark start);
-    void close_burst(BurstMeter::Mark end);
-    void charge(BurstUsage usage, std::optional<Duration> counted, Instant earliest_end);
+    void close_burst(BurstMeter::Mark end, ClockReader reader = ClockReader::mpi);
+    void charge(BurstUsage usage, std::optional<Duration> counted, Instant earliest_end,
+                ClockReader reader = ClockReader::mpi);
+    void watch_for_stalls(Duration on_cpu, ClockReader reader = ClockReader::mpi);
     void add_burst(Duration length, Duration of_which_sleep);
 
     const RankSettings& settings_;
@@ -127,6 +129,7 @@ private:
     BurstTally tally_;
     Duration tallied_work_{};
     Duration compute_at_take_{};
+    Duration longest_unwatched_{};
     std::atomic<std::uint64_t> real_reads_{0};
     std::atomic<Duration> first_real_reading_{};
     std::atomic<Duration> last_real_reading_{};

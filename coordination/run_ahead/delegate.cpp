@@ -9,7 +9,7 @@ void Delegate::start(Instant at) {
     timeline_.wait_until(at);
     timeline_.set_next_sequence(delegation.first_sequence);
     timeline_.set_working_set(delegation.working_set);
-    task_ = run_steps(model_, delegation.context, all_ranks_, steps_);
+    task_ = run_steps(model_, delegation.context, all_ranks_, PackedSteps{steps_});
     task_.await_resume();
 }
 

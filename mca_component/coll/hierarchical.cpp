@@ -76,7 +76,7 @@ std::vector<CollectiveStep> Hierarchy::steps_of(const CollectiveCall& call,
 int Hierarchy::take_steps(LiveRank& live, std::span<const CollectiveStep> steps,
                           StepData&& data) const {
     live.add_step_data(context_of(comm_), data);
-    run_to_end(run_steps(live.model(), context_of(comm_), members_, steps, &data));
+    run_to_end(run_steps(live.model(), context_of(comm_), members_, PackedSteps{steps}, &data));
     live.remove_step_data(data);
     return data.finish();
 }

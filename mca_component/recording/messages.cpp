@@ -156,6 +156,10 @@ int recv(void* address, std::size_t count, ompi_datatype_t* type, int source, in
     receive.was_polled = recording().recorder().take_polled(probe_key_of(receive.pattern), {});
     Status own_status{};
     status = status == MPI_STATUS_IGNORE ? &own_status : status;
+    // What is written while the message is still on its way does not delay the answer.
+    if (recording().is_real() && recording().clock().shared() == nullptr) {
+        recording().recorder().expect_event();
+    }
     // The event comes afterwards, behind any background operation that starts during the wait.
     const int error = below.pml_recv(address, count, type, source, tag, comm, status);
     if (error == OMPI_SUCCESS || error == MPI_ERR_TRUNCATE) {

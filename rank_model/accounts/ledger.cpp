@@ -44,13 +44,15 @@ void Ledger::note_live_burst(Duration on_cpu) {
     const std::uint64_t collectives =
         usage.collective_calls - std::exchange(collectives_at_burst_, usage.collective_calls);
     const auto depth = reinterpret_cast<std::uintptr_t>(__builtin_frame_address(0));
-    stall_watch_.note_call(depth << 16U ^ collectives << 8U ^ std::bit_width(sent));
-    stall_watch_.note_burst(on_cpu, usage.collective_calls);
+    stall_watch().note_call(depth << 16U ^ collectives << 8U ^ std::bit_width(sent));
+    stall_watch().note_burst(on_cpu, usage.collective_calls);
 }
 
 const Account& Ledger::book() {
     book_usage();
-    account_.suspects = stall_watch_.suspects();
+    if (stall_watch_) {
+        account_.suspects = stall_watch_->suspects();
+    }
     return account_;
 }
 

@@ -3,6 +3,7 @@
 
 #include "rank_model/accounts/stall_watch.hpp"
 #include "rank_model/timeline.hpp"
+#include "support/lazy.hpp"
 
 #include <array>
 #include <string_view>
@@ -64,7 +65,7 @@ public:
     // A live run tells of each measured burst. A replay knows the calls, and tells the watch
     // itself.
     void note_live_burst(Duration on_cpu);
-    StallWatch& stall_watch() { return stall_watch_; }
+    StallWatch& stall_watch() { return stall_watch_.made(); }
 
     // Both bring the account up to date, but the second leaves its suspects as they are.
     const Account& book();
@@ -74,7 +75,7 @@ private:
     const Timeline& timeline_;
     Account account_;
     Usage booked_;
-    StallWatch stall_watch_;
+    Lazy<StallWatch> stall_watch_;
     ByteCount bytes_at_burst_ = 0;
     std::uint64_t collectives_at_burst_ = 0;
     Account::Category* category_ = nullptr;

@@ -1,5 +1,7 @@
 #include "rank_model/algorithms/run_steps.hpp"
 
+#include <boost/container/small_vector.hpp>
+
 namespace vtime {
 namespace {
 
@@ -25,6 +27,39 @@ Duration time_of_work(const MpiSpec& mpi, const CollectiveStep& step) {
                                 : Duration{};
 }
 
+// Those that a member has started, and not yet waited for.
+class StartedRequests {
+public:
+    // Does the step. Where that takes waiting, it only begins it.
+    Task take(RankModel& model, const CollectiveStep& step, RequestId request) {
+        using Kind = CollectiveStep::Kind;
+        if (step.starts()) {
+            by_number_.resize(std::max<std::size_t>(by_number_.size(), step.request + 1));
+            in_order_.push_back(by_number_[step.request] = request);
+        } else if (request != no_request && model.requests()[request].is_applied) {
+            model.free(request);
+        } else if (request != no_request) {
+            return model.wait_and_free(request);
+        } else if (step.kind == Kind::wait) {
+            const RequestId awaited = by_number_[step.request];
+            in_order_.erase(
+                std::next(std::find(in_order_.rbegin(), in_order_.rend(), awaited)).base());
+            return model.wait_and_free(awaited);
+        } else if (step.kind == Kind::wait_all) {
+            std::vector<RequestId> all{in_order_.begin(), in_order_.end()};
+            in_order_.clear();
+            return model.wait_and_free_all(std::move(all));
+        } else {
+            model.pay_for_work(time_of_work(model.mpi(), step));
+        }
+        return {};
+    }
+
+private:
+    boost::container::small_vector<RequestId, 2> by_number_;
+    boost::container::small_vector<RequestId, 2> in_order_;
+};
+
 } // namespace
 
 Duration packing_time(const MpiSpec& mpi, const AlgorithmChoice& algorithms,
@@ -36,37 +71,19 @@ Duration packing_time(const MpiSpec& mpi, const AlgorithmChoice& algorithms,
 }
 
 Task run_steps(RankModel& model, ContextId context, std::span<const Rank> members,
-               std::span<const CollectiveStep> steps, StepListener* listener) {
-    using Kind = CollectiveStep::Kind;
-    std::vector<RequestId> by_number;
-    std::vector<RequestId> started; // and not yet waited for
-    for (const CollectiveStep& step : steps) {
-        const bool is_message = step.sends() || step.receives();
-        const RequestId request = is_message ? model.requests().add() : no_request;
+               PackedSteps steps, StepListener* listener) {
+    StartedRequests started;
+    while (!steps.empty()) {
+        const CollectiveStep step = steps.take();
+        const RequestId request =
+            step.sends() || step.receives() ? model.requests().add() : no_request;
         if (listener != nullptr) {
             listener->before(step, request);
         }
-        if (is_message) {
+        if (request != no_request) {
             start_message(model, context, members[step.peer], step, request);
         }
-        Task waiting;
-        if (step.starts()) {
-            by_number.resize(std::max<std::size_t>(by_number.size(), step.request + 1));
-            started.push_back(by_number[step.request] = request);
-        } else if (is_message && model.requests()[request].is_applied) {
-            model.free(request);
-        } else if (is_message) {
-            waiting = model.wait_and_free(request);
-        } else if (step.kind == Kind::wait) {
-            const RequestId awaited = by_number[step.request];
-            started.erase(std::find(started.rbegin(), started.rend(), awaited).base() - 1);
-            waiting = model.wait_and_free(awaited);
-        } else if (step.kind == Kind::wait_all) {
-            waiting = model.wait_and_free_all(std::exchange(started, {}));
-        } else {
-            model.pay_for_work(time_of_work(model.mpi(), step));
-        }
-        co_await waiting;
+        co_await started.take(model, step, request);
         if (listener != nullptr) {
             listener->after(step);
         }

@@ -1,7 +1,7 @@
 // Carries out one member's steps of a collective, in virtual time.
 #pragma once
 
-#include "rank_model/algorithms/algorithms.hpp"
+#include "rank_model/algorithms/packed_steps.hpp"
 #include "rank_model/rank_model.hpp"
 
 namespace vtime {
@@ -27,6 +27,6 @@ Duration packing_time(const MpiSpec& mpi, const AlgorithmChoice& algorithms,
 
 // `members` are the communicator's, as ranks of the world. All must outlive the task.
 Task run_steps(RankModel& model, ContextId context, std::span<const Rank> members,
-               std::span<const CollectiveStep> steps, StepListener* listener = nullptr);
+               PackedSteps steps, StepListener* listener = nullptr);
 
 } // namespace vtime

@@ -79,19 +79,12 @@ std::string_view call_name_of(const event::Wait& wait) {
     return is_for_one ? "MPI_Test" : "MPI_Testall";
 }
 
-RankDoubts::Streams& RankDoubts::streams() {
-    if (!streams_) {
-        streams_ = std::make_unique<Streams>();
-    }
-    return *streams_;
-}
-
 void RankDoubts::begin(const Event& event, Instant now) {
     ++events_;
     event_start_ = now;
     polled_before_event_ = polled_until_;
-    if (const std::uint64_t kind = kind_of_call(event)) {
-        clock_loops_.note_call(kind, trace_.has_values, at(Cause::clock_loop, clock_call));
+    if (const std::uint64_t kind = clock_loops_ ? kind_of_call(event) : 0) {
+        clock_loops_->note_call(kind, trace_.has_values, at(Cause::clock_loop, clock_call));
     }
     if (streams_ && is_one_of<event::Collective, event::Finish>(event)) {
         streams_->wildcards.end_phase(at(Cause::wildcard, "MPI_Recv"));
@@ -173,7 +166,7 @@ BurstPrices::Price RankDoubts::adjust(const event::Burst& burst, BurstPrices::Pr
     price.length = take_slack(price.length);
     price.sleep = std::min(price.sleep, price.length);
     if (burst.clock_reads > 0 && !is_spin) {
-        clock_loops_.note_reads(burst, after(now, price.length));
+        clock_loops_.made().note_reads(burst, after(now, price.length));
     }
     return price;
 }
@@ -205,14 +198,14 @@ Duration RankDoubts::end_loop(const PollLoop& loop, std::span<const PricedPolls>
     const bool may_be_working = ends_in_work(polls, Reading::longest);
     Duration turn{};
     if (may_be_working) {
-        spin_sites_.erase(loop.site);
+        spin_sites_.made().erase(loop.site);
         turn = longest_turn_after(polls, overrun);
-    } else if (polls.empty() && (loop.was_polled || !spin_sites_.contains(loop.site))) {
+    } else if (polls.empty() && (loop.was_polled || !spin_sites_.made().contains(loop.site))) {
         turn = loop.was_polled ? event_start_ - polled_before_event_ : last_burst_;
         constexpr int most_events_of_a_turn = 8;
         rest_of_turn_ = {overrun > Duration{} && !loop.was_polled ? most_events_of_a_turn : 0,
                          loop.call, now};
-    } else if (!loop.is_in_mpi && !spin_sites_.insert(loop.site).second) {
+    } else if (!loop.is_in_mpi && !spin_sites_.made().insert(loop.site).second) {
         return {};
     }
     if (overrun == Duration{}) {
@@ -237,7 +230,7 @@ void RankDoubts::note_polled(std::string_view call, Instant available) const {
 void RankDoubts::note_match(std::string_view call, Choices::Choice match) {
     match.wait_start = event_start_;
     match.call = events_;
-    streams().wildcards.take(match, at(Cause::wildcard, call));
+    streams_.made().wildcards.take(match, at(Cause::wildcard, call));
 }
 
 void RankDoubts::note_requests(const event::Wait& wait, Rank source, Instant first, Instant last,
@@ -252,7 +245,7 @@ void RankDoubts::note_requests(const event::Wait& wait, Rank source, Instant fir
     const Doubts::At doubt = at(Cause::choice_of_request, call);
     // Tests of several requests in turn are a choice too.
     const bool had_alternatives = wait.others_active || !wait.chooses;
-    streams().requests.take(
+    streams_.made().requests.take(
         {.accepts = had_alternatives ? std::optional{Choices::any_request} : std::nullopt,
          .message = {.source = source},
          .available = wait.chooses ? first : last,

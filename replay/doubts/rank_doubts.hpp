@@ -4,6 +4,7 @@
 #include "replay/doubts/choices.hpp"
 #include "replay/doubts/clocks.hpp"
 #include "replay/doubts/poll_work.hpp"
+#include "support/lazy.hpp"
 
 #include <set>
 
@@ -34,7 +35,9 @@ public:
 
     // Before each of the application's own events.
     void begin(const Event& event, Instant now);
-    [[nodiscard]] bool reads_clock_often() const { return clock_loops_.is_read_often(); }
+    [[nodiscard]] bool reads_clock_often() const {
+        return clock_loops_ && clock_loops_->is_read_often();
+    }
 
     // These give what the reading makes of a burst, and of polls that led to nothing.
     BurstPrices::Price adjust(const event::Burst& burst, BurstPrices::Price price, Instant now);
@@ -86,16 +89,14 @@ private:
     };
     RestOfTurn rest_of_turn_;
 
-    // Few ranks need these, and there may be 100,000.
     struct Streams {
         Choices wildcards;
         Choices requests;
     };
-    Streams& streams();
-    std::unique_ptr<Streams> streams_;
-    std::set<PollSite> spin_sites_;
+    Lazy<Streams> streams_;
+    Lazy<std::set<PollSite>> spin_sites_;
     ClockSpins clock_spins_;
-    ClockLoops clock_loops_;
+    Lazy<ClockLoops> clock_loops_; // from the first read on
 
     int windows_ = 0;
     int looks_ = 0; // at memory, in a row

@@ -162,7 +162,7 @@ private:
         std::map<std::pair<Rank, double>, std::pair<double, double>> sums;
         for (std::size_t rank = 0; rank < ranks; ++rank) {
             auto& [seconds, count] = sums[peers_of(rank)];
-            seconds += to_seconds(log_->repeated(id_at<Rank>(rank)).all.compute);
+            seconds += to_seconds(log_->repeated(id_at<Rank>(rank)).compute);
             ++count;
         }
         const double correction = correction_of(&StepFigures::compute);
@@ -181,9 +181,8 @@ private:
         for (std::size_t rank = 0; rank < summary.ranks.size(); ++rank) {
             const StepLog::Repeated& repeated = log_->repeated(id_at<Rank>(rank));
             const Duration compute = untimed.compute[rank];
-            factors.compute =
-                quotient_or_one(to_seconds(compute), to_seconds(repeated.all.compute));
-            factors.mpi = quotient_or_one(to_seconds(time - compute), to_seconds(repeated.all.mpi));
+            factors.compute = quotient_or_one(to_seconds(compute), to_seconds(repeated.compute));
+            factors.mpi = quotient_or_one(to_seconds(time - compute), to_seconds(repeated.mpi));
             Account& account = summary.ranks[rank];
             add_multiplied(account, repeated.account, factors);
             account.finish = after(account.finish, time);

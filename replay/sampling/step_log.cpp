@@ -62,10 +62,11 @@ StepLog::Entered StepLog::enter_next_step(Rank rank, const Timeline& timeline, L
         const UsageFactors factors{repeats, repeats, repeats, repeats, repeats};
         add_multiplied(log.sum.account, change_between(log.at_start.account, ledger.book_usage()),
                        factors);
-        add_multiplied(log.sum.all, change_between(log.at_start.all, usage), factors);
+        log.sum.compute += multiplied_by(usage.compute - log.at_start.compute, repeats);
+        log.sum.mpi += multiplied_by(usage.mpi - log.at_start.mpi, repeats);
     }
     if (repeats_[step] > 0) {
-        log.at_start = {ledger.book_usage(), usage};
+        log.at_start = {ledger.book_usage(), usage.compute, usage.mpi};
     }
     return {step, repeats_[step]};
 }

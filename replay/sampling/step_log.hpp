@@ -29,7 +29,9 @@ public:
     // One rank's steps, each as often as it stands for one that is not timed.
     struct Repeated {
         Account account{};
-        Usage all{}; // with what MPI_Pcontrol leaves out
+        // With what MPI_Pcontrol leaves out.
+        Duration compute{};
+        Duration mpi{};
     };
 
     // `repeats` is by step.

@@ -70,8 +70,8 @@ world.Iallreduce(MPI.IN_PLACE, squares).Wait()
 results = world.gather((heard["from"], squares.sum(), world.Split(world.rank % 2).allreduce(left)))
 if world.rank == 0:
     print(results)'
-    native 4 /usr/bin/python3 -c "$script" >native.log
-    timed "" 4 /usr/bin/python3 -c "$script" >vtime.log
+    native 4 "$PYTHON" -c "$script" >native.log
+    timed "" 4 "$PYTHON" -c "$script" >vtime.log
     [[ -s native.log ]]
     diff native.log vtime.log
     summary_has '.messages > 10'

@@ -36,6 +36,7 @@ FAR=network.latency=500s
 
 @test "a signal handler may read the clock" {
     passes timed "" 1 "$PROGRAMS/wall_clocks" signal_handler
+    passes timed "" 2 "$PROGRAMS/wall_clocks" reads_allocate_nothing
 }
 
 @test "Fortran's system_clock, and omp_get_wtime" {
@@ -60,8 +61,8 @@ assert not threading.Event().wait(0.1)
 assert time.monotonic() - start > 0.099
 if MPI.COMM_WORLD.rank == 0:
     print("passed")'
-    passes exact "$FAR" 2 /usr/bin/python3 -c "$script"
-    passes timed "$FAR" 2 /usr/bin/python3 -c "$script"
+    passes exact "$FAR" 2 "$PYTHON" -c "$script"
+    passes timed "$FAR" 2 "$PYTHON" -c "$script"
 }
 
 @test "a PMPI tool keeps working, and sees virtual time" {

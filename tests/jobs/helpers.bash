@@ -27,6 +27,8 @@ export OMPI_MCA_odls_base_sigkill_timeout=0
 NO_SINGLE_COPY=(-x OMPI_MCA_btl_vader_single_copy_mechanism=none -x "OMPI_MCA_smsc=^cma,xpmem,knem")
 EXAMPLE=$SOURCE/tests/fixtures/example.toml
 LIMIT=${LIMIT:-60}
+# shellcheck disable=SC2034 # used by the tests
+PYTHON=${TEST_PYTHON:-/usr/bin/python3}
 
 setup() {
     needs "pml_$TRANSPORT"
@@ -42,7 +44,7 @@ uses_this_open_mpi() {
 has() {
     case $1 in
     lmp | hpcc) command -v "$1" && uses_this_open_mpi "$(command -v "$1")" ;;
-    mpi4py) uses_this_open_mpi "$(find /usr/lib/python3/dist-packages/mpi4py -name 'MPI.*.so' | head -n 1)" ;;
+    mpi4py) [[ $TEST_PYTHON ]] || uses_this_open_mpi "$(find /usr/lib/python3/dist-packages/mpi4py -name 'MPI.*.so' | head -n 1)" ;;
     chartjs | libdw | otf2 | ucx) vtime doctor | grep -E "^ok +built +with $1" ;;
     pml_ucx) ompi_info --parsable | grep '^mca:pml:ucx:' ;;
     pml_cm) ompi_info --parsable | grep '^mca:mtl:ofi:' ;;

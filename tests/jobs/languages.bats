@@ -25,7 +25,7 @@ prints_virtual_time() {
 
 @test "Python" {
     needs mpi4py
-    prints_virtual_time /usr/bin/python3 -c '
+    prints_virtual_time "$PYTHON" -c '
 from mpi4py import MPI
 world = MPI.COMM_WORLD
 start = MPI.Wtime()  # importing has read the clock

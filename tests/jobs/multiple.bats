@@ -109,9 +109,9 @@ for thread in threads:
     thread.join()
 END
     # Side by side, they take half as long as one after the other.
-    exact "" 2 /usr/bin/python3 threads.py
+    exact "" 2 "$PYTHON" threads.py
     summary_has '.predicted_seconds > 0.0201 and .predicted_seconds < 0.021'
-    real 2 /usr/bin/python3 threads.py
+    real 2 "$PYTHON" threads.py
     limited vtime replay trace --platform "$EXAMPLE" --compute off --summary summary.json
     summary_has '.predicted_seconds > 0.0201 and .predicted_seconds < 0.0404'
 }

@@ -83,7 +83,7 @@ near() {
 @test "sites in Python" {
     needs mpi4py
     printf '%s\n' 'from mpi4py import MPI' 'MPI.COMM_WORLD.Barrier()' >meet.py
-    record_into trace /usr/bin/python3 meet.py
+    record_into trace "$PYTHON" meet.py
     limited vtime profile trace | grep -E '^meet.py:2 +MPI_Barrier'
 }
 

@@ -196,12 +196,43 @@ void signal_handler() {
     setitimer(ITIMER_REAL, &never, nullptr);
 }
 
+thread_local long allocations = 0;
+
+// A signal may have interrupted malloc, and some allocators read the clock themselves.
+void reads_allocate_nothing() {
+    const long before = allocations;
+    for (int read = 0; read < 20; ++read) {
+        for (const double start = posix_clock<CLOCK_THREAD_CPUTIME_ID>();
+             posix_clock<CLOCK_THREAD_CPUTIME_ID>() < start + 1e-3;) {
+        }
+        EXPECT(time(nullptr) > 0);
+    }
+    EXPECT(allocations == before);
+    // This shows that the plugin's allocations are counted.
+    MPI_Comm copy = MPI_COMM_NULL;
+    MPI_Comm_dup(MPI_COMM_WORLD, &copy);
+    MPI_Barrier(copy);
+    MPI_Comm_free(&copy);
+    EXPECT(allocations > before);
+}
+
 } // namespace
+
+void* operator new(std::size_t bytes) {
+    ++allocations;
+    return std::malloc(std::max<std::size_t>(bytes, 1));
+}
+void operator delete(void* memory) noexcept {
+    std::free(memory);
+}
+void operator delete(void* memory, std::size_t /*bytes*/) noexcept {
+    std::free(memory);
+}
 
 int main(int argc, char** argv) {
     return harness::run(argc, argv,
                         {CASE(all_follow), CASE(opened_later), CASE(only_mpi_follows),
                          CASE(timed_waits), CASE(length_of_a_timeout),
                          CASE(never_ahead_on_another_thread), CASE(reads_beside_mpi_calls),
-                         CASE(signal_handler)});
+                         CASE(signal_handler), CASE(reads_allocate_nothing)});
 }

@@ -1,3 +1,4 @@
+#include "rank_model/algorithms/packed_steps.hpp"
 #include "rank_model/algorithms/reduction_order.hpp"
 #include "support/seeded.hpp"
 #include "support/text_file.hpp"
@@ -387,6 +388,27 @@ TEST(AlgorithmChoice, ImpossibleCallsAreRefused) {
     EXPECT_TRUE(refused({gatherv}, "0 sizes for 3 members"));
     EXPECT_TRUE(refused({allgather, 0, 8, std::uint64_t{1} << 61}, "too large"));
     EXPECT_TRUE(refused({neighbor_allgather}, "has no algorithm"));
+}
+
+TEST(PackedSteps, GiveBackEveryField) {
+    std::vector<CollectiveStep> steps;
+    for (std::uint64_t seed = 0; seed < 2000; ++seed) {
+        // Of any length, and often zero.
+        const auto number = [seed](std::uint64_t field, unsigned bits) {
+            const std::uint64_t random = scrambled(scrambled(seed) + field);
+            return random % 4 == 0 ? 0 : random >> (64 - bits + scrambled(random) % bits);
+        };
+        steps.push_back(
+            {static_cast<CollectiveStep::Kind>(seed % 8), static_cast<std::uint32_t>(number(0, 32)),
+             static_cast<std::uint32_t>(number(1, 32)), number(2, 64), number(3, 1) != 0,
+             number(4, 1) != 0, static_cast<Operation>(number(5, 4))});
+    }
+    PackedSteps packed{steps};
+    for (const CollectiveStep& step : steps) {
+        ASSERT_FALSE(packed.empty());
+        EXPECT_EQ(packed.take(), step);
+    }
+    EXPECT_TRUE(packed.empty());
 }
 
 } // namespace

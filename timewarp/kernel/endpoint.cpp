@@ -205,7 +205,7 @@ void Endpoint::take(const Arrival& arrival) {
     case MessagePhase::request:
         return take_request(arrival.message, arrival.at);
     case MessagePhase::unlock:
-        one_sided().locks.release(arrival.window);
+        one_sided_.made().locks.release(arrival.window);
         return send_grants(arrival.at);
     case MessagePhase::write_visible:
         return finish_incoming_write(arrival);

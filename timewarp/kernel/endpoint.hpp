@@ -4,6 +4,7 @@
 // When it is safe to take the next one is the engine's decision.
 #pragma once
 
+#include "support/lazy.hpp"
 #include "timewarp/matching/match_queues.hpp"
 #include "timewarp/protocols/lock_table.hpp"
 #include "timewarp/protocols/transit.hpp"
@@ -132,7 +133,6 @@ private:
         }
         return running() && !posts_.empty() ? most : 0;
     }
-    OneSided& one_sided();
     [[nodiscard]] bool is_certain(const Post::Action& action);
 
     void take(const post::Send& send, Instant now);
@@ -193,7 +193,7 @@ private:
     std::vector<post::Probe> waiting_probes_; // oldest first
     // Without mpi.async_progress: steps of rendezvous that wait for the rank, in order of arrival.
     std::vector<std::pair<MessagePhase, MessageId>> stalled_;
-    std::unique_ptr<OneSided> one_sided_;
+    Lazy<OneSided> one_sided_;
 };
 
 } // namespace vtime

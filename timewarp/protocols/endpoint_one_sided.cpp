@@ -5,24 +5,17 @@ namespace vtime {
 
 using Pending = PendingOperation::Kind;
 
-Endpoint::OneSided& Endpoint::one_sided() {
-    if (!one_sided_) {
-        one_sided_ = std::make_unique<OneSided>();
-    }
-    return *one_sided_;
-}
-
 void Endpoint::take(const post::Access& access, Instant now) {
     if (access.request != no_request) {
         open(access.request, {Pending::access, {access.window, access.target}});
     }
-    ++one_sided().accesses[{access.window, access.target}];
+    ++one_sided_.made().accesses[{access.window, access.target}];
     transit_->send(rank_, access, now);
 }
 
 void Endpoint::take(const post::Drain& drain, Instant now) {
     open(drain.request, {Pending::access, {drain.window, drain.target}});
-    one_sided().drains.push_back(drain);
+    one_sided_.made().drains.push_back(drain);
     complete_drains_due(now);
 }
 
@@ -33,14 +26,14 @@ void Endpoint::take(const post::AwaitWrites& await, Instant now) {
     if (writes.empty()) {
         complete(await.request, now);
     } else {
-        one_sided().awaited_writes[await.request] = std::move(writes);
+        one_sided_.made().awaited_writes[await.request] = std::move(writes);
     }
 }
 
 void Endpoint::finish_incoming_write(const Arrival& arrival) {
     const std::tuple write{arrival.window, arrival.source, arrival.sequence};
     transit_->incoming_writes(rank_).erase(write);
-    auto& awaited = one_sided().awaited_writes;
+    auto& awaited = one_sided_.made().awaited_writes;
     for (auto each = awaited.begin(); each != awaited.end();) {
         if (each->second.erase(write) != 0 && each->second.empty()) {
             complete(each->first, arrival.at);
@@ -70,27 +63,27 @@ void Endpoint::take_request(MessageId id, Instant now) {
     const Protocol protocol = transit_->message(id).protocol;
     const ContextId window = transit_->message(id).envelope.context;
     if (is_lock(protocol)) {
-        one_sided().locks.request(window, id, protocol == Protocol::exclusive_lock);
+        one_sided_.made().locks.request(window, id, protocol == Protocol::exclusive_lock);
     } else {
         transit_->reply(id, StepCause::arrival, now);
     }
     if (protocol == Protocol::unlock_on_request) {
-        one_sided().locks.release(window);
+        one_sided_.made().locks.release(window);
     }
     send_grants(now);
 }
 
 void Endpoint::send_grants(Instant now) {
-    for (const MessageId request : one_sided().locks.granted()) {
+    for (const MessageId request : one_sided_.made().locks.granted()) {
         transit_->reply(request, StepCause::lock_free, now);
     }
-    one_sided().locks.granted().clear();
+    one_sided_.made().locks.granted().clear();
 }
 
 void Endpoint::finish_access(const Arrival& arrival) {
-    const auto count = one_sided().accesses.find({arrival.window, arrival.destination});
+    const auto count = one_sided_.made().accesses.find({arrival.window, arrival.destination});
     if (--count->second == 0) {
-        one_sided().accesses.erase(count);
+        one_sided_.made().accesses.erase(count);
     }
     if (arrival.request != no_request) {
         complete(arrival.request, arrival.at);
@@ -99,8 +92,8 @@ void Endpoint::finish_access(const Arrival& arrival) {
 }
 
 void Endpoint::complete_drains_due(Instant now) {
-    const auto& accesses = one_sided().accesses;
-    std::erase_if(one_sided().drains, [&](const post::Drain& drain) {
+    const auto& accesses = one_sided_.made().accesses;
+    std::erase_if(one_sided_.made().drains, [&](const post::Drain& drain) {
         const bool any = drain.target == any_source;
         const auto next = accesses.lower_bound({drain.window, any ? Rank{0} : drain.target});
         const bool is_due = next == accesses.end() || next->first.first != drain.window ||

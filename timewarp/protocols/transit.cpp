@@ -6,8 +6,7 @@ Transit::Transit(const Platform& platform, std::size_t ranks)
     : mpi_{platform.mpi}, noise_{platform.noise}, self_bandwidth_{platform.node.bandwidth},
       flow_bandwidth_{platform.nic.flow_bandwidth}, fabric_{platform, ranks},
       capacities_{mpi_.offload_limit ? fabric_.capacities() : std::vector<Bandwidth>{}},
-      network_{platform, fabric_}, inboxes_(ranks), extras_(ranks),
-      credits_(ranks), schedule_{ranks} {}
+      network_{platform, fabric_}, inboxes_(ranks), credits_(ranks), schedule_{ranks} {}
 
 void Transit::observe(MessageObserver& observer) {
     observer_ = &observer;
@@ -149,7 +148,7 @@ void Transit::start_payload(MessageId id, SendQueue queue, Instant ready) {
     const ByteCount bytes = message.answering ? message.answer_bytes : message.envelope.bytes;
     if (source == message.destination) {
         // A copy to oneself has no latency. It shares no link, or there would be no lookahead.
-        Instant& end = extras_[index_of(source)].self_copies_end.at(index_of(queue));
+        Instant& end = extras_of(source).self_copies_end.at(index_of(queue));
         end = after(std::max(end, ready), self_bandwidth_.time_for(static_cast<double>(bytes)));
         return end_payload(id, end);
     }
@@ -213,7 +212,7 @@ void Transit::submit(MessageId id, MessagePhase phase, SendQueue queue, double b
         return Transfer{.ready = ready,
                         .source = from,
                         .destination = goes_back ? message.envelope.source : message.destination,
-                        .sequence = queue == SendQueue::stream ? extras_[index_of(from)].streamed++
+                        .sequence = queue == SendQueue::stream ? extras_of(from).streamed++
                                                                : message.envelope.sequence,
                         .bytes = bytes,
                         .message = id,

@@ -52,7 +52,7 @@ public:
 
     // Ordered writes that are on their way to a rank, by source and sequence.
     using Writes = std::set<std::tuple<ContextId, Rank, std::uint64_t>>;
-    Writes& incoming_writes(Rank rank) { return extras_[index_of(rank)].writes; }
+    Writes& incoming_writes(Rank rank) { return extras_of(rank).writes; }
 
     // All that were ever issued to it.
     [[nodiscard]] std::uint64_t ordered_writes(Rank rank) const {
@@ -122,6 +122,14 @@ private:
         Instant last_entry;
         bool is_busy = false;
     };
+
+    // Most jobs need none.
+    Extras& extras_of(Rank rank) {
+        if (extras_.empty()) [[unlikely]] {
+            extras_.resize(inboxes_.size());
+        }
+        return extras_[index_of(rank)];
+    }
 
     // Completes a new message, and tells the observer.
     MessageState& launch(MessageId id);

@@ -101,7 +101,7 @@ void Recorder::reach_next_poll() {
         ++gaps.count;
         gaps.busy += gap_.cpu + gap_.added;
     }
-    gap_ = {};
+    gap_.clear();
     was_gap_long_ = kind > event::GapKind::brief;
     const Duration so_far = length_of(next_.bursts);
     const bool is_stretch_full = so_far - length_of(cuts_.back().bursts) >

@@ -34,9 +34,13 @@ public:
     void add_bursts(const BurstTally& bursts);
 
     void add(const auto& event) {
+        expect_event();
+        write(event);
+    }
+    // Writes all that precedes the open call's next event.
+    void expect_event() {
         catch_up();
         write_call(take_call());
-        write(event);
     }
 
     // One of the application's calls begins. Its site is asked for only if the trace needs that.
@@ -145,10 +149,10 @@ private:
         if (delay_after_gap_) {
             delay_after_gap_.reset();
             write(event::Outside{burst_of(gap_)});
-            gap_ = {};
+            gap_.clear();
         } else if (!gap_.is_empty()) {
             write(burst_of(gap_));
-            gap_ = {};
+            gap_.clear();
         }
     }
     void reach_next_poll();

@@ -24,6 +24,15 @@ struct BurstTally {
         return cpu + added + sleep + counted == Duration{} && clock_reads == 0;
     }
 
+    // Quicker than an assignment, for which GCC takes a slow string instruction.
+    void clear() {
+        if (counted != Duration{}) {
+            counts = {};
+        }
+        cpu = added = sleep = own_sleep = first_reading = last_reading = counted = {};
+        clock_reads = 0;
+    }
+
     void add_clock_reads(std::uint64_t reads, Duration first, Duration last) {
         if (reads > 0) {
             first_reading = clock_reads == 0 ? first : first_reading;

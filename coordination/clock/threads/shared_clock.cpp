@@ -107,7 +107,7 @@ void SharedClock::enter(Duration prologue) {
         const BurstTally burst = tally_of(ahead, arrival.at - arrival.awake, caller.declared_);
         add_to_rank(burst, ahead);
         if (rank_.meter_) {
-            rank_.ledger_.note_live_burst(burst.cpu);
+            rank_.watch_for_stalls(burst.cpu);
         }
     } else {
         if (ahead > Duration{}) {

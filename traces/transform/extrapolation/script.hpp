@@ -58,7 +58,7 @@ private:
     const Script& script_;
     format::Cursor rest_;
     Event event_;
-    alignas(std::max_align_t) std::array<std::byte, 128> first_memory_{};
+    alignas(std::max_align_t) std::array<std::byte, 64> first_memory_{};
     std::pmr::monotonic_buffer_resource memory_{first_memory_.data(), first_memory_.size()};
 };
 
