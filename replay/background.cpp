@@ -116,6 +116,10 @@ void BackgroundOps::run() {
         } else {
             all().finished[operation.id] = rank_.timeline().now();
             all().running.erase(operation.place);
+            // It may have ended with no completion, which would wake a thread that waits for it.
+            if (ThreadTurns* const threads = rank_.model().threads()) {
+                threads->stir();
+            }
         }
     }
 }

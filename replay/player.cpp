@@ -352,7 +352,10 @@ Task Player::perform(const event::Progress& progress) {
 
 Task Player::perform(const event::Communicator& communicator) {
     rank_.define(communicator);
-    model().post(post::OpenContext{communicator.context});
+    // A thread may come here after the first messages, which the engine would then drop.
+    if (rank_.threads() == nullptr) {
+        model().post(post::OpenContext{communicator.context});
+    }
     return {};
 }
 

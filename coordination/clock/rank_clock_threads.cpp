@@ -132,6 +132,7 @@ bool RankClock::end_burst_among_threads() {
     }
     if (thread != nullptr) {
         thread->hold();
+        thread->count_mpi_call();
         threads_->count_mpi_call();
     }
     return true;

@@ -9,6 +9,24 @@
 namespace vtime {
 namespace {
 
+// `first` and `mode` are those of ompi_comm_nextcid.
+std::vector<Pattern> messages_of_making(ompi_communicator_t* parent, ompi_communicator_t* bridge,
+                                        const void* first, int mode) {
+    if (mode == OMPI_COMM_CID_GROUP) {
+        return {{context_of(parent), any_source, Tag{*static_cast<const int*>(first)}}};
+    }
+    std::vector<Pattern> messages{{context_of(parent), any_source, any_tag}};
+    if (OMPI_COMM_IS_INTER(parent)) {
+        messages.push_back({context_of(parent->c_local_comm), any_source, any_tag});
+    }
+    // Only the leader's bridge need be a communicator.
+    if (mode == OMPI_COMM_CID_INTRA_BRIDGE &&
+        ompi_comm_rank(parent) == *static_cast<const int*>(first)) {
+        messages.push_back({context_of(bridge), any_source, any_tag});
+    }
+    return messages;
+}
+
 template <auto start, class Communicator>
 int start_and_wait(Communicator made, ompi_communicator_t* parent, ompi_communicator_t* bridge,
                    const void* first, const void* second, bool sends_first, int mode) {
@@ -16,10 +34,14 @@ int start_and_wait(Communicator made, ompi_communicator_t* parent, ompi_communic
     std::optional<RecordedCollective> recorded;
     if (RecordedCollective::is_wanted(parent)) {
         recorded.emplace(parent);
+        Recording::active()->begin_making(messages_of_making(parent, bridge, first, mode));
     }
     int error = start(made, parent, bridge, first, second, sends_first, mode, &request);
     recorded.reset();
     error = error != OMPI_SUCCESS ? error : ompi_request_wait(&request, MPI_STATUS_IGNORE);
+    if (Recording* const recording = Recording::active()) {
+        recording->end_making();
+    }
     // The caller may free this communicator and start another before we next count them.
     if (LiveRank* const live = LiveRank::timed()) {
         live->state_machines().note_activity();

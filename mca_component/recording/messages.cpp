@@ -85,7 +85,7 @@ BackgroundRecorder::BackgroundOp* background_op_of(const Pattern& pattern, bool 
         recording().background_ops().find(pattern.context, pattern.tag);
     return known != nullptr || recording().is_any_thread_in_window_call()
                ? known
-               : &recording().background_ops().spawn({pattern.context}, false, true);
+               : &recording().spawn_link({pattern.context}, pattern.tag);
 }
 
 // `start` makes the request.

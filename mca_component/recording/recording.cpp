@@ -79,7 +79,7 @@ void Recording::leave() {
     if (--depth_ > 0) {
         return;
     }
-    if (is_real_ && background_ops_.last() != nullptr && clock_.end_burst()) {
+    if (is_real_ && clock_.in_burst() && clock_.end_burst()) {
         static_cast<void>(clock_.take_bursts()); // it may have been waiting
     }
     background_ops_.end_call();
@@ -109,15 +109,37 @@ void Recording::keep_arithmetic_of(const BackgroundRecorder::BackgroundOp& backg
     }
 }
 
+BackgroundRecorder::BackgroundOp& Recording::spawn_link(BackgroundRecorder::Contexts contexts,
+                                                        Tag tag) {
+    const Pattern message{contexts.own, any_source, is_internal(tag) ? any_tag : tag};
+    const auto maker = std::ranges::find_if(makings_, [&message](const auto& making) {
+        return std::ranges::count(making.second, message) > 0;
+    });
+    if (other_threads_.empty() || maker == makings_.end()) {
+        return background_ops_.spawn(contexts, false, true);
+    }
+    const ThreadNumber thread = maker->first;
+    return background_ops_.spawn_link_for(
+        thread, thread == thread_ ? recorder_ : other_threads_.at(thread).recorder, contexts);
+}
+
 void Recording::define(ompi_communicator_t* comm) {
-    const std::vector<MemberRun> members = runs_of(comm->c_local_group);
-    const std::vector<MemberRun> remote =
-        OMPI_COMM_IS_INTER(comm) ? runs_of(comm->c_remote_group) : std::vector<MemberRun>{};
-    const event::Communicator definition{context_of(comm), members, remote};
-    if (depth_ > 1) {
-        background_ops_.add_consequence(definition);
+    Definition definition{context_of(comm), runs_of(comm->c_local_group),
+                          OMPI_COMM_IS_INTER(comm) ? runs_of(comm->c_remote_group)
+                                                   : std::vector<MemberRun>{}};
+    if (depth_ <= 1) {
+        recorder_.add(definition.event());
+    } else if (other_threads_.empty()) {
+        background_ops_.add_consequence(definition.event());
     } else {
-        recorder_.add(definition);
+        // Another thread may have had the context, and a replay orders only threads' own events.
+        held_definitions_.push_back(std::move(definition));
+    }
+}
+
+void Recording::add_held_definitions() {
+    for (const Definition& definition : std::exchange(held_definitions_, {})) {
+        recorder_.add(definition.event());
     }
 }
 

@@ -93,7 +93,17 @@ public:
     [[nodiscard]] bool is_any_thread_in_window_call() const { return all_window_calls_ > 0; }
     [[nodiscard]] bool is_in_window_call() const { return window_calls_ > 0; }
 
+    // The calling thread waits for a step in the making of a communicator, whose messages fit one
+    // of these. Of the tags, any_tag stands for Open MPI's own.
+    void begin_making(std::vector<Pattern> messages) { makings_[thread_] = std::move(messages); }
+    void end_making() { makings_.erase(thread_); }
+    // One that no call has started.
+    BackgroundRecorder::BackgroundOp& spawn_link(BackgroundRecorder::Contexts contexts,
+                                                 Tag tag = any_tag);
+
     void define(ompi_communicator_t* comm);
+    // When a wait for the making of a communicator has ended.
+    void add_held_definitions();
 
 private:
     // What is kept for a thread while others have the library.
@@ -104,6 +114,16 @@ private:
         int window_calls = 0;
         bool must_resume = false;
         OpenCall open_call{};
+    };
+
+    struct Definition {
+        ContextId context;
+        std::vector<MemberRun> members;
+        std::vector<MemberRun> remote_members;
+
+        [[nodiscard]] event::Communicator event() const {
+            return {context, members, remote_members};
+        }
     };
 
     void add_arrival();
@@ -124,6 +144,8 @@ private:
     ThreadNumber thread_{};
     pid_t thread_id_ = own_thread_id();
     std::map<ThreadNumber, AsideThread> other_threads_;
+    std::map<ThreadNumber, std::vector<Pattern>> makings_;
+    std::vector<Definition> held_definitions_;
     bool has_threads_ = false;
     int all_window_calls_ = 0;
 

@@ -47,8 +47,12 @@ RecordedCollective::~RecordedCollective() {
 BackgroundRecorder::BackgroundOp& RecordedCollective::background_op() {
     if (background_op_ == nullptr) {
         ompi_communicator_t* const local = OMPI_COMM_IS_INTER(comm_) ? comm_->c_local_comm : comm_;
-        background_op_ = &Recording::active()->background_ops().spawn(
-            {context_of(comm_), context_of(local)}, is_started_by_call_, is_link_);
+        const BackgroundRecorder::Contexts contexts{context_of(comm_), context_of(local)};
+        Recording& recording = *Recording::active();
+        background_op_ =
+            is_link_ && !is_started_by_call_
+                ? &recording.spawn_link(contexts)
+                : &recording.background_ops().spawn(contexts, is_started_by_call_, is_link_);
     }
     return *background_op_;
 }

@@ -103,6 +103,11 @@ public:
         } else if (has_effect && !is_nested_ && !recording_.is_real()) {
             recorder.add_idle_poll();
         }
+        if (!is_nested_ && std::ranges::any_of(watched(), [](const Watched& each) {
+                return each.is_returned && each.type == OMPI_REQUEST_COMM;
+            })) {
+            recording_.add_held_definitions();
+        }
     }
 
 private:

@@ -279,6 +279,11 @@ void Library::let_others_in() {
         RecordedCollective::starting() != nullptr) {
         return;
     }
+    // The wait for the library is no burst.
+    std::optional<MpiCall> call;
+    if (MpiCall::is_possible()) {
+        call.emplace();
+    }
     Lock lock{mutex_};
     User& user = *owner_;
     pass_library_on();

@@ -11,6 +11,7 @@ namespace {
 struct LockHistory {
     bool has_condition = false;
     ThreadStamp last_unlock;
+    ThreadStamp last_unlock_after_mpi;
     // The first by the holder of the rank's clock, since so many threads had been created.
     Instant first_signal;
     std::uint64_t threads_before_signal = 0;
@@ -23,7 +24,7 @@ struct LockHistory {
     }
     void clear() {
         has_condition = false;
-        last_unlock = {};
+        last_unlock = last_unlock_after_mpi = {};
         first_signal = {};
         threads_before_signal = 0;
         holds.clear();
@@ -34,7 +35,7 @@ std::atomic<std::uint64_t> threads_created{0};
 
 struct Hold {
     const void* lock = nullptr;
-    Instant start;
+    HoldStart start;
     int depth = 0;
 };
 thread_local std::array<Hold, 8> own_holds;
@@ -125,33 +126,45 @@ void note_locked(ThreadClock& clock, const void* lock) {
     if (Hold* const again = find_hold(lock)) {
         ++again->depth;
     } else if (Hold* const hold = find_hold(nullptr)) {
-        *hold = {lock, clock.now().at, 1};
+        clock.enter_lock(lock_histories.visit(
+            lock, [](const LockHistory& history) { return history.last_unlock_after_mpi; }));
+        *hold = {lock, HoldStart{clock}, 1};
     }
 }
 
 void note_unlocking(ThreadClock& clock, const void* lock) {
     if (Hold* const hold = find_hold(lock); hold != nullptr && --hold->depth == 0) {
         book_hold(clock, lock, std::exchange(*hold, {}).start);
+        if (std::ranges::all_of(own_holds, std::logical_not{}, &Hold::lock)) {
+            clock.leave_all_locks();
+        }
     }
 }
 
-void book_hold(ThreadClock& clock, const void* lock, Instant start) {
+void book_hold(ThreadClock& clock, const void* lock, HoldStart start) {
     constexpr Duration brief = std::chrono::microseconds{1};
-    const Duration length = std::max(clock.now().at - start, Duration{});
+    const Duration length = std::max(clock.now().at - start.at, Duration{});
+    const bool has_called_mpi = start.precedes_mpi_call(clock);
     bool has_condition = false;
     if (clock.is_pooling()) {
         note_pooled_hold(lock, length);
     } else {
         has_condition = lock_histories.visit(lock, [&](LockHistory& history) {
-            if (!history.holds.remembers(start)) {
-                RankThreads::get().count_guess(length);
+            if (has_called_mpi) {
+                // Its length includes its wait for the others, so only they give way.
+                history.holds.book(start.at, length, std::numeric_limits<std::uint32_t>::max());
+                history.last_unlock_after_mpi = clock.give();
+            } else {
+                if (!history.holds.remembers(start.at)) {
+                    RankThreads::get().count_guess(length);
+                }
+                clock.delay(history.holds.book(start.at, length, 1) - start.at - length);
             }
-            clock.delay(history.holds.book(start, length, 1) - start - length);
             history.note_unlock(clock.now());
             return history.has_condition;
         });
     }
-    MutexUse::of(lock).note(&clock, length < brief && !has_condition);
+    MutexUse::of(lock).note(&clock, length < brief && !has_condition && !has_called_mpi);
 }
 
 void note_condition(ThreadClock& clock, const void* mutex) {

@@ -47,7 +47,7 @@ constinit AddressTable<Posts> semaphore_posts;
 struct Taken {
     const sem_t* semaphore = nullptr;
     ThreadStamp post;
-    Instant at;
+    HoldStart start;
 };
 thread_local Taken last_taken;
 
@@ -65,7 +65,7 @@ int wait_at_semaphore(sem_t* semaphore, Deadline... deadline) {
     }
     const auto post = semaphore_posts.visit(semaphore, [](Posts& posts) { return posts.pop(); });
     clock->end_wait(post);
-    last_taken = {semaphore, post.value_or(ThreadStamp{}), clock->now().at};
+    last_taken = {semaphore, post.value_or(ThreadStamp{}), HoldStart{*clock}};
     return status;
 }
 
@@ -75,8 +75,9 @@ int post_semaphore(sem_t* semaphore) {
     if (clock) {
         ThreadStamp stamp = clock->give();
         if (last_taken.semaphore == semaphore) {
-            book_hold(*clock, semaphore, last_taken.at);
-            stamp = std::exchange(last_taken, {}).post;
+            const Taken taken = std::exchange(last_taken, {});
+            book_hold(*clock, semaphore, taken.start);
+            stamp = taken.start.precedes_mpi_call(*clock) ? stamp : taken.post;
         }
         semaphore_posts.visit(semaphore, [&stamp](Posts& posts) { posts.push(stamp); });
     }

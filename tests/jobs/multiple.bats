@@ -65,6 +65,26 @@ replays_in() {
     passes exact node.ranks=2,mpi.collectives=hierarchical 4 "$PROGRAMS/multiple" collectives
 }
 
+@test "threads that make communicators at once are replayed on any network" {
+    passes recorded exact "" 4 "$PROGRAMS/multiple" makes_communicators
+    replays_in "$(jq '.predicted_seconds * 1000' summary.json)" name=example
+    limited vtime replay trace --platform ideal
+    passes real 4 "$PROGRAMS/multiple" makes_communicators
+    for platform in ideal ethernet-10g; do
+        limited vtime replay trace --platform $platform
+    done
+}
+
+@test "threads that call MPI inside a lock take as long as one after the other" {
+    for compute in exact timed; do
+        TEST_THREAD_SERIALIZED=1 passes $compute network.latency=10ms 2 "$PROGRAMS/multiple" calls_in_locks
+        passes recorded $compute network.latency=10ms 2 "$PROGRAMS/multiple" calls_in_locks
+        replays_in 120 network.latency=1ms
+    done
+    passes real 2 "$PROGRAMS/multiple" calls_in_locks
+    replays_in 120 network.latency=1ms
+}
+
 @test "a deadlock is reported only if no thread can go on" {
     for compute in exact timed; do
         passes $compute "" 2 "$PROGRAMS/multiple" sleeper_sends
@@ -89,6 +109,12 @@ replays_in() {
     limited vtime report trace --output report.html
     refuses 'several threads' limited vtime extrapolate trace --ranks 8 --output larger
     refuses 'several threads' limited vtime export trace --format paje --output trace.paje
+}
+
+@test "in a real run, waiting beside a nonblocking collective is not computing" {
+    passes real 2 "$PROGRAMS/multiple" waits_past_a_collective
+    limited vtime replay trace --platform ideal --set node.cpu_speedup=100 --summary summary.json
+    summary_has '.predicted_seconds > 0.004 and .predicted_seconds < 0.007'
 }
 
 @test "Python's threads" {

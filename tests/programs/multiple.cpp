@@ -2,11 +2,14 @@
 // and a megabyte 10 ms, after 200 us of handshake.
 #include "tests/programs/harness.hpp"
 
+#include <semaphore.h>
+
 #include <array>
 #include <atomic>
 #include <condition_variable>
 #include <future>
 #include <thread>
+#include <utility>
 
 namespace {
 
@@ -32,6 +35,16 @@ void in_threads(int count, const auto& work) {
     }
     for (std::thread& thread : threads) {
         thread.join();
+    }
+}
+
+void work_for(std::chrono::nanoseconds length) {
+    const auto used = [] {
+        timespec now{};
+        clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
+        return std::chrono::seconds{now.tv_sec} + std::chrono::nanoseconds{now.tv_nsec};
+    };
+    for (const auto end = used() + length; used() < end;) {
     }
 }
 
@@ -241,6 +254,104 @@ void collectives() {
     });
 }
 
+// On an even number of ranks. Open MPI gives the numbers of freed ones to other threads.
+void makes_communicators() {
+    constexpr int threads = 4;
+    std::array<MPI_Comm, threads> wholes{};
+    std::array<MPI_Comm, threads> halves{};
+    for (std::size_t thread = 0; thread < threads; ++thread) {
+        MPI_Comm_dup(MPI_COMM_WORLD, &wholes.at(thread));
+        MPI_Comm_split(MPI_COMM_WORLD, rank % 2, rank, &halves.at(thread));
+    }
+    MPI_Group all = MPI_GROUP_NULL;
+    MPI_Comm_group(MPI_COMM_WORLD, &all);
+    const auto use_and_free = [](MPI_Comm comm, int others) {
+        int count = 1;
+        int sum = 0;
+        MPI_Allreduce(&count, &sum, 1, MPI_INT, MPI_SUM, comm);
+        EXPECT(sum == others);
+        MPI_Comm_free(&comm);
+    };
+    in_threads(threads, [&](int thread) {
+        MPI_Comm whole = wholes.at(static_cast<std::size_t>(thread));
+        for (int round = 0; round < 10; ++round) {
+            MPI_Comm made = MPI_COMM_NULL;
+            for (MPI_Comm parent : {MPI_Comm{MPI_COMM_WORLD}, whole}) {
+                MPI_Comm_create_group(parent, all, thread, &made);
+                use_and_free(made, ranks);
+            }
+            MPI_Intercomm_create(halves.at(static_cast<std::size_t>(thread)), 0, whole,
+                                 1 - rank % 2, thread, &made);
+            use_and_free(made, ranks / 2);
+        }
+    });
+}
+
+// Rank 1 computes for 400 ms. Meanwhile rank 0's threads only wait, and hand each other the
+// library.
+void waits_past_a_collective() {
+    std::array<MPI_Request, 2> requests{MPI_REQUEST_NULL, MPI_REQUEST_NULL};
+    if (rank == 1) {
+        work_for(100ms);
+        MPI_Ibarrier(MPI_COMM_WORLD, requests.data());
+        wait_on(requests[0]);
+        work_for(300ms);
+        for (const int tag : {0, 1}) {
+            MPI_Send(nullptr, 0, MPI_BYTE, 0, tag, MPI_COMM_WORLD);
+        }
+        return exchange(2);
+    }
+    in_threads(2, [&requests](int thread) {
+        if (thread == 1) {
+            MPI_Recv(nullptr, 0, MPI_BYTE, 1, 1, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+            return;
+        }
+        MPI_Ibarrier(MPI_COMM_WORLD, requests.data());
+        MPI_Irecv(nullptr, 0, MPI_BYTE, 1, 0, MPI_COMM_WORLD, &requests[1]);
+        MPI_Waitall(2, requests.data(), MPI_STATUSES_IGNORE);
+        exchange(2);
+    });
+}
+
+// With network.latency=10ms. Each kind of lock lets 4 threads make 5 exchanges of 20 ms, one at a
+// time.
+void calls_in_locks() {
+    const auto in_turns = [](const auto& locked) {
+        return [locked](int /*thread*/) {
+            for (int turn = 0; turn < 5; ++turn) {
+                locked();
+            }
+        };
+    };
+    auto check = [start = 0.0]() mutable {
+        const double end = MPI_Wtime();
+        if (under_vtime()) {
+            EXPECT_NEAR(end - std::exchange(start, end), 400 * ms, 5 * tolerance());
+        }
+    };
+    std::mutex mutex;
+    in_threads(4, in_turns([&mutex] {
+                   const std::lock_guard lock{mutex};
+                   exchange(0);
+               }));
+    check();
+    sem_t semaphore;
+    sem_init(&semaphore, 0, 1);
+    in_threads(4, in_turns([&semaphore] {
+                   sem_wait(&semaphore);
+                   exchange(0);
+                   sem_post(&semaphore);
+               }));
+    check();
+    const auto critical = in_turns([] {
+#pragma omp critical
+        exchange(0);
+    });
+#pragma omp parallel num_threads(4)
+    critical(0);
+    check();
+}
+
 void windows() {
     std::array<long, 2> counters{};
     MPI_Win window = MPI_WIN_NULL;
@@ -295,7 +406,9 @@ void deadlock() {
 } // namespace
 
 int main(int argc, char** argv) {
-    setenv("TEST_THREAD_MULTIPLE", "1", 1);
+    if (std::getenv("TEST_THREAD_SERIALIZED") == nullptr) {
+        setenv("TEST_THREAD_MULTIPLE", "1", 1);
+    }
     if (argc > 1 && std::string_view{argv[1]} == "thread_from_before_init") {
         early_thread = std::thread{[] {
             start_of_early_thread.get_future().wait();
@@ -304,10 +417,25 @@ int main(int argc, char** argv) {
         }};
     }
     return harness::run(argc, argv,
-                        {CASE(one_peer), CASE(one_link), CASE(team_on_one_link), CASE(one_blocks),
-                         CASE(waiting_progress_thread), CASE(polling_progress_thread),
-                         CASE(by_condition), CASE(by_future), CASE(by_spinning),
-                         CASE(by_generalized_request), CASE(passed_request), CASE(two_probes),
-                         CASE(collectives), CASE(windows), CASE(many_threads), CASE(sleeper_sends),
-                         CASE(thread_from_before_init), CASE(deadlock)});
+                        {CASE(one_peer),
+                         CASE(one_link),
+                         CASE(team_on_one_link),
+                         CASE(one_blocks),
+                         CASE(waiting_progress_thread),
+                         CASE(polling_progress_thread),
+                         CASE(by_condition),
+                         CASE(by_future),
+                         CASE(by_spinning),
+                         CASE(by_generalized_request),
+                         CASE(passed_request),
+                         CASE(two_probes),
+                         CASE(collectives),
+                         CASE(makes_communicators),
+                         CASE(calls_in_locks),
+                         CASE(waits_past_a_collective),
+                         CASE(windows),
+                         CASE(many_threads),
+                         CASE(sleeper_sends),
+                         CASE(thread_from_before_init),
+                         CASE(deadlock)});
 }

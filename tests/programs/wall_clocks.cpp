@@ -218,14 +218,15 @@ void reads_allocate_nothing() {
 
 } // namespace
 
-void* operator new(std::size_t bytes) {
+// Inlined, they would look to GCC like a mix of new and free.
+[[gnu::noinline]] void* operator new(std::size_t bytes) {
     ++allocations;
     return std::malloc(std::max<std::size_t>(bytes, 1));
 }
-void operator delete(void* memory) noexcept {
+[[gnu::noinline]] void operator delete(void* memory) noexcept {
     std::free(memory);
 }
-void operator delete(void* memory, std::size_t /*bytes*/) noexcept {
+[[gnu::noinline]] void operator delete(void* memory, std::size_t /*bytes*/) noexcept {
     std::free(memory);
 }
 

@@ -11,12 +11,28 @@ BackgroundRecorder::BackgroundOp& BackgroundRecorder::spawn(Contexts contexts,
     } else {
         recorder_.add(spawn);
     }
-    untagged_.insert(spawn.background_op);
-    return open_[spawn.background_op] = {.id = spawn.background_op,
-                                         .contexts = contexts,
-                                         .is_link = is_link,
-                                         .spawned_in = cause != nullptr ? cause->spawned_in
-                                                                        : writer_.block()};
+    return open({.id = spawn.background_op,
+                 .contexts = contexts,
+                 .is_link = is_link,
+                 .spawned_in = cause != nullptr ? cause->spawned_in : writer_.block()});
+}
+
+BackgroundRecorder::BackgroundOp&
+BackgroundRecorder::spawn_link_for(ThreadNumber thread, Recorder& its_recorder, Contexts contexts) {
+    std::vector<BackgroundId> ended;
+    take_unclaimed_of(thread, ended);
+    if (!ended.empty()) {
+        its_recorder.add(event::Wait{.background_ops = ended});
+    }
+    const auto id = id_at<BackgroundId>(spawned_++);
+    its_recorder.add(event::Spawn{id});
+    return open({.id = id, .contexts = contexts, .is_link = true, .spawned_in = writer_.block()});
+}
+
+BackgroundRecorder::BackgroundOp& BackgroundRecorder::open(BackgroundOp background_op) {
+    const BackgroundId id = background_op.id;
+    untagged_.insert(id);
+    return open_[id] = std::move(background_op);
 }
 
 void BackgroundRecorder::switch_to(ThreadNumber thread) {
@@ -113,14 +129,15 @@ void BackgroundRecorder::close_all() {
     }
 }
 
-void BackgroundRecorder::take_unclaimed(std::vector<BackgroundId>& background_ops) {
+void BackgroundRecorder::take_unclaimed_of(ThreadNumber thread,
+                                           std::vector<BackgroundId>& background_ops) {
     close_those_dry();
-    const auto unclaimed = std::span{ended_links_}.subspan(claimed_.at(thread_));
+    const auto unclaimed = std::span{ended_links_}.subspan(claimed_.at(thread));
     background_ops.insert(background_ops.end(), unclaimed.begin(), unclaimed.end());
     if (claimed_.size() == 1) {
         ended_links_.clear();
     }
-    claimed_.at(thread_) = ended_links_.size();
+    claimed_.at(thread) = ended_links_.size();
 }
 
 } // namespace vtime

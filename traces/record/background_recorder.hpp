@@ -42,6 +42,9 @@ public:
 
     // The reference lasts until end_call() finds the background operation over.
     BackgroundOp& spawn(Contexts contexts, bool is_started_by_call, bool is_link);
+    // Where threads make several communicators at once, the last link to go on may be of another
+    // chain. So the thread that waits for this one starts it, after all links that have ended.
+    BackgroundOp& spawn_link_for(ThreadNumber thread, Recorder& its_recorder, Contexts contexts);
     BackgroundOp* find(ContextId context, Tag tag);
 
     // The background operation has posted a request. Returns its slot.
@@ -77,9 +80,13 @@ public:
 
     // Appends the links that have ended since this thread last asked. Open MPI makes one
     // communicator at a time, so it may have waited for other threads' too.
-    void take_unclaimed(std::vector<BackgroundId>& background_ops);
+    void take_unclaimed(std::vector<BackgroundId>& background_ops) {
+        take_unclaimed_of(thread_, background_ops);
+    }
 
 private:
+    BackgroundOp& open(BackgroundOp background_op);
+    void take_unclaimed_of(ThreadNumber thread, std::vector<BackgroundId>& background_ops);
     BackgroundOp* likely_cause();
     void close_those_over();
     void close_those_dry();

@@ -77,18 +77,31 @@ void ThreadClock::start() {
 
 // Whatever it has waited for, no thread's call of MPI that has ended meanwhile is later than that.
 void ThreadClock::rise_to_floor(bool has_run_since) {
-    std::optional<ThreadWatch::Floor> floor = threads_.roster().take_floor(watch_);
+    const std::optional<ThreadWatch::Floor> floor = threads_.roster().take_floor(watch_);
     if (!floor) {
         return;
     }
-    if (has_run_since && threads_.is_metered() && cpu_seen_ > floor->cpu) {
-        const Duration work = modelled_length({cpu_seen_ - floor->cpu}, threads_.cpu_scale());
-        floor->stamp.awake = floor->stamp.at = after(floor->stamp.at, work);
+    const Instant before = now_.at;
+    take_with_work(floor->stamp, has_run_since ? floor->cpu : cpu_seen_);
+    late_ += floor->is_guess ? now_.at - before : Duration{};
+}
+
+void ThreadClock::take_with_work(ThreadStamp stamp, HostDuration cpu) {
+    if (threads_.is_metered() && cpu_seen_ > cpu) {
+        stamp.awake = stamp.at =
+            after(stamp.at, modelled_length({cpu_seen_ - cpu}, threads_.cpu_scale()));
     }
-    if (floor->is_guess) {
-        late_ += std::max(floor->stamp.at - now_.at, Duration{});
+    take(stamp);
+}
+
+// The holder has made the rank's last call, and so is past `unlock` already.
+void ThreadClock::enter_lock(const ThreadStamp& unlock) {
+    if (threads_.is_shared()) {
+        rise_to_floor(false); // or that wait would count as part of its hold
     }
-    take(floor->stamp);
+    if (!is_holder() && unlock.at > (lock_turn_ ? lock_turn_->unlock.at : Instant{})) {
+        lock_turn_ = {unlock, cpu_seen_};
+    }
 }
 
 BurstTally ThreadClock::arrive_at_mpi() {
@@ -98,6 +111,9 @@ BurstTally ThreadClock::arrive_at_mpi() {
         meter_.emplace(threads_.rank().uses_perf());
     }
     pinned_depth_ = pooled_depth_;
+    if (const std::optional<LockTurn> turn = std::exchange(lock_turn_, std::nullopt)) {
+        take_with_work(turn->unlock, turn->cpu);
+    }
     threads_.count_lateness(std::exchange(late_, {}));
     threads_.count_guess(owed_);
     delay(std::exchange(owed_, {}));

@@ -48,7 +48,18 @@ public:
     // On a shared clock: the thread is about to ask for the library. Returns its reads of the
     // clock.
     BurstTally arrive_at_mpi();
-    void note_mpi_call() { has_called_mpi_ = true; }
+    void note_mpi_call() {
+        has_called_mpi_ = true;
+        count_mpi_call();
+    }
+    // Of this thread, while the rank has several.
+    void count_mpi_call() { ++mpi_calls_; }
+    [[nodiscard]] std::uint64_t mpi_calls() const { return mpi_calls_; }
+
+    // It has got a lock, in which another thread has called MPI and then left at `unlock`. If it
+    // calls MPI too before it has left all its locks, it has had to wait for that.
+    void enter_lock(const ThreadStamp& unlock);
+    void leave_all_locks() { lock_turn_.reset(); }
 
     // For another thread to take.
     [[nodiscard]] ThreadStamp give();
@@ -90,9 +101,16 @@ private:
         std::optional<HostDuration> cpu;
     };
 
+    struct LockTurn {
+        ThreadStamp unlock;
+        HostDuration cpu; // of this thread, when it got the lock
+    };
+
     [[nodiscard]] bool is_holder() const;
     [[nodiscard]] bool has_plain_hold() const;
     void rise_to_floor(bool has_run_since);
+    // Goes on from `stamp`, with the work that it has done since it had used `cpu`.
+    void take_with_work(ThreadStamp stamp, HostDuration cpu);
     void add(const BurstUsage& usage);
     void wake(const ThreadStamp& waker, Duration slept);
     // Returns whether `stamp` has work that went on while the rank was in MPI.
@@ -105,10 +123,12 @@ private:
     BurstTally reads_;
     std::uint64_t stamps_given_ = 0;
     std::uint64_t arrivals_at_mpi_ = 0;
+    std::uint64_t mpi_calls_ = 0;
     std::optional<BurstMeter> meter_{std::in_place, false};
     std::atomic<Mode> mode_{Mode::stopped};
     ThreadStamp now_;
     Lost lost_;
+    std::optional<LockTurn> lock_turn_;
     Instant last_read_;
     Duration owed_{};
     Duration late_{};      // by which it was put off, since its last MPI call
