@@ -59,6 +59,7 @@ std::vector<std::string> RealRun::finish() {
                           .meter = slot_.meter};
     std::ranges::copy(measurement_caveats(settings_, {&host, 1}, slot_.meter),
                       std::back_inserter(caveats));
+    std::ranges::copy(replayed_thread_caveats(slot_.meter.threads), std::back_inserter(caveats));
     return caveats;
 }
 

@@ -108,6 +108,20 @@ template <auto lock, auto try_lock, class Mutex> int lock_mutex(Mutex* mutex) {
     return status;
 }
 
+template <auto try_lock, class Mutex> int try_lock_mutex(Mutex* mutex) {
+    const int status = try_lock(mutex);
+    ThreadClock* const thread = status == 0 ? RankThreads::current() : nullptr;
+    const void* const address = address_of(mutex);
+    if (thread == nullptr ||
+        (MutexUse::of(address).is_brief_for(thread) && find_hold(address) == nullptr)) {
+        return status;
+    }
+    if (const ClockStop clock{thread}) {
+        note_locked(*clock, address);
+    }
+    return status;
+}
+
 template <auto unlock, class Mutex> int unlock_mutex(Mutex* mutex) {
     ThreadClock* const thread = RankThreads::current();
     if (thread == nullptr || find_hold(address_of(mutex)) == nullptr) {
@@ -205,6 +219,8 @@ std::vector<Rebinding> mutex_rebindings() {
     return {
         rebinding("pthread_mutex_lock",
                   lock_mutex<pthread_mutex_lock, pthread_mutex_trylock, pthread_mutex_t>),
+        rebinding("pthread_mutex_trylock", try_lock_mutex<pthread_mutex_trylock, pthread_mutex_t>),
+        rebinding("pthread_spin_trylock", try_lock_mutex<pthread_spin_trylock, pthread_spinlock_t>),
         rebinding("pthread_mutex_unlock", unlock_mutex<pthread_mutex_unlock, pthread_mutex_t>),
         rebinding("pthread_spin_lock",
                   lock_mutex<pthread_spin_lock, pthread_spin_trylock, pthread_spinlock_t>),

@@ -79,10 +79,10 @@ replays_in() {
     for compute in exact timed; do
         TEST_THREAD_SERIALIZED=1 passes $compute network.latency=10ms 2 "$PROGRAMS/multiple" calls_in_locks
         passes recorded $compute network.latency=10ms 2 "$PROGRAMS/multiple" calls_in_locks
-        replays_in 120 network.latency=1ms
+        replays_in 160 network.latency=1ms
     done
     passes real 2 "$PROGRAMS/multiple" calls_in_locks
-    replays_in 120 network.latency=1ms
+    replays_in 160 network.latency=1ms
 }
 
 @test "a deadlock is reported only if no thread can go on" {

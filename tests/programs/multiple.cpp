@@ -335,6 +335,14 @@ void calls_in_locks() {
                    exchange(0);
                }));
     check();
+    in_threads(4, in_turns([&mutex] {
+                   while (!mutex.try_lock()) {
+                       std::this_thread::sleep_for(10us);
+                   }
+                   exchange(0);
+                   mutex.unlock();
+               }));
+    check();
     sem_t semaphore;
     sem_init(&semaphore, 0, 1);
     in_threads(4, in_turns([&semaphore] {

@@ -40,7 +40,7 @@ bool ThreadClock::stop() {
             now_ = {now_.at, now_.at};
             break;
         case RankClock::Claim::lost:
-            reset_to({lost_.origin, lost_.origin, threads_.mpi_calls()});
+            reset_to({lost_.origin, lost_.origin, threads_.mpi_calls() - 1}); // before the other's
             cpu_seen_ = read_clock(CLOCK_THREAD_CPUTIME_ID);
             const HostDuration used = cpu_seen_ - lost_.cpu.value_or(cpu_seen_);
             cpu_seen_ -= used;
@@ -100,7 +100,7 @@ void ThreadClock::enter_lock(const ThreadStamp& unlock) {
         rise_to_floor(false); // or that wait would count as part of its hold
     }
     if (!is_holder() && unlock.at > (lock_turn_ ? lock_turn_->unlock.at : Instant{})) {
-        lock_turn_ = {unlock, cpu_seen_};
+        lock_turn_ = {unlock, read_clock(CLOCK_THREAD_CPUTIME_ID)};
     }
 }
 
@@ -147,10 +147,8 @@ bool ThreadClock::stop_for_mpi() {
     if (has_plain_hold() || !stop()) {
         return false;
     }
+    threads_.count_overlap(std::exchange(overlap_heard_, {}) + overlap_in(now_));
     arrive_at_mpi();
-    if (now_.begun_after != 0 && now_.begun_after != threads_.mpi_calls()) {
-        threads_.count_overlap(now_.stretch);
-    }
     return true;
 }
 
@@ -180,11 +178,18 @@ ThreadStamp ThreadClock::give() {
     return stamp;
 }
 
+Duration ThreadClock::overlap_in(const ThreadStamp& stamp) const {
+    return stamp.begun_after != 0 && stamp.begun_after != threads_.mpi_calls() ? stamp.stretch
+                                                                               : Duration{};
+}
+
 bool ThreadClock::hear(const ThreadStamp& stamp) {
-    const bool overlaps = stamp.stretch > Duration{} && stamp.begun_after != 0 &&
-                          stamp.begun_after != threads_.mpi_calls() && calls_mpi();
+    const Duration overlap = overlap_in(stamp);
+    const bool overlaps = overlap > Duration{} && calls_mpi();
     if (overlaps) {
-        threads_.count_overlap(stamp.stretch);
+        threads_.count_overlap(overlap);
+    } else {
+        overlap_heard_ = std::max(overlap_heard_, overlap);
     }
     now_.begun_after = std::max(now_.begun_after, stamp.given_after);
     now_.stretch = {};

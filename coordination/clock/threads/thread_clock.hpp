@@ -113,7 +113,9 @@ private:
     void take_with_work(ThreadStamp stamp, HostDuration cpu);
     void add(const BurstUsage& usage);
     void wake(const ThreadStamp& waker, Duration slept);
-    // Returns whether `stamp` has work that went on while the rank was in MPI.
+    // Its work that went on while the rank was in MPI.
+    [[nodiscard]] Duration overlap_in(const ThreadStamp& stamp) const;
+    // Returns whether it has any, and this thread calls MPI.
     bool hear(const ThreadStamp& stamp);
 
     RankThreads& threads_;
@@ -131,8 +133,9 @@ private:
     std::optional<LockTurn> lock_turn_;
     Instant last_read_;
     Duration owed_{};
-    Duration late_{};      // by which it was put off, since its last MPI call
-    Duration timed_out_{}; // since another thread last woke it
+    Duration overlap_heard_{}; // it counts once this thread calls MPI
+    Duration late_{};          // by which it was put off, since its last MPI call
+    Duration timed_out_{};     // since another thread last woke it
     int pooled_depth_ = 0;
     int pinned_depth_ = 0;
 
