@@ -117,6 +117,14 @@ replays_in() {
     summary_has '.predicted_seconds > 0.004 and .predicted_seconds < 0.007'
 }
 
+@test "without it, a real recording says that work beside a call is not overlapped" {
+    for case in works_beside_a_caller joins_worker_and_caller; do
+        TEST_THREAD_SERIALIZED=1 passes real 2 "$PROGRAMS/multiple" $case
+        limited vtime replay trace --summary summary.json
+        summary_has '.caveats | any(contains("while their rank was in MPI"))'
+    done
+}
+
 @test "Python's threads" {
     needs mpi4py
     cat >threads.py <<'END'

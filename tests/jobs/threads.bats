@@ -41,9 +41,6 @@ on_one_core() {
     passes recorded on_one_core "" 2 "$BATS_FILE_TMPDIR/gcc" overlap
     replay_is_exact
     jq -e '.caveats | any(contains("while their rank was in MPI"))' replayed.json
-    passes real 2 "$BATS_FILE_TMPDIR/gcc" overlap
-    limited vtime replay trace --summary replayed.json
-    jq -e '.caveats | any(contains("while their rank was in MPI"))' replayed.json
 }
 
 @test "a platform can give fewer cores, but not to a replay" {

@@ -360,6 +360,16 @@ void calls_in_locks() {
     check();
 }
 
+// These two need only MPI_THREAD_SERIALIZED.
+void works_beside_a_caller() {
+    const std::jthread caller{exchange, 0};
+    work_for(50ms);
+}
+
+void joins_worker_and_caller() {
+    in_threads(2, [](int thread) { thread == 0 ? exchange(0) : work_for(50ms); });
+}
+
 void windows() {
     std::array<long, 2> counters{};
     MPI_Win window = MPI_WIN_NULL;
@@ -439,6 +449,8 @@ int main(int argc, char** argv) {
                          CASE(two_probes),
                          CASE(collectives),
                          CASE(makes_communicators),
+                         CASE(works_beside_a_caller),
+                         CASE(joins_worker_and_caller),
                          CASE(calls_in_locks),
                          CASE(waits_past_a_collective),
                          CASE(windows),

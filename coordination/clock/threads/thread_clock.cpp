@@ -188,9 +188,8 @@ bool ThreadClock::hear(const ThreadStamp& stamp) {
     const bool overlaps = overlap > Duration{} && calls_mpi();
     if (overlaps) {
         threads_.count_overlap(overlap);
-    } else {
-        overlap_heard_ = std::max(overlap_heard_, overlap);
     }
+    overlap_heard_ = std::max({overlap_heard_, overlaps ? Duration{} : overlap, overlap_in(now_)});
     now_.begun_after = std::max(now_.begun_after, stamp.given_after);
     now_.stretch = {};
     return overlaps;
