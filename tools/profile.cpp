@@ -87,10 +87,10 @@ void run_profile(const ProfileCommand& arguments) {
     check_outputs({arguments.csv}, inputs_of(arguments.replay, trace->info(), plans));
     remove_old_result(arguments.csv);
     const ProfiledReplay run{*trace, plans.front(), arguments.chosen_grouping()};
-    print_output(fmt::format(
-        "{}\n{}{}{}", run.heading(arguments.replay.trace),
-        profile_text(run.profile, arguments.rows), caveat_lines(run.summary.caveats),
-        arguments.replay.reading.region.empty() ? main_loop_text(trace, run) : ""));
+    print_output(
+        fmt::format("{}\n{}{}{}", run.heading(arguments.replay.trace),
+                    profile_text(run.profile, arguments.rows), caveat_lines(run.summary.caveats),
+                    arguments.replay.reading.region.empty() ? main_loop_text(trace, run) : ""));
     if (!arguments.csv.empty()) {
         write_file(arguments.csv, profile_csv(run.profile), "profile");
     }

@@ -72,7 +72,8 @@ void Diagnoser::spent(Rank rank, const Span& span) {
     }
 }
 
-void Diagnoser::waited(Rank rank, std::span<const Interval> waits, Lateness lateness, bool are_for_epoch) {
+void Diagnoser::waited(Rank rank, std::span<const Interval> waits, Lateness lateness,
+                       bool are_for_epoch) {
     constexpr std::array by_partner{Activity::transfer, Activity::late_sender,
                                     Activity::late_receiver, Activity::collective_wait,
                                     Activity::lock_wait};

@@ -44,7 +44,8 @@ protected:
     virtual void occupy(Rank rank, Activity activity, Instant start, Instant end, Rank partner);
 
 private:
-    void waited(Rank rank, std::span<const Interval> waits, Lateness lateness, bool are_for_epoch) final;
+    void waited(Rank rank, std::span<const Interval> waits, Lateness lateness,
+                bool are_for_epoch) final;
 
     std::optional<LinkTotals> links_;
     std::vector<ActivityTimes*> categories_; // that the ranks are in

@@ -91,7 +91,8 @@ struct CallNamer {
     Name operator()(const event::OneSided& call) const {
         using Call = event::OneSided::Call;
         if (call.call == Call::access) {
-            return Region{Role::one_sided, mpi_name_of(std::string{call.has_slot ? "r" : ""}.append(access_name(call)))};
+            return Region{Role::one_sided, mpi_name_of(std::string{call.has_slot ? "r" : ""}.append(
+                                               access_name(call)))};
         }
         constexpr auto stems =
             std::to_array({"create", "free", "", "fence", "post", "start", "complete", "wait",
@@ -100,7 +101,8 @@ struct CallNamer {
         const bool is_for_all =
             call.call >= Call::lock && call.call <= Call::flush_local && call.target == any_source;
         return Region{Role::one_sided,
-                      mpi_name_of(std::string{"win_"} + stems.at(index_of(call.call)) + (is_for_all ? "_all" : ""))};
+                      mpi_name_of(std::string{"win_"} + stems.at(index_of(call.call)) +
+                                  (is_for_all ? "_all" : ""))};
     }
 
     Name operator()(const event::Progress& progress) const {

@@ -7,7 +7,8 @@
 namespace vtime {
 
 CallLog::CallLog(const Trace& trace)
-    : trace_{trace}, logs_(trace.info().ranks), progress_(trace.info().ranks, Progress{CallTracker{trace.info()}}) {
+    : trace_{trace}, logs_(trace.info().ranks),
+      progress_(trace.info().ranks, Progress{CallTracker{trace.info()}}) {
     refuse_threads(trace.info(), "list the calls of");
 }
 
@@ -21,7 +22,8 @@ const Site* CallLog::site_named(const std::string& call) {
     return &bare_sites_.try_emplace(call, Site{call}).first->second;
 }
 
-const Site* CallLog::site_begun_by(const Event& event, std::optional<SiteId> mark, CallTracker& calls) {
+const Site* CallLog::site_begun_by(const Event& event, std::optional<SiteId> mark,
+                                   CallTracker& calls) {
     const bool begins = calls.take(event, mark);
     if (begins && calls.call().site != nullptr) {
         return calls.call().site;
@@ -74,8 +76,8 @@ void CallLog::posted(Rank rank, const Post& post) {
     const auto count = [&call, &progress](RequestId request, ByteCount bytes) {
         ++call.messages;
         call.bytes += bytes;
-        call.size =
-            progress.calls.is_in_collective() && call.size > 0 ? call.size : std::max(call.size, bytes);
+        call.size = progress.calls.is_in_collective() && call.size > 0 ? call.size
+                                                                       : std::max(call.size, bytes);
         if (request != no_request) {
             grown_to(progress.request_sizes, request) = bytes;
         }
@@ -114,7 +116,8 @@ void CallLog::spent(Rank rank, const Span& span) {
     CriticalPath::spent(rank, span);
 }
 
-void CallLog::waited(Rank rank, std::span<const Interval> waits, Lateness lateness, bool /*are_for_epoch*/) {
+void CallLog::waited(Rank rank, std::span<const Interval> waits, Lateness lateness,
+                     bool /*are_for_epoch*/) {
     RankLog& log = logs_[index_of(rank)];
     LateWait late{log.calls.size() - 1, {}, waits.back().end, lateness};
     late.lateness.until = std::min(late.lateness.until, late.end);

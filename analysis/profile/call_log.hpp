@@ -64,7 +64,8 @@ private:
         std::vector<ByteCount> request_sizes{};
     };
 
-    void waited(Rank rank, std::span<const Interval> waits, Lateness lateness, bool are_for_epoch) final;
+    void waited(Rank rank, std::span<const Interval> waits, Lateness lateness,
+                bool are_for_epoch) final;
     const Site* site_named(const std::string& call);
     const Site* site_begun_by(const Event& event, std::optional<SiteId> mark, CallTracker& calls);
     void begin_call(Rank rank, Instant at, const Site* site);

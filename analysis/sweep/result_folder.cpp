@@ -3,8 +3,8 @@
 #include "support/file_descriptor.hpp"
 #include "support/input_error.hpp"
 #include "support/output_file.hpp"
-#include "support/unique_name.hpp"
 #include "support/spelling.hpp"
+#include "support/unique_name.hpp"
 
 #include <fcntl.h>
 #include <fmt/format.h>

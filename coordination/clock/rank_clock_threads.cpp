@@ -38,7 +38,7 @@ RankClock::Claim RankClock::suspend(Instant& now) {
         return outcome;
     }
     if (is_metering() && !is_suspended_) {
-        close_burst(meter_->mark());
+        close_burst(meter_->mark(), ClockReader::other); // an allocator's locks lead here
         is_suspended_ = true;
         slot_.clock.open({.origin = provisional_now(),
                           .thread = thread_.load(std::memory_order_relaxed),

@@ -140,19 +140,23 @@ void note_locked(ThreadClock& clock, const void* lock) {
     if (Hold* const again = find_hold(lock)) {
         ++again->depth;
     } else if (Hold* const hold = find_hold(nullptr)) {
-        clock.enter_lock(lock_histories.visit(
-            lock, [](const LockHistory& history) { return history.last_unlock_after_mpi; }));
-        *hold = {lock, HoldStart{clock}, 1};
+        *hold = {lock, begin_hold(clock, lock), 1};
     }
 }
 
 void note_unlocking(ThreadClock& clock, const void* lock) {
     if (Hold* const hold = find_hold(lock); hold != nullptr && --hold->depth == 0) {
         book_hold(clock, lock, std::exchange(*hold, {}).start);
-        if (std::ranges::all_of(own_holds, std::logical_not{}, &Hold::lock)) {
-            clock.leave_all_locks();
-        }
     }
+}
+
+HoldStart begin_hold(ThreadClock& clock, const void* lock) {
+    const auto [unlock, free] = lock_histories.visit(lock, [&clock](const LockHistory& history) {
+        const ThreadStamp& last = history.last_unlock_after_mpi;
+        return std::pair{last, history.holds.first_idle(std::max(last.at, clock.now().at))};
+    });
+    clock.enter_lock(unlock, free);
+    return HoldStart{clock};
 }
 
 void book_hold(ThreadClock& clock, const void* lock, HoldStart start) {
@@ -179,6 +183,9 @@ void book_hold(ThreadClock& clock, const void* lock, HoldStart start) {
         });
     }
     MutexUse::of(lock).note(&clock, length < brief && !has_condition && !has_called_mpi);
+    if (std::ranges::all_of(own_holds, std::logical_not{}, &Hold::lock)) {
+        clock.leave_all_locks();
+    }
 }
 
 void note_condition(ThreadClock& clock, const void* mutex) {

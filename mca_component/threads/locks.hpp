@@ -26,7 +26,8 @@ struct HoldStart {
 // Each needs the calling thread's clock, stopped.
 void note_locked(ThreadClock& clock, const void* lock);
 void note_unlocking(ThreadClock& clock, const void* lock);
-// For a hold that began at `start`, and that the two above were not told of.
+// For a hold that the two above are not told of.
+HoldStart begin_hold(ThreadClock& clock, const void* lock);
 void book_hold(ThreadClock& clock, const void* lock, HoldStart start);
 
 // A mutex that goes with a condition variable guards something that threads wait for. A thread that

@@ -65,7 +65,7 @@ int wait_at_semaphore(sem_t* semaphore, Deadline... deadline) {
     }
     const auto post = semaphore_posts.visit(semaphore, [](Posts& posts) { return posts.pop(); });
     clock->end_wait(post);
-    last_taken = {semaphore, post.value_or(ThreadStamp{}), HoldStart{*clock}};
+    last_taken = {semaphore, post.value_or(ThreadStamp{}), begin_hold(*clock, semaphore)};
     return status;
 }
 

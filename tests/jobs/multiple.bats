@@ -79,10 +79,21 @@ replays_in() {
     for compute in exact timed; do
         TEST_THREAD_SERIALIZED=1 passes $compute network.latency=10ms 2 "$PROGRAMS/multiple" calls_in_locks
         passes recorded $compute network.latency=10ms 2 "$PROGRAMS/multiple" calls_in_locks
-        replays_in 160 network.latency=1ms
+        replays_in 120 network.latency=1ms
     done
     passes real 2 "$PROGRAMS/multiple" calls_in_locks
-    replays_in 160 network.latency=1ms
+    replays_in 120 network.latency=1ms
+    passes real 2 "$PROGRAMS/multiple" calls_in_tried_lock
+    replays_in 8 network.latency=1ms
+}
+
+@test "a call inside a lock follows what other threads did in it" {
+    for case in call_after_work_in_lock sleeps_in_lock; do
+        TEST_THREAD_SERIALIZED=1 passes timed "" 2 "$PROGRAMS/multiple" $case
+        passes recorded timed "" 2 "$PROGRAMS/multiple" $case
+        limited vtime replay trace --summary replayed.json
+        summary_has "(.predicted_seconds / $(jq .predicted_seconds replayed.json) - 1 | fabs) < 0.01"
+    done
 }
 
 @test "a deadlock is reported only if no thread can go on" {

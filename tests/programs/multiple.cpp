@@ -335,14 +335,6 @@ void calls_in_locks() {
                    exchange(0);
                }));
     check();
-    in_threads(4, in_turns([&mutex] {
-                   while (!mutex.try_lock()) {
-                       std::this_thread::sleep_for(10us);
-                   }
-                   exchange(0);
-                   mutex.unlock();
-               }));
-    check();
     sem_t semaphore;
     sem_init(&semaphore, 0, 1);
     in_threads(4, in_turns([&semaphore] {
@@ -358,6 +350,44 @@ void calls_in_locks() {
 #pragma omp parallel num_threads(4)
     critical(0);
     check();
+}
+
+void calls_in_tried_lock() {
+    std::mutex mutex;
+    in_threads(4, [&mutex](int /*thread*/) {
+        while (!mutex.try_lock()) {
+            std::this_thread::yield();
+        }
+        exchange(0);
+        mutex.unlock();
+    });
+}
+
+// A thread computes in a lock for 50 ms, and the first waits there to call MPI.
+void call_after_work_in_lock() {
+    std::mutex mutex;
+    std::atomic<bool> is_held{false};
+    const std::jthread worker{[&] {
+        const std::lock_guard lock{mutex};
+        is_held = true;
+        work_for(50ms);
+    }};
+    while (!is_held) {
+        std::this_thread::sleep_for(100us);
+    }
+    const std::lock_guard lock{mutex};
+    exchange(0);
+    EXPECT(MPI_Wtime() > 50 * ms);
+}
+
+void sleeps_in_lock() {
+    std::mutex mutex;
+    in_threads(4, [&mutex](int /*thread*/) {
+        const std::lock_guard lock{mutex};
+        std::this_thread::sleep_for(20ms);
+        exchange(0);
+    });
+    EXPECT(MPI_Wtime() > 80 * ms);
 }
 
 // These two need only MPI_THREAD_SERIALIZED.
@@ -449,6 +479,9 @@ int main(int argc, char** argv) {
                          CASE(two_probes),
                          CASE(collectives),
                          CASE(makes_communicators),
+                         CASE(calls_in_tried_lock),
+                         CASE(call_after_work_in_lock),
+                         CASE(sleeps_in_lock),
                          CASE(works_beside_a_caller),
                          CASE(joins_worker_and_caller),
                          CASE(calls_in_locks),

@@ -17,6 +17,9 @@ TEST(ResourceSchedule, AUseTakesTheTimeThatOthersHaveLeft) {
     EXPECT_EQ(lock->book(Instant{2us}, 3us, 1), Instant{5us});
     // From 5 to 10, and from 15 to 16.
     EXPECT_EQ(lock->book(Instant{4us}, 6us, 1), Instant{16us});
+    EXPECT_EQ(lock->first_idle(Instant{1us}), Instant{1us});
+    EXPECT_EQ(lock->first_idle(Instant{2us}), Instant{16us});
+    EXPECT_EQ(lock->first_idle(Instant{17us}), Instant{17us});
 }
 
 // Against an array with a count for each picosecond.

@@ -23,7 +23,8 @@ struct Factor {
     }
 };
 
-std::vector<Factor> parse_factors(std::string_view option, std::span<const std::string> texts, const TraceInfo& trace) {
+std::vector<Factor> parse_factors(std::string_view option, std::span<const std::string> texts,
+                                  const TraceInfo& trace) {
     constexpr double largest = 1e6;
     std::vector<Factor> factors;
     factors.reserve(texts.size());
@@ -37,7 +38,8 @@ std::vector<Factor> parse_factors(std::string_view option, std::span<const std::
                 fmt::format("{} {} is not such as heat.c:42=0.5, with a factor from 0 to 1e6",
                             option, in_quotes(text))};
         }
-        Factor& factor = factors.emplace_back(Factor{std::string{trimmed(text.substr(0, sign))}, *value});
+        Factor& factor =
+            factors.emplace_back(Factor{std::string{trimmed(text.substr(0, sign))}, *value});
         if (trace.sites) {
             for (const auto& [id, site] : *trace.sites) {
                 if (site.is_named(factor.site)) {

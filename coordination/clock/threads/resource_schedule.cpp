@@ -15,6 +15,15 @@ std::size_t ResourceSchedule::split_at(Instant time) {
     return static_cast<std::size_t>(next - first);
 }
 
+Instant ResourceSchedule::first_idle(Instant time) const {
+    const Step* const first = steps_.data();
+    const Step* const next = std::ranges::upper_bound(first, first + size_, time, {}, &Step::from);
+    if (next == first || (next - 1)->users == 0) {
+        return time;
+    }
+    return std::ranges::find(next, first + size_, 0U, &Step::users)->from;
+}
+
 Instant ResourceSchedule::book(Instant start, Duration length, std::uint32_t capacity) {
     if (length <= Duration{}) {
         return start;

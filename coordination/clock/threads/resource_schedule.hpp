@@ -17,6 +17,9 @@ public:
     // Returns when a use that is ready at `start` ends, if `capacity` users fit at once.
     Instant book(Instant start, Duration length, std::uint32_t capacity);
 
+    // The first instant from `time` on with no user.
+    [[nodiscard]] Instant first_idle(Instant time) const;
+
     // Only the latest uses are kept. Time before those seems free.
     [[nodiscard]] bool remembers(Instant time) const { return time >= forgotten_until_; }
 

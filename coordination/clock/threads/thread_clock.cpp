@@ -32,11 +32,13 @@ bool ThreadClock::stop() {
         add(threads_.is_metered() ? meter_->usage_until(end) : BurstUsage{});
     } else {
         mode_ = Mode::stopped;
+        const Instant started_at = now_.at;
         switch (threads_.rank().suspend(now_.at)) {
         case RankClock::Claim::refused:
             mode_ = mode;
             return false;
         case RankClock::Claim::held:
+            own_time_ += now_.at - started_at;
             now_ = {now_.at, now_.at};
             break;
         case RankClock::Claim::lost:
@@ -77,31 +79,38 @@ void ThreadClock::start() {
 
 // Whatever it has waited for, no thread's call of MPI that has ended meanwhile is later than that.
 void ThreadClock::rise_to_floor(bool has_run_since) {
-    const std::optional<ThreadWatch::Floor> floor = threads_.roster().take_floor(watch_);
+    std::optional<ThreadWatch::Floor> floor = threads_.roster().take_floor(watch_);
     if (!floor) {
         return;
     }
-    const Instant before = now_.at;
-    take_with_work(floor->stamp, has_run_since ? floor->cpu : cpu_seen_);
-    late_ += floor->is_guess ? now_.at - before : Duration{};
-}
-
-void ThreadClock::take_with_work(ThreadStamp stamp, HostDuration cpu) {
-    if (threads_.is_metered() && cpu_seen_ > cpu) {
-        stamp.awake = stamp.at =
-            after(stamp.at, modelled_length({cpu_seen_ - cpu}, threads_.cpu_scale()));
+    if (has_run_since && threads_.is_metered() && cpu_seen_ > floor->cpu) {
+        const Duration work = modelled_length({cpu_seen_ - floor->cpu}, threads_.cpu_scale());
+        floor->stamp.awake = floor->stamp.at = after(floor->stamp.at, work);
     }
-    take(stamp);
+    if (floor->is_guess) {
+        late_ += std::max(floor->stamp.at - now_.at, Duration{});
+    }
+    take(floor->stamp);
 }
 
-// The holder has made the rank's last call, and so is past `unlock` already.
-void ThreadClock::enter_lock(const ThreadStamp& unlock) {
+void ThreadClock::enter_lock(const ThreadStamp& unlock, Instant free) {
     if (threads_.is_shared()) {
         rise_to_floor(false); // or that wait would count as part of its hold
     }
-    if (!is_holder() && unlock.at > (lock_turn_ ? lock_turn_->unlock.at : Instant{})) {
-        lock_turn_ = {unlock, read_clock(CLOCK_THREAD_CPUTIME_ID)};
+    // A trace must have the order even if it has cost no time here.
+    const bool matters = free > now_.at || (threads_.is_shared() && unlock.at > Instant{});
+    if (matters && (!lock_turn_ || free > lock_turn_->free)) {
+        lock_turn_ = {unlock, free, own_time_};
     }
+}
+
+void ThreadClock::wait_for_lock(LockTurn turn) {
+    const Duration in_lock = own_time_ - turn.own_time;
+    turn.unlock.awake = turn.unlock.at = after(turn.unlock.at, in_lock);
+    if (turn.unlock.given_after != 0) {
+        take(turn.unlock);
+    }
+    delay(std::max(after(turn.free, in_lock) - now_.at, Duration{}));
 }
 
 BurstTally ThreadClock::arrive_at_mpi() {
@@ -112,7 +121,7 @@ BurstTally ThreadClock::arrive_at_mpi() {
     }
     pinned_depth_ = pooled_depth_;
     if (const std::optional<LockTurn> turn = std::exchange(lock_turn_, std::nullopt)) {
-        take_with_work(turn->unlock, turn->cpu);
+        wait_for_lock(*turn);
     }
     threads_.count_lateness(std::exchange(late_, {}));
     threads_.count_guess(owed_);
@@ -131,6 +140,7 @@ void ThreadClock::add(const BurstUsage& usage) {
     delay(work);
     now_.at = after(now_.at, usage.asleep);
     now_.stretch += work;
+    own_time_ += work + usage.asleep;
 }
 
 void ThreadClock::delay(Duration length) {
@@ -140,15 +150,15 @@ void ThreadClock::delay(Duration length) {
 
 bool ThreadClock::has_plain_hold() const {
     return mode_.load(std::memory_order_relaxed) == Mode::holding && owed_ == Duration{} &&
-           is_holder();
+           !lock_turn_ && is_holder();
 }
 
 bool ThreadClock::stop_for_mpi() {
     if (has_plain_hold() || !stop()) {
         return false;
     }
-    threads_.count_overlap(std::exchange(overlap_heard_, {}) + overlap_in(now_));
     arrive_at_mpi();
+    threads_.count_overlap(std::exchange(overlap_heard_, {}) + overlap_in(now_));
     return true;
 }
 
@@ -173,7 +183,9 @@ ThreadStamp ThreadClock::give() {
     ++stamps_given_;
     cpu_when_given_.store(cpu_seen_, std::memory_order_relaxed);
     ThreadStamp stamp = now_;
-    stamp.given_after = threads_.mpi_calls();
+    // Another thread's calls may have come first only on the host.
+    const bool has_heard_all = is_holder() || threads_.is_shared() || now_.begun_after == 0;
+    stamp.given_after = has_heard_all ? threads_.mpi_calls() : now_.begun_after;
     stamp.stretch = calls_mpi() ? Duration{} : stamp.stretch;
     return stamp;
 }

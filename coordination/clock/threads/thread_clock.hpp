@@ -56,9 +56,9 @@ public:
     void count_mpi_call() { ++mpi_calls_; }
     [[nodiscard]] std::uint64_t mpi_calls() const { return mpi_calls_; }
 
-    // It has got a lock, in which another thread has called MPI and then left at `unlock`. If it
-    // calls MPI too before it has left all its locks, it has had to wait for that.
-    void enter_lock(const ThreadStamp& unlock);
+    // It has got a lock. The last holder that called MPI left at `unlock`, and others keep it until
+    // `free`. If this one calls MPI before it has left all its locks, it has had to wait for that.
+    void enter_lock(const ThreadStamp& unlock, Instant free);
     void leave_all_locks() { lock_turn_.reset(); }
 
     // For another thread to take.
@@ -103,14 +103,14 @@ private:
 
     struct LockTurn {
         ThreadStamp unlock;
-        HostDuration cpu; // of this thread, when it got the lock
+        Instant free;
+        Duration own_time; // when it got the lock
     };
 
     [[nodiscard]] bool is_holder() const;
     [[nodiscard]] bool has_plain_hold() const;
     void rise_to_floor(bool has_run_since);
-    // Goes on from `stamp`, with the work that it has done since it had used `cpu`.
-    void take_with_work(ThreadStamp stamp, HostDuration cpu);
+    void wait_for_lock(LockTurn turn);
     void add(const BurstUsage& usage);
     void wake(const ThreadStamp& waker, Duration slept);
     // Its work that went on while the rank was in MPI.
@@ -132,6 +132,7 @@ private:
     Lost lost_;
     std::optional<LockTurn> lock_turn_;
     Instant last_read_;
+    Duration own_time_{}; // its work and sleep, without its waits for other threads
     Duration owed_{};
     Duration overlap_heard_{}; // it counts once this thread calls MPI
     Duration late_{};          // by which it was put off, since its last MPI call

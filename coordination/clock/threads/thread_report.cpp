@@ -97,8 +97,7 @@ std::vector<std::string> caveats_of_callers(const ThreadReport& report) {
 }
 
 std::vector<std::string> replayed_thread_caveats(const ThreadReport& report) {
-    // With several callers, the trace has each thread's work.
-    if (report.has_several_callers || !matters(report.overlapped, report)) {
+    if (!matters(report.overlapped, report)) {
         return {};
     }
     return {"Threads computed while their rank was in MPI. A replay does not overlap the two anew: "
