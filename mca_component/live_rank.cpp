@@ -349,6 +349,7 @@ void LiveRank::wake_background(RequestId applied) {
 bool LiveRank::move_bytes() {
     state_machines_.progress();
     data_plane_.collect();
+    link_.wake_waiting_peer();
     return (has_threads() && !in_real_call_ && serve_real_collectives()) || data_plane_.busy();
 }
 

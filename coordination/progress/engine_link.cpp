@@ -326,12 +326,22 @@ void EngineLink::wait_for_peer(Rank peer, const std::function<bool()>& done) {
     Backoff backoff{slot_.bell, oversubscribed_ || shares_core_};
     const HostTime start = segment_.is_local(peer) ? HostTime{} : HostClock::now();
     for (listener_.move_bytes(); !done(); listener_.move_bytes()) {
+        if (segment_.is_local(peer)) {
+            segment_.slot(peer).waiting_peer.store(slot_.rank, std::memory_order_relaxed);
+        }
         segment_.wake(peer);
         backoff.pause();
         receive();
         if (start != HostTime{}) {
             warn_of_long_transfer(peer, HostClock::now() - start);
         }
+    }
+}
+
+// Without a single copy, a large message moves only a few fragments for each turn of both ranks.
+void EngineLink::wake_waiting_peer() {
+    if (slot_.waiting_peer.load(std::memory_order_relaxed) != any_source) {
+        segment_.wake(slot_.waiting_peer.exchange(any_source));
     }
 }
 

@@ -61,6 +61,8 @@ public:
 
     // Waits for real bytes to or from `peer`, and keeps it awake meanwhile.
     void wait_for_peer(Rank peer, const std::function<bool()>& done);
+    // After this rank has moved bytes.
+    void wake_waiting_peer();
 
     // From now on other threads of the rank may need its core while it waits.
     void share_core() { shares_core_ = true; }

@@ -54,6 +54,8 @@ struct RankSlot {
     alignas(cache_line) std::atomic<PayloadAddress> newest_envelope{};
     std::atomic<bool> wakes_for_envelope{false};
     alignas(cache_line) Doorbell bell;
+    // A rank that waits for this one to move real bytes, and is to be woken when it has.
+    std::atomic<Rank> waiting_peer{any_source};
     Doorbell sampler_bell; // asks for a live bound, with compute=counters
     alignas(cache_line) std::atomic<bool> notices_overflow{false}; // the driver holds more
 

@@ -8,9 +8,17 @@ export OMPI_MCA_pml_vtime_compute=counters
 TASK_CLOCK=counters.instruction_event=perf::TASK-CLOCK,counters.frequency=2GHz,counters.ipc=2
 
 setup_file() {
-    [[ $(vtime doctor) != *"without papi"* ]] || skip "built without PAPI"
-    OMPI_MCA_pml_vtime_meter=perf OMPI_MCA_pml_vtime_compute=time limited vtime run -- -np 1 \
-        "$PROGRAMS/faults" nothing || skip "perf events are forbidden here"
+    if [[ $(vtime doctor) == *"without papi"* ]]; then
+        export NO_COUNTERS="built without PAPI"
+    elif ! OMPI_MCA_pml_vtime_meter=perf OMPI_MCA_pml_vtime_compute=time limited vtime run -- -np 1 \
+        "$PROGRAMS/faults" nothing; then
+        export NO_COUNTERS="perf events are forbidden here"
+    fi
+}
+
+setup() {
+    [[ ! $NO_COUNTERS ]] || skip "$NO_COUNTERS"
+    cd "$BATS_TEST_TMPDIR" || return
 }
 
 has_pmu() {

@@ -86,5 +86,5 @@ load helpers
 @test "messages of 400 MB and past 2 GiB" {
     passes exact "" 2 "$PROGRAMS/large_messages" of_400_megabytes
     passes exact "" 2 "$PROGRAMS/large_messages" past_2_gib
-    passes exact mpi.eager_limit=4GiB 2 "$PROGRAMS/large_messages" eager_past_2_gib
+    passes exact mpi.eager_limit=4GiB 2 "${NO_SINGLE_COPY[@]}" "$PROGRAMS/large_messages" eager_past_2_gib
 }
