@@ -103,11 +103,7 @@ public:
         } else if (has_effect && !is_nested_ && !recording_.is_real()) {
             recorder.add_idle_poll();
         }
-        if (!is_nested_ && std::ranges::any_of(watched(), [](const Watched& each) {
-                return each.is_returned && each.type == OMPI_REQUEST_COMM;
-            })) {
-            recording_.add_held_definitions();
-        }
+        add_definitions_made();
     }
 
 private:
@@ -115,6 +111,14 @@ private:
 
     // A test for all can fail where one for any would not.
     [[nodiscard]] PollKey key() const { return id_at<PollKey>(key_ + (chooses_ ? 1 : 0)); }
+
+    void add_definitions_made() {
+        if (!is_nested_ && std::ranges::any_of(watched(), [](const Watched& each) {
+                return each.is_returned && each.type == OMPI_REQUEST_COMM;
+            })) {
+            recording_.add_held_definitions();
+        }
+    }
 
     void note_others_as_polled() {
         for (const Watched& each : watched()) {
