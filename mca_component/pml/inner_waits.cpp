@@ -12,6 +12,11 @@ namespace {
 // `first` and `mode` are those of ompi_comm_nextcid.
 std::vector<Pattern> messages_of_making(ompi_communicator_t* parent, ompi_communicator_t* bridge,
                                         const void* first, int mode) {
+    // Each of its steps has a tag of its own, so they cannot be mixed up, and a replay is closer to
+    // the run if no thread has to start them.
+    if (mode == OMPI_COMM_CID_INTRA) {
+        return {};
+    }
     if (mode == OMPI_COMM_CID_GROUP) {
         return {{context_of(parent), any_source, Tag{*static_cast<const int*>(first)}}};
     }
